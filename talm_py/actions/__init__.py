@@ -1,0 +1,1 @@
+"""One module per verb: options in, data out, no printing."""

@@ -1,0 +1,1 @@
+"""The Talos gRPC client."""

@@ -1,0 +1,1 @@
+"""Click commands: parse, call an action, print."""

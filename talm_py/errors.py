@@ -1,0 +1,49 @@
+"""The errors and findings that users see: a message, where it arose, and what to do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Location(NamedTuple):
+    file: str
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One finding. Its text never holds a secret or a piece of one."""
+
+    message: str
+    where: Location | None = None
+    hint: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.message}" if self.where else self.message
+
+
+class TalmError(Exception):
+    """A failure that is the user's to mend, shown without a traceback."""
+
+    def __init__(self, message: str, *, where: Location | None = None, hint: str | None = None) -> None:
+        self.problems: tuple[Problem, ...] = (Problem(message, where, hint),)
+        super().__init__(message)
+
+    @property
+    def hints(self) -> list[str]:
+        return list(dict.fromkeys(problem.hint for problem in self.problems if problem.hint))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class ProblemsError(TalmError):
+    """Several findings, reported at once."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        found = tuple(dict.fromkeys(problems))
+        super().__init__(found[0].message)
+        self.problems = found

@@ -1,0 +1,1 @@
+"""A user's project on disk: chart, values, node files, facts and patches."""

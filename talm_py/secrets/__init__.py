@@ -1,0 +1,1 @@
+"""Encryption, secret references and redaction."""

@@ -1,0 +1,1 @@
+"""A simulated Talos node on loopback."""

@@ -1,0 +1,1 @@
+"""Talos's config: contracts, field tables, generation, merging and validation."""

@@ -1,0 +1,1 @@
+"""YAML as a tree whose nodes keep their source text, position and layer."""
