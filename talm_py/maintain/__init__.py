@@ -1,0 +1,1 @@
+"""Tools for maintainers. No command of the program imports them."""
