@@ -1,0 +1,251 @@
+"""The calls we make to a node.
+
+Talos reads an absent field as its most drastic choice (reboot, wipe everything), so such
+arguments have no defaults here.
+"""
+
+import builtins
+import contextlib
+import io
+import tarfile
+import zlib
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, Literal
+
+from google.protobuf import message as protobuf
+
+from ..discovery import facts
+from ..yamltree import reader
+from . import failures, model, transport, wire
+from . import target as targets
+
+_Code = failures.Code
+UPGRADE_TIMEOUT = 900.0  # the node pulls the installer before it replies
+
+
+@contextlib.asynccontextmanager
+async def connect(target: targets.Target) -> AsyncIterator["Node"]:
+    """The first call dials, and a later one dials again if the connection was lost."""
+    link = transport.Transport(target)
+    try:
+        yield Node(link)
+    finally:
+        link.close()
+
+
+class Node:
+    def __init__(self, link: transport.Transport) -> None:
+        self.target = link.target
+        self._link = link
+        self._definitions: builtins.list[model.Definition] | None = None
+
+    async def version(self) -> str | None:
+        """Such as `v1.12.6`. None in the maintenance mode of v1.9 and older, which cannot say."""
+        try:
+            return str((await self._one(wire.VERSION, repeatable=True)).version.tag)
+        except failures.StatusError as error:
+            if error.code is not _Code.UNIMPLEMENTED:
+                raise
+        try:
+            resource = await self.get("Versions.runtime.talos.dev", "runtime", "version")
+        except failures.StatusError as refusal:
+            if refusal.code is not _Code.PERMISSION_DENIED:
+                raise
+            return None
+        spec = resource.spec if resource else None
+        return str(spec["version"]) if isinstance(spec, dict) and spec.get("version") else None
+
+    async def list(self, type: str, namespace: str) -> builtins.list[facts.Resource]:
+        """`type` is the full name. One that the node lacks is a PERMISSION_DENIED StatusError."""
+        return [self._resource(raw) for raw in await self._list(type, namespace)]
+
+    async def get(self, type: str, namespace: str, id: str) -> facts.Resource | None:
+        raw = await self._get(type, namespace, id)
+        return None if raw is None else self._resource(raw)
+
+    async def definitions(self) -> builtins.list[model.Definition]:
+        if self._definitions is None:
+            listed = await self._list(wire.DEFINITIONS, "meta")
+            self._definitions = [_definition(self._spec("DefinitionSpec", raw)) for raw in listed]
+        return self._definitions
+
+    async def resolve(self, name: str) -> model.Definition:
+        """The resource type that a name or alias stands for, as in `talosctl get NAME`."""
+        wanted = name.lower()
+        found = [
+            definition
+            for definition in await self.definitions()
+            if wanted in map(str.lower, (definition.type, *definition.aliases))
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            hint = "name one of: " + ", ".join(definition.type for definition in found)
+            raise failures.UnknownResourceError(self.target.node, f"{name!r} is ambiguous", hint=hint)
+        hint = "`talm-py get rd` lists the types that the node has"
+        raise failures.UnknownResourceError(self.target.node, f"no resource type {name!r}", hint=hint)
+
+    async def machine_config(self, id: str = "v1alpha1") -> str | None:
+        """The active config, secrets included. `persistent` is the next boot's; None there means the same."""
+        raw = await self._get(wire.MACHINE_CONFIGS, "config", id)
+        if raw is None:
+            return None
+        return self._text(self._spec("MachineConfigSpec", raw).yaml_marshalled)
+
+    async def apply(
+        self, data: bytes, mode: model.Mode | str, dry_run: bool = False, try_timeout: float = 60.0
+    ) -> model.Applied:
+        """Send a whole config. Any mode but `try` cancels a pending revert, even as a dry run."""
+        mode = model.Mode(mode)
+        if try_timeout <= 0:
+            raise ValueError("try_timeout must be positive")
+        fields: dict[str, Any] = {"data": data, "mode": model.WIRE_MODES.index(mode), "dry_run": dry_run}
+        if mode is model.Mode.TRY:
+            seconds, nanos = divmod(round(try_timeout * 1e9), 10**9)
+            fields["try_mode_timeout"] = {"seconds": seconds, "nanos": nanos}
+        settled = mode in (model.Mode.NO_REBOOT, model.Mode.STAGED) and not self.target.maintenance
+        reply = await self._one(wire.APPLY, fields, repeatable=dry_run or settled)
+        # Maintenance mode up to v1.12 leaves the field at zero, which would read as "reboot".
+        stated = 0 <= reply.mode < len(model.WIRE_MODES) and (reply.mode or not self.target.maintenance)
+        used = model.WIRE_MODES[reply.mode] if stated else None
+        return model.Applied(used, tuple(reply.warnings), reply.mode_details)
+
+    async def bootstrap(self) -> None:
+        """Start etcd here. Talos does not notice when another node already did: ask them first."""
+        await self._link.call(wire.BOOTSTRAP, {}, repeatable=True, done_if_repeated=_Code.ALREADY_EXISTS)
+
+    async def kubeconfig(self) -> str:
+        archive = await self._download(wire.KUBECONFIG, {})
+        # The archive has no end marker, so it is read as a stream and never searched.
+        with (
+            contextlib.suppress(tarfile.TarError, zlib.error, EOFError),
+            tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as tar,
+        ):
+            member = tar.next()
+            if member and member.isfile() and member.size <= wire.MAX_MESSAGE:
+                file = tar.extractfile(member)
+                assert file is not None
+                return self._text(file.read())
+        raise failures.BadReplyError(self.target.node, "the kubeconfig archive cannot be read")
+
+    async def boot_id(self) -> str:
+        """Changes at each boot, which is how to tell that a reboot has happened."""
+        return self._text(await self._download(wire.READ, {"path": wire.BOOT_ID_PATH})).strip()
+
+    async def upgrade(
+        self, image: str, *, stage: bool = False, force: bool = False, timeout: float = UPGRADE_TIMEOUT
+    ) -> None:
+        """Returns once the node has accepted. `force` skips its etcd check."""
+        if not image:
+            raise ValueError("an upgrade needs an image")
+        # `preserve` is never set: newer releases take it as `force`.
+        fields = {"image": image, "stage": stage, "force": force}
+        await self._link.call(wire.UPGRADE, fields, repeatable=False, timeout=timeout)
+
+    async def reboot(self, *, powercycle: bool = False) -> None:
+        await self._one(wire.REBOOT, {"mode": int(powercycle)}, repeatable=False)
+
+    async def reset(
+        self,
+        *,
+        graceful: bool,
+        reboot: bool,
+        wipe: Sequence[str] | Literal["system-disk"],
+        user_disks: Sequence[str] = (),
+    ) -> None:
+        """`wipe` lists partition labels, such as STATE and EPHEMERAL, or names the whole system disk."""
+        if wipe != "system-disk" and (isinstance(wipe, str) or not wipe):
+            raise ValueError("wipe must list partition labels, or be 'system-disk'")
+        labels = () if wipe == "system-disk" else wipe
+        fields = {
+            "graceful": graceful,
+            "reboot": reboot,
+            "system_partitions_to_wipe": [{"label": label, "wipe": True} for label in labels],
+            "user_disks_to_wipe": user_disks,
+            "mode": 0 if user_disks else 1,  # system and user disks, or the system disk alone
+        }
+        await self._one(wire.RESET, fields, repeatable=False)
+
+    async def services(self) -> builtins.list[model.Service]:
+        reply = await self._one(wire.SERVICES, repeatable=True)
+        return [
+            model.Service(item.id, item.state, None if item.health.unknown else item.health.healthy)
+            for item in reply.services
+        ]
+
+    async def etcd_status(self) -> model.EtcdStatus:
+        status = (await self._one(wire.ETCD_STATUS, repeatable=True)).member_status
+        return model.EtcdStatus(
+            member_id=status.member_id,
+            leader=status.leader,
+            raft_index=status.raft_index,
+            raft_term=status.raft_term,
+            is_learner=status.is_learner,
+            errors=tuple(status.errors),
+        )
+
+    async def etcd_members(self) -> builtins.list[model.EtcdMember]:
+        reply = await self._one(wire.ETCD_MEMBERS, {"query_local": True}, repeatable=True)
+        return [
+            model.EtcdMember(m.id, m.hostname, tuple(m.peer_urls), tuple(m.client_urls), m.is_learner)
+            for m in reply.members
+        ]
+
+    async def _one(
+        self, method: wire.Method, fields: dict[str, Any] | None = None, *, repeatable: bool
+    ) -> Any:
+        replies = await self._link.call(method, fields or {}, repeatable=repeatable)
+        if len(replies) != 1 or len(replies[0].messages) != 1:
+            raise failures.BadReplyError(self.target.node, f"{method.name} did not return one answer")
+        return replies[0].messages[0]
+
+    async def _download(self, method: wire.Method, fields: dict[str, Any]) -> bytes:
+        return b"".join(chunk.bytes for chunk in await self._link.call(method, fields, repeatable=True))
+
+    async def _list(self, type: str, namespace: str) -> builtins.list[Any]:
+        replies = await self._link.call(wire.LIST, {"namespace": namespace, "type": type}, repeatable=True)
+        return [reply.resource for reply in replies]
+
+    async def _get(self, type: str, namespace: str, id: str) -> Any:
+        fields = {"namespace": namespace, "type": type, "id": id}
+        try:
+            replies = await self._link.call(wire.GET, fields, repeatable=True)
+        except failures.StatusError as error:
+            if error.code is _Code.NOT_FOUND:
+                return None
+            raise
+        if len(replies) != 1:
+            raise failures.BadReplyError(self.target.node, "Get did not return one answer")
+        return replies[0].resource
+
+    def _resource(self, raw: Any) -> facts.Resource:
+        meta = raw.metadata
+        if meta.type == wire.MACHINE_CONFIGS:
+            # Its YAML form differs between releases and can hold many documents.
+            spec: Any = self._text(self._spec("MachineConfigSpec", raw).yaml_marshalled)
+        else:
+            spec = reader.load_data(raw.spec.yaml_spec, f"{self.target.node} {meta.type} {meta.id}")
+        return facts.Resource(namespace=meta.namespace, type=meta.type, id=meta.id, spec=spec)
+
+    def _spec(self, name: str, raw: Any) -> Any:
+        try:
+            return wire.message(name).FromString(raw.spec.proto_spec)
+        except protobuf.DecodeError:
+            raise failures.BadReplyError(self.target.node, f"cannot decode {raw.metadata.type}") from None
+
+    def _text(self, data: bytes) -> str:
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            raise failures.BadReplyError(self.target.node, "the reply is not UTF-8 text") from None
+
+
+def _definition(spec: Any) -> model.Definition:
+    return model.Definition(
+        type=spec.resource_type,
+        display_type=spec.display_type,
+        default_namespace=spec.default_namespace,
+        aliases=tuple(spec.all_aliases),
+        sensitive=bool(spec.sensitivity),
+        columns=tuple((column.name, column.json_path) for column in spec.print_columns),
+    )

@@ -1,0 +1,65 @@
+"""What calls take and return. Cheap to import: nothing here dials."""
+
+import enum
+from dataclasses import dataclass, field
+
+
+class Mode(enum.Enum):
+    """How a config is applied, by talosctl's names."""
+
+    REBOOT = "reboot"
+    AUTO = "auto"
+    NO_REBOOT = "no-reboot"
+    STAGED = "staged"
+    TRY = "try"
+
+
+# A mode's position here is its number on the wire.
+WIRE_MODES = (Mode.REBOOT, Mode.AUTO, Mode.NO_REBOOT, Mode.STAGED, Mode.TRY)
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`details` can hold an unredacted diff: mask it before showing it."""
+
+    mode: Mode | None  # None where maintenance mode does not say
+    warnings: tuple[str, ...]
+    details: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A resource type."""
+
+    type: str
+    display_type: str
+    default_namespace: str
+    aliases: tuple[str, ...]
+    sensitive: bool
+    columns: tuple[tuple[str, str], ...] = ()  # heading and JSON path
+
+
+@dataclass(frozen=True)
+class Service:
+    id: str
+    state: str
+    healthy: bool | None  # None when the service has no health check, or no result yet
+
+
+@dataclass(frozen=True)
+class EtcdStatus:
+    member_id: int
+    leader: int  # 0 while there is none
+    raft_index: int
+    raft_term: int
+    is_learner: bool
+    errors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EtcdMember:
+    id: int
+    hostname: str
+    peer_urls: tuple[str, ...]
+    client_urls: tuple[str, ...]
+    is_learner: bool

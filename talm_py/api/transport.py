@@ -1,0 +1,175 @@
+"""Send one call to one node: deadlines, fail-over, safe retries and the cap on replies."""
+
+import asyncio
+import collections
+from typing import Any
+
+import h2.exceptions
+from google.protobuf import message as protobuf
+from grpclib import const, exceptions
+
+from . import dial, failures, wire
+from . import target as targets
+
+_Code = failures.Code
+_LOST = (exceptions.StreamTerminatedError, h2.exceptions.H2Error, OSError)
+
+
+class Transport:
+    def __init__(self, target: targets.Target) -> None:
+        self.target = target
+        self._routes = target.routes()
+        self._connections: dict[targets.Route, dial.Connection] = {}
+        self._dialling = collections.defaultdict[targets.Route, asyncio.Lock](asyncio.Lock)
+        self._failed_dials: dict[targets.Route, failures.ConnectError] = {}
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
+    async def call(
+        self,
+        method: wire.Method,
+        fields: dict[str, Any],
+        *,
+        repeatable: bool,
+        timeout: float | None = None,
+        done_if_repeated: failures.Code | None = None,
+    ) -> list[Any]:
+        """The reply messages. A request that may have arrived is sent again only if `repeatable`."""
+        request = wire.message(method.request)(**fields)
+        waiting = collections.deque(self._routes)
+        refusals: list[failures.ConnectError] = []
+        unanswered: failures.NoReplyError | None = None
+        while waiting:
+            route = waiting.popleft()
+            try:
+                replies = await self._attempt(route, method, request, timeout or self.target.timeout)
+            except failures.ConnectError as error:
+                refusals.append(error)
+            except failures.NoReplyError as error:
+                if not repeatable:
+                    raise
+                if unanswered is None and not error.timed_out:
+                    waiting.append(route)  # a broken connection earns one fresh one
+                unanswered = error
+            except failures.StatusError as error:
+                if unanswered and error.code is done_if_repeated:
+                    return []
+                raise
+            else:
+                self._routes.sort(key=lambda other: other != route)  # later calls start with what worked
+                return replies
+        raise unanswered or _combined(refusals)
+
+    async def _connection(self, route: targets.Route) -> dial.Connection:
+        earlier = self._failed_dials.get(route)
+        async with self._dialling[route]:
+            # Concurrent calls share one failed dial, and do not each wait out its timeout in turn.
+            if (latest := self._failed_dials.get(route)) and latest is not earlier:
+                raise latest
+            if route in self._connections and not self._connections[route].alive:
+                self._connections.pop(route).close()
+            if route not in self._connections:
+                try:
+                    self._connections[route] = await dial.dial(self.target, route.endpoint)
+                except failures.ConnectError as error:
+                    self._failed_dials[route] = error
+                    raise
+            return self._connections[route]
+
+    async def _attempt(
+        self, route: targets.Route, method: wire.Method, request: Any, timeout: float
+    ) -> list[Any]:
+        node = self.target.node
+        connection = await self._connection(route)
+        try:
+            replies = await self._exchange(connection, route, method, request, timeout)
+        except exceptions.GRPCError as error:
+            raise self._status(route, method, _Code(error.status.value), error.message or "") from None
+        except TimeoutError:
+            connection.close()
+            reason = f"timed out after {timeout:g} s"
+            raise failures.NoReplyError(node, method.name, reason, timed_out=True) from None
+        except _LOST:
+            connection.close()
+            raise failures.NoReplyError(node, method.name, "the connection was lost") from None
+        except (protobuf.DecodeError, NotImplementedError, AssertionError):
+            # grpclib raises the last two for a compressed message and for a cut one.
+            raise failures.BadReplyError(node, f"the reply to {method.name} cannot be decoded") from None
+        for reply in replies:
+            for entry in getattr(reply, "messages", [reply]):
+                if (metadata := getattr(entry, "metadata", None)) and metadata.error:
+                    code = metadata.status.code
+                    known = _Code(code) if 0 < code <= max(_Code) else _Code.UNKNOWN
+                    raise self._status(route, method, known, metadata.status.message or metadata.error)
+        return replies
+
+    async def _exchange(
+        self,
+        connection: dial.Connection,
+        route: targets.Route,
+        method: wire.Method,
+        request: Any,
+        timeout: float,
+    ) -> list[Any]:
+        async with connection.request(
+            method.path,
+            const.Cardinality.UNARY_STREAM if method.streams else const.Cardinality.UNARY_UNARY,
+            type(request),
+            wire.message(method.reply),
+            timeout=timeout,
+            metadata={"node": route.forward_to} if route.forward_to else None,
+        ) as stream:
+            await stream.send_message(request, end=True)
+            self._cap(stream._stream, method)
+            return [reply async for reply in stream]
+
+    def _cap(self, stream: Any, method: wire.Method) -> None:
+        """grpclib has no size limit, so refuse a read by its announced length, before it is buffered."""
+        receive, left = stream.recv_data, wire.MAX_MESSAGE
+
+        async def capped(size: int) -> Any:
+            nonlocal left
+            left -= size
+            if left < 0:
+                message = f"the reply to {method.name} is larger than {wire.MAX_MESSAGE >> 20} MiB"
+                raise failures.BadReplyError(self.target.node, message)
+            return await receive(size)
+
+        stream.recv_data = capped
+
+    def _status(
+        self, route: targets.Route, method: wire.Method, code: failures.Code, text: str
+    ) -> failures.ApiError:
+        node, unreachable = self.target.node, failures.Cause.UNREACHABLE
+        if route.forward_to and code is _Code.PERMISSION_DENIED and "forwarding" in text:
+            message = f"{route.endpoint} does not forward requests"
+            return failures.ConnectError(node, unreachable, message, hint="endpoints must be control planes")
+        if route.forward_to and code is _Code.UNAVAILABLE and "error while dialing" in text.lower():
+            hint = "check that the node is up, and has that address"
+            return failures.ConnectError(node, unreachable, f"{route.endpoint} cannot reach it", hint=hint)
+        if code in (_Code.UNAVAILABLE, _Code.DEADLINE_EXCEEDED, _Code.CANCELLED):
+            reason = failures.scrub(text) or code.name.lower().replace("_", " ")
+            return failures.NoReplyError(node, method.name, reason, timed_out=code is _Code.DEADLINE_EXCEEDED)
+        return failures.StatusError(node, method.name, code, text, hint=self._hint(code, text))
+
+    def _hint(self, code: failures.Code, text: str) -> str | None:
+        if code not in (_Code.UNIMPLEMENTED, _Code.PERMISSION_DENIED):
+            return None
+        if "is not supported" in text and code is _Code.PERMISSION_DENIED:
+            return "the node does not know this resource type or namespace; its Talos may be too old"
+        if self.target.maintenance:
+            return "a node in maintenance mode does not offer this; apply a config first"
+        if code is _Code.PERMISSION_DENIED:
+            return "the talosconfig's certificate lacks the role for this; os:admin may do everything"
+        return "this Talos release, or a node of this role, does not offer the call"
+
+
+def _combined(refusals: list[failures.ConnectError]) -> failures.ConnectError:
+    """One error that lists every endpoint, under the cause that says most."""
+    ranked = sorted(refusals, key=lambda error: error.cause is failures.Cause.UNREACHABLE)
+    combined = failures.ConnectError(ranked[0].node, ranked[0].cause, "")
+    combined.problems = tuple(dict.fromkeys(error.problems[0] for error in ranked))
+    combined.args = ranked[0].args
+    return combined
