@@ -169,7 +169,7 @@ def _specs(code: str) -> Iterator[tuple[str, str, int]]:
 def _fields(struct: str, where: errors.Location, source_lines: list[str]) -> Iterator[Field]:
     body = struct[struct.index("{") + 1 : struct.rindex("}")]
     for line, text in enumerate(body.split("\n"), where.line):
-        if not text.strip():
+        if not text.strip("\t }"):
             continue
         # What does not parse becomes a type that nothing resolves, so it fails only if a document uses it.
         match = _FIELD.fullmatch(text.strip())
