@@ -1,0 +1,109 @@
+"""What a node reports about itself, in the form of `talosctl get -o yaml`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .. import errors
+from ..yamltree import nodes, reader, writer
+
+
+class Kind(NamedTuple):
+    type: str
+    namespace: str
+
+
+LINKS = Kind("LinkStatuses.net.talos.dev", "network")
+ADDRESSES = Kind("AddressStatuses.net.talos.dev", "network")
+ADDRESS_SPECS = Kind("AddressSpecs.net.talos.dev", "network")
+ROUTES = Kind("RouteStatuses.net.talos.dev", "network")
+RESOLVERS = Kind("ResolverStatuses.net.talos.dev", "network")
+HOSTNAME = Kind("HostnameStatuses.net.talos.dev", "network")
+DISKS = Kind("Disks.block.talos.dev", "runtime")
+SYSTEM_DISK = Kind("SystemDisks.block.talos.dev", "runtime")
+SYSTEM = Kind("SystemInformations.hardware.talos.dev", "hardware")
+VERSION = Kind("Versions.runtime.talos.dev", "runtime")
+MACHINE_CONFIG = Kind("MachineConfigs.config.talos.dev", "config")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resource:
+    namespace: str
+    type: str
+    id: str
+    spec: Any
+    where: errors.Location | None = field(default=None, compare=False)
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.type, self.namespace)
+
+
+class Facts:
+    """`node` is the address that the facts were read from, if known."""
+
+    def __init__(self, resources: Iterable[Resource], node: str = "") -> None:
+        self.node = node
+        self.resources = tuple(resources)
+        self._by_kind: dict[Kind, dict[str, Resource]] = {}
+        for resource in sorted(self.resources, key=lambda resource: resource.id):
+            self._by_kind.setdefault(resource.kind, {})[resource.id] = resource
+
+    def all(self, kind: Kind) -> list[Resource]:
+        """In id order."""
+        return list(self._by_kind.get(kind, {}).values())
+
+    def get(self, kind: Kind, resource_id: str) -> Resource | None:
+        return self._by_kind.get(kind, {}).get(resource_id)
+
+    def spec(self, kind: Kind) -> dict[str, Any]:
+        """The spec of a kind that occurs once; empty if the node has none."""
+        found = self.all(kind)
+        return found[0].spec if found and isinstance(found[0].spec, dict) else {}
+
+    @property
+    def version(self) -> str:
+        return str(self.spec(VERSION).get("version") or "")
+
+    @property
+    def uuid(self) -> str:
+        return str(self.spec(SYSTEM).get("uuid") or "")
+
+    def dump(self) -> str:
+        return "---\n".join(
+            writer.dump_data(
+                {
+                    "node": self.node,
+                    "metadata": {"namespace": resource.namespace, "type": resource.type, "id": resource.id},
+                    "spec": resource.spec,
+                }
+            )
+            for resource in self.resources
+        )
+
+
+def parse(text: str, file: str) -> Facts:
+    roots = [root for root in reader.load(text, nodes.Source(file)) if not nodes.is_null(root)]
+    hint = "a facts file is the output of `talosctl get TYPE -o yaml`, for one node, joined by `---`"
+    if not roots:
+        raise errors.TalmError("the file holds no facts", where=errors.Location(file), hint=hint)
+    resources = []
+    node = ""
+    for root in roots:
+        if not isinstance(root, nodes.Map) or not (
+            root.text("metadata", "type") and root.text("metadata", "id")
+        ):
+            raise errors.TalmError("this is not a Talos resource", where=root.where, hint=hint)
+        if node and root.text("node") not in ("", node):
+            raise errors.TalmError("the file holds facts of several nodes", where=root.where, hint=hint)
+        node = node or root.text("node")
+        resources.append(
+            Resource(
+                namespace=root.text("metadata", "namespace"),
+                type=root.text("metadata", "type"),
+                id=root.text("metadata", "id"),
+                spec=root.get("spec"),
+                where=root.where,
+            )
+        )
+    return Facts(resources, node)

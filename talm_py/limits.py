@@ -1,0 +1,19 @@
+"""Bounds on input, far above real use, so that a runaway file is refused rather than waited for."""
+
+from . import errors
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 16 * MIB
+NESTING = 100
+# What a YAML file may come to with its aliases written out; each node counts as NODE_WEIGHT bytes more.
+EXPANDED_BYTES = 32 * MIB
+NODE_WEIGHT = 64
+TEMPLATE_OUTPUT_BYTES = 16 * MIB
+TEMPLATE_SECONDS = 10
+SET_INDEX = 65536
+
+
+def exceeded(what: str, limit: int, unit: str, where: errors.Location | None = None) -> errors.TalmError:
+    amount = f"{limit // MIB} MiB" if unit == "bytes" else f"{limit} {unit}"
+    return errors.TalmError(f"{what} is over the limit of {amount}", where=where)

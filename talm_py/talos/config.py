@@ -1,0 +1,149 @@
+"""A machine config: its documents, decoded strictly for one release."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .. import errors
+from ..yamltree import nodes, reader, writer
+from . import contract as contracts
+from . import decode, encode
+from . import schema as schemas
+
+LEGACY = schemas.LEGACY
+_LEGACY_KEYS = ("machine", "cluster", "debug", "persist")
+_NOTHING = nodes.Map({}, nodes.Source(""), 0)
+
+Identity = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Document:
+    """`name` is "" for a kind that occurs once."""
+
+    kind: str
+    name: str
+    body: nodes.Map
+
+    @property
+    def identity(self) -> Identity:
+        return self.kind, self.name
+
+    def having(self, body: nodes.Map) -> "Document":
+        return Document(self.kind, self.name, body)
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.name}" if self.name else self.kind
+
+
+@dataclass(frozen=True)
+class Config:
+    documents: tuple[Document, ...]
+    schema: schemas.Schema
+
+    @property
+    def contract(self) -> contracts.Contract:
+        return self.schema.contract
+
+    @property
+    def legacy(self) -> nodes.Map:
+        return self.body(LEGACY)
+
+    def find(self, kind: str, name: str = "") -> Document | None:
+        return next((doc for doc in self.documents if doc.kind == kind and doc.name == name), None)
+
+    def body(self, kind: str, name: str = "") -> nodes.Map:
+        """A document's fields; none if the config lacks it."""
+        document = self.find(kind, name)
+        return document.body if document else _NOTHING
+
+    def all(self, *kinds: str) -> list[Document]:
+        return [document for document in self.documents if document.kind in kinds]
+
+    def having(self, documents: Iterable[Document]) -> "Config":
+        return Config(tuple(documents), self.schema)
+
+    @property
+    def is_controlplane(self) -> bool:
+        return self.legacy.text("machine", "type") in ("controlplane", "init")
+
+    def normalised(self) -> "Config":
+        """As Talos would write it: v1alpha1 first, keys in order, unset values left out."""
+        ordered = sorted(self.documents, key=lambda document: document.kind != LEGACY)
+        return self.having(
+            doc.having(encode.normalise(doc.body, self.schema.root(doc.kind))) for doc in ordered
+        )
+
+    def dump(self) -> str:
+        return writer.dump(document.body for document in self.documents)
+
+
+def load(text: str, file: str, schema: schemas.Schema) -> Config:
+    """Read a whole config as Talos's loader does. Raises with every problem found."""
+    return from_nodes(reader.load(text, nodes.Source(file, file)), file, schema)
+
+
+def from_nodes(roots: Iterable[nodes.Node], file: str, schema: schemas.Schema) -> Config:
+    problems: list[errors.Problem] = []
+    identified = [identify(root, schema, problems) for root in roots if not nodes.is_null(root)]
+    documents = [decoded(document, schema, problems) for document in identified if document]
+    problems += repeats(documents) + name_conflicts(documents, schema)
+    if problems:
+        raise errors.ProblemsError(problems)
+    if not documents:
+        raise errors.TalmError("the file holds no config", where=errors.Location(file))
+    return Config(tuple(documents), schema)
+
+
+def identify(root: nodes.Node, schema: schemas.Schema, problems: list[errors.Problem]) -> Document | None:
+    """Tell which document a mapping is, leaving its fields undecoded."""
+    if not isinstance(root, nodes.Map):
+        problems.append(errors.Problem("a document must be a mapping", root.where))
+        return None
+    kind = root.text("kind")
+    if not kind:
+        if any(key in root.entries for key in _LEGACY_KEYS):
+            return Document(LEGACY, "", root)
+        hint = "a document has `apiVersion` and `kind`, or starts with `machine:` or `cluster:`"
+        problems.append(errors.Problem("this document has no `kind`", root.where, hint))
+    elif kind == LEGACY or (kind not in schema.kinds and kind not in schema.allowed):
+        problems.append(decode.unknown_kind(kind, root.entries["kind"].where, schema))
+    elif root.text("apiVersion") != "v1alpha1":
+        where = root.entries.get("apiVersion", root).where
+        problems.append(errors.Problem(f"{kind} needs `apiVersion: v1alpha1`", where))
+    else:
+        named = kind not in schema.kinds or schema.kinds[kind].named
+        return Document(kind, root.text("name") if named else "", root)
+    return None
+
+
+def decoded(document: Document, schema: schemas.Schema, problems: list[errors.Problem]) -> Document:
+    return document.having(decode.Decoder(schema, document.kind, problems).document(document.body))
+
+
+def repeats(documents: Iterable[Document]) -> list[errors.Problem]:
+    first: dict[Identity, Document] = {}
+    problems = []
+    for document in documents:
+        if (earlier := first.setdefault(document.identity, document)) is not document:
+            message = f"the {document} document is repeated (first on line {earlier.body.line})"
+            problems.append(errors.Problem(message, document.body.where, "join the two into one"))
+    return problems
+
+
+def name_conflicts(documents: Iterable[Document], schema: schemas.Schema) -> list[errors.Problem]:
+    """One link, volume or VIP described by documents of two kinds."""
+    claims: dict[str, list[Document]] = {}
+    problems = []
+    for document in documents:
+        rivals = schema.kinds[document.kind].conflicts_with if document.kind in schema.kinds else ()
+        if not rivals:
+            continue
+        peer = document.body.text("peer", "name") if document.kind == "VethConfig" else ""
+        for name in dict.fromkeys([document.name, peer or document.name]):
+            for other in claims.setdefault(name, []):
+                if other.kind in rivals or (other.kind == document.kind and other.name != document.name):
+                    message = f"{document} and {other} ({other.body.where}) both describe `{name}`"
+                    hint = "keep one; a patch removes the other with `$patch: delete`"
+                    problems.append(errors.Problem(message, document.body.where, hint))
+            claims[name].append(document)
+    return problems

@@ -1,0 +1,168 @@
+"""The Talos release that a config is written for, and every way in which releases differ."""
+
+import re
+from dataclasses import dataclass, field
+
+from .. import errors
+
+OLDEST_MINOR = 3
+NEWEST_MINOR = 14
+
+# minor: (a published Talos release, its default Kubernetes, the oldest Kubernetes minor it runs)
+_RELEASES = {
+    3: ("v1.3.7", "v1.26.3", 24),
+    4: ("v1.4.8", "v1.27.4", 25),
+    5: ("v1.5.6", "v1.28.3", 26),
+    6: ("v1.6.8", "v1.29.7", 24),
+    7: ("v1.7.7", "v1.30.5", 25),
+    8: ("v1.8.4", "v1.31.4", 26),
+    9: ("v1.9.6", "v1.32.4", 27),
+    10: ("v1.10.9", "v1.33.6", 28),
+    11: ("v1.11.6", "v1.34.1", 29),
+    12: ("v1.12.11", "v1.35.4", 30),
+    13: ("v1.13.9", "v1.36.3", 31),
+    14: ("v1.14.2", "v1.37.0", 32),
+}
+_VERSION = re.compile(r"v?1\.(\d{1,3})(\.\d{1,4}([-+][0-9A-Za-z.+-]+)?)?", re.ASCII)
+
+
+@dataclass(frozen=True, order=True)
+class Contract:
+    minor: int
+    pinned: bool = field(default=True, compare=False)
+
+    def __str__(self) -> str:
+        return f"v1.{self.minor}"
+
+    def at_least(self, version: str) -> bool:
+        return self >= parse(version)
+
+    @property
+    def known(self) -> bool:
+        return self.minor <= NEWEST_MINOR
+
+    @property
+    def latest_release(self) -> str:
+        return _RELEASES[self.minor][0] if self.known else f"{self}.0"
+
+    @property
+    def default_kubernetes(self) -> str:
+        return _RELEASES[min(self.minor, NEWEST_MINOR)][1]
+
+    @property
+    def kubernetes_minors(self) -> range:
+        _, default, oldest = _RELEASES[min(self.minor, NEWEST_MINOR)]
+        ahead = max(self.minor - NEWEST_MINOR, 0)
+        return range(oldest + ahead, int(default.split(".")[1]) + ahead + 1)
+
+    # The shape.
+
+    @property
+    def typed_documents(self) -> bool:
+        return self.minor >= 5
+
+    @property
+    def network_documents(self) -> bool:
+        return self.minor >= 12
+
+    @property
+    def kubernetes_documents(self) -> bool:
+        return self.minor >= 14
+
+    # The generated base.
+
+    @property
+    def disk_quota(self) -> bool:
+        return self.minor >= 5
+
+    @property
+    def kube_prism(self) -> bool:
+        return self.minor >= 6
+
+    @property
+    def host_dns(self) -> bool:
+        return self.minor >= 7
+
+    @property
+    def rsa_service_account(self) -> bool:
+        return self.minor >= 7
+
+    @property
+    def forwards_kube_dns(self) -> bool:
+        return self.minor >= 8
+
+    @property
+    def load_balancer_exclusion(self) -> bool:
+        return self.minor >= 8
+
+    @property
+    def workers_know_cluster_name(self) -> bool:
+        return self.minor >= 8
+
+    @property
+    def explicit_security_features(self) -> bool:
+        return self.minor < 12
+
+    @property
+    def endpoint_in_sans(self) -> bool:
+        return self.minor < 12
+
+    @property
+    def uki_command_line(self) -> bool:
+        return self.minor >= 12
+
+    @property
+    def empty_network_section(self) -> bool:
+        return self.minor < 13
+
+    # Decoding and patching.
+
+    @property
+    def delete_directive(self) -> bool:
+        return self.minor >= 8
+
+    @property
+    def zero_overwrites_pointers(self) -> bool:
+        return self.minor >= 12
+
+    @property
+    def negative_sizes(self) -> bool:
+        return self.minor >= 13
+
+    @property
+    def patches_repeat_documents(self) -> bool:
+        return self.minor >= 14
+
+    # What templates may write.
+
+    @property
+    def extension_services(self) -> bool:
+        return self.minor >= 7
+
+    @property
+    def permanent_address_selector(self) -> bool:
+        return self.minor >= 9
+
+    @property
+    def legacy_bridge_vlan_filtering(self) -> bool:
+        return self.minor >= 8
+
+
+NEWEST = Contract(NEWEST_MINOR)
+UNPINNED = Contract(NEWEST_MINOR, pinned=False)
+
+
+def parse(version: str, where: errors.Location | None = None) -> Contract:
+    """An empty version means the newest release that this program knows."""
+    if not version:
+        return UNPINNED
+    match = _VERSION.fullmatch(version.strip())
+    if not match:
+        raise errors.TalmError(
+            f"`{version}` is not a Talos version", where=where, hint="write it like v1.12 or v1.12.6"
+        )
+    if int(match[1]) < OLDEST_MINOR:
+        raise errors.TalmError(
+            f"Talos {version} is not supported", where=where, hint=f"the oldest is v1.{OLDEST_MINOR}"
+        )
+    return Contract(int(match[1]))

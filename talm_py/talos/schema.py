@@ -1,0 +1,138 @@
+"""The field tables of one Talos release, as linked types."""
+
+import functools
+import json
+import pathlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from . import contract as contracts
+
+LEGACY = "v1alpha1"
+TABLES = pathlib.Path(__file__).parent / "tables"
+
+
+class Type:
+    """`kind` is struct, list, map, enum, any, or the name of a scalar type."""
+
+    def __init__(self, kind: str, name: str = "", item: "Type | None" = None, table: Any = None) -> None:
+        self.kind, self.name = kind, name
+        self.item: Type = item or self
+        self._table = table
+
+    @functools.cached_property
+    def fields(self) -> dict[str, "Field"]:
+        if self.kind != "struct":
+            return {}
+        return {row["name"]: _field(row, self._table) for row in self._table.raw["structs"][self.name]}
+
+    @functools.cached_property
+    def enum(self) -> dict[str, Any]:
+        return dict(self._table.raw["enums"][self.name]) if self.kind == "enum" else {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field:
+    type: Type
+    pointer: bool = False
+    omit_empty: bool = False
+    deprecated: bool = False
+    replaced: bool = False
+    custom_merge: str = ""
+    custom_decode: str = ""
+    zero_if_unset: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    type: Type
+    named: bool
+    conflicts_with: tuple[str, ...] = ()
+    controlplane_only: bool = False
+    secrets: tuple[str, ...] = ()
+
+
+# A free-form value, and whatever the project lets through unchecked.
+ANY = Type("any")
+ANY_FIELD = Field(type=ANY)
+
+
+def _field(row: dict[str, Any], table: "_Table") -> Field:
+    return Field(
+        type=table.type(row["type"]),
+        pointer=row.get("ptr", False),
+        omit_empty=row.get("omitempty", False),
+        deprecated=row.get("deprecated", False),
+        replaced=row.get("merge") == "replace",
+        custom_merge=row.get("customMerge", ""),
+        custom_decode=row.get("customDecode", ""),
+        zero_if_unset=tuple(row.get("zeroIfUnset", ())),
+    )
+
+
+class _Table:
+    def __init__(self, minor: int) -> None:
+        self.raw = json.loads((TABLES / f"v1.{minor}.json").read_bytes())
+        self._types: dict[str, Type] = {}
+        self.kinds = {
+            name: Kind(
+                type=self.type(row["type"]),
+                named=row.get("named", False),
+                conflicts_with=tuple(row.get("conflictsWith", ())),
+                controlplane_only=row.get("controlplaneOnly", False),
+                secrets=tuple(row.get("secrets", ())),
+            )
+            for name, row in self.raw["documents"].items()
+        }
+
+    def type(self, name: str) -> Type:
+        if name not in self._types:
+            self._types[name] = self._make(name)
+        return self._types[name]
+
+    def _make(self, name: str) -> Type:
+        if name.endswith(">"):
+            container, _, item = name[:-1].partition("<")
+            return Type(container, name, self.type(item))
+        if name.startswith("enum:"):
+            return Type("enum", name.removeprefix("enum:"), table=self)
+        if name == "freeform":
+            return Type("map", name, ANY)
+        return Type("struct" if "." in name else name, name, table=self)
+
+
+@functools.cache
+def _table(minor: int) -> _Table:
+    return _Table(min(minor, contracts.NEWEST_MINOR))
+
+
+class Schema:
+    """`allowed` names kinds and paths (`machine.newField`, `OOMConfig.newField`) to let through."""
+
+    def __init__(self, contract: contracts.Contract, allowed: Iterable[str] = ()) -> None:
+        self.contract = contract
+        self.allowed = frozenset(allowed)
+        self.kinds = _table(contract.minor).kinds
+
+    def root(self, kind: str) -> Type:
+        return self.kinds[kind].type if kind in self.kinds else ANY
+
+    def first_release_with(self, kind: str, keys: Iterable[str] = ()) -> contracts.Contract | None:
+        """The first later release that has a kind, or a path of keys in it."""
+        keys = tuple(keys)
+        for minor in range(self.contract.minor + 1, contracts.NEWEST_MINOR + 1):
+            found = _table(minor).kinds.get(kind)
+            if found and _has_path(found.type, keys):
+                return contracts.Contract(minor)
+        return None
+
+
+def _has_path(current: Type, keys: tuple[str, ...]) -> bool:
+    for key in keys:
+        while current.kind == "list":
+            current = current.item
+        if current.kind == "struct" and key not in current.fields:
+            return False
+        current = current.fields[key].type if current.kind == "struct" else current.item
+    return True

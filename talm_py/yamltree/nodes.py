@@ -1,0 +1,165 @@
+"""The YAML tree. Nodes are never changed once built, so merged trees share them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from .. import errors
+from . import scalars
+
+
+class Source(NamedTuple):
+    """The file a node was read from, and the layer of the composition that the file plays."""
+
+    file: str
+    layer: str = ""
+
+
+class Comments(NamedTuple):
+    above: tuple[str, ...] = ()
+    beside: str = ""
+
+
+class Node:
+    """`line` is that of the node's key, where it has one."""
+
+    __slots__ = ("comments", "line", "source", "tag")
+
+    source: Source
+    line: int
+    tag: str | None
+    comments: Comments | None
+
+    @property
+    def where(self) -> errors.Location:
+        return errors.Location(self.source.file, self.line)
+
+    def data(self) -> Any:
+        """The node as plain dicts, lists and scalars."""
+        raise NotImplementedError
+
+    def annotated_like(self, other: "Node") -> Self:
+        """Give a node under construction the tag and comments of the one it stands for."""
+        self.tag, self.comments = other.tag, other.comments
+        return self
+
+
+class Scalar(Node):
+    """`text` is what was written and `value` what it means: Talos picks one by the field's type."""
+
+    __slots__ = ("text", "value")
+
+    def __init__(self, text: str, value: scalars.Value, source: Source, line: int) -> None:
+        self.text, self.value, self.source, self.line = text, value, source, line
+        self.tag = self.comments = None
+
+    def data(self) -> Any:
+        return self.text if isinstance(self.value, scalars.Timestamp) else self.value
+
+
+class Seq(Node):
+    __slots__ = ("items", "replaces")
+
+    def __init__(self, items: list[Node], source: Source, line: int, replaces: bool = False) -> None:
+        self.items, self.source, self.line, self.replaces = items, source, line, replaces
+        self.tag = self.comments = None
+
+    def data(self) -> list[Any]:
+        return [item.data() for item in self.items]
+
+    def having(self, items: list[Node]) -> "Seq":
+        return Seq(items, self.source, self.line, self.replaces).annotated_like(self)
+
+
+class Map(Node):
+    """`replaces` marks `$patch: replace`. `merge_key` is the value of a `<<` that was expanded here."""
+
+    __slots__ = ("entries", "merge_key", "replaces")
+
+    def __init__(self, entries: dict[str, Node], source: Source, line: int, replaces: bool = False) -> None:
+        self.entries, self.source, self.line, self.replaces = entries, source, line, replaces
+        self.tag = self.comments = None
+        self.merge_key: Node | None = None
+
+    def data(self) -> dict[str, Any]:
+        return {key: node.data() for key, node in self.entries.items()}
+
+    def having(self, entries: dict[str, Node]) -> "Map":
+        copy = Map(entries, self.source, self.line, self.replaces).annotated_like(self)
+        copy.merge_key = self.merge_key
+        return copy
+
+    def find(self, *keys: str) -> Node | None:
+        node: Node | None = self
+        for key in keys:
+            if not isinstance(node, Map):
+                return None
+            node = node.entries.get(key)
+        return node
+
+    def get(self, *keys: str) -> Any:
+        """The plain data at a path, or None."""
+        node = self.find(*keys)
+        return None if node is None else node.data()
+
+    def text(self, *keys: str) -> str:
+        """The source text of the scalar at a path, or ""."""
+        node = self.find(*keys)
+        return node.text if isinstance(node, Scalar) and node.value is not None else ""
+
+    def maps(self, *keys: str) -> list["Map"]:
+        """The mappings in the list at a path."""
+        node = self.find(*keys)
+        return [item for item in node.items if isinstance(item, Map)] if isinstance(node, Seq) else []
+
+    def scalars(self, *keys: str) -> list[Scalar]:
+        """The scalars in the list at a path."""
+        node = self.find(*keys)
+        return [item for item in node.items if isinstance(item, Scalar)] if isinstance(node, Seq) else []
+
+
+Path = tuple[str | int, ...]
+
+
+def is_null(node: Node | None) -> bool:
+    return node is None or (isinstance(node, Scalar) and node.value is None and node.tag is None)
+
+
+def string(text: str, like: Node) -> Scalar:
+    """A string at the position of another node."""
+    return Scalar(text, text, like.source, like.line)
+
+
+def build(data: object, source: Source, line: int = 0) -> Node:
+    """Make a tree of plain data, which may hold nodes."""
+    if isinstance(data, str):
+        return Scalar(data, data, source, line)
+    if isinstance(data, Node):
+        return data
+    if isinstance(data, Mapping):
+        return build_map(data, source, line)
+    if isinstance(data, Sequence):
+        return Seq([build(item, source, line) for item in data], source, line)
+    if data is None or isinstance(data, int | float):
+        return Scalar(scalars.spell(data), data, source, line)
+    raise TypeError(f"a {type(data).__name__} has no YAML form")
+
+
+def build_map(data: Mapping[Any, object], source: Source, line: int = 0) -> Map:
+    return Map({str(key): build(value, source, line) for key, value in data.items()}, source, line)
+
+
+def leaves(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
+    """Every scalar and every empty collection."""
+    if isinstance(node, Map) and node.entries:
+        for key, child in node.entries.items():
+            yield from leaves(child, (*path, key))
+    elif isinstance(node, Seq) and node.items:
+        for index, child in enumerate(node.items):
+            yield from leaves(child, (*path, index))
+    else:
+        yield path, node
+
+
+def spell_path(path: Path) -> str:
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).removeprefix(".")
