@@ -1,5 +1,6 @@
 """What a node reports about itself, in the form of `talosctl get -o yaml`."""
 
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -24,6 +25,9 @@ SYSTEM_DISK = Kind("SystemDisks.block.talos.dev", "runtime")
 SYSTEM = Kind("SystemInformations.hardware.talos.dev", "hardware")
 VERSION = Kind("Versions.runtime.talos.dev", "runtime")
 MACHINE_CONFIG = Kind("MachineConfigs.config.talos.dev", "config")
+
+# What a template's `lookup` returned. No node has this type.
+LOOKUPS = Kind("Lookups.talm-py", "talm-py")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,14 +86,29 @@ class Facts:
         )
 
 
+def config_text(resource: Resource) -> str:
+    """talosctl prints a machine config as a string from v1.12, and as a mapping before."""
+    return resource.spec if isinstance(resource.spec, str) else writer.dump_data(resource.spec or {})
+
+
 def parse(text: str, file: str) -> Facts:
     roots = [root for root in reader.load(text, nodes.Source(file)) if not nodes.is_null(root)]
     hint = "a facts file is the output of `talosctl get TYPE -o yaml`, for one node, joined by `---`"
     if not roots:
         raise errors.TalmError("the file holds no facts", where=errors.Location(file), hint=hint)
-    resources = []
+    resources: list[Resource] = []
     node = ""
     for root in roots:
+        if (
+            resources
+            and resources[-1].kind == MACHINE_CONFIG
+            and isinstance(root, nodes.Map)
+            and root.text("kind")
+        ):
+            # Printed as a mapping, a config's further documents follow it in the stream.
+            text = f"{config_text(resources[-1])}---\n{writer.dump([root])}"
+            resources[-1] = dataclasses.replace(resources[-1], spec=text)
+            continue
         if not isinstance(root, nodes.Map) or not (
             root.text("metadata", "type") and root.text("metadata", "id")
         ):

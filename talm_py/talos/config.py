@@ -82,6 +82,14 @@ def load(text: str, file: str, schema: schemas.Schema) -> Config:
     return from_nodes(reader.load(text, nodes.Source(file, file)), file, schema)
 
 
+def load_leniently(text: str, file: str) -> Config:
+    """A config that a node accepted, less whatever the newest tables do not know."""
+    schema = schemas.Schema(contracts.NEWEST)
+    roots = reader.load(text, nodes.Source(file, file))
+    identified = (identify(root, schema, []) for root in roots)
+    return Config(tuple(decoded(document, schema, []) for document in identified if document), schema)
+
+
 def from_nodes(roots: Iterable[nodes.Node], file: str, schema: schemas.Schema) -> Config:
     problems: list[errors.Problem] = []
     identified = [identify(root, schema, problems) for root in roots if not nodes.is_null(root)]

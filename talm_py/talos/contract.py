@@ -21,7 +21,7 @@ _RELEASES = {
     11: ("v1.11.6", "v1.34.1", 29),
     12: ("v1.12.11", "v1.35.4", 30),
     13: ("v1.13.9", "v1.36.3", 31),
-    14: ("v1.14.2", "v1.37.0", 32),
+    14: ("v1.14.0", "v1.37.0", 32),
 }
 _VERSION = re.compile(r"v?1\.(\d{1,3})(\.\d{1,4}([-+][0-9A-Za-z.+-]+)?)?", re.ASCII)
 
@@ -142,6 +142,14 @@ class Contract:
     @property
     def permanent_address_selector(self) -> bool:
         return self.minor >= 9
+
+    @property
+    def search_domains(self) -> bool:
+        return self.minor >= 9
+
+    @property
+    def reports_disks(self) -> bool:
+        return self.minor >= 8
 
     @property
     def legacy_bridge_vlan_filtering(self) -> bool:

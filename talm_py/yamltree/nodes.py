@@ -1,6 +1,6 @@
 """The YAML tree. Nodes are never changed once built, so merged trees share them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from .. import errors
@@ -8,10 +8,14 @@ from . import scalars
 
 
 class Source(NamedTuple):
-    """The file a node was read from, and the layer of the composition that the file plays."""
+    """The file a node was read from, and the layer of the composition that the file plays.
+
+    `written` is the tagged node (`!ref`, `!yaml`, `!json`) that was resolved to this one.
+    """
 
     file: str
     layer: str = ""
+    written: "Node | None" = None
 
 
 class Comments(NamedTuple):
@@ -163,3 +167,12 @@ def leaves(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
 def spell_path(path: Path) -> str:
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     return "".join(parts).removeprefix(".")
+
+
+def map_scalars(node: Node, change: Callable[[Scalar], Node]) -> Node:
+    if isinstance(node, Map):
+        return node.having({key: map_scalars(child, change) for key, child in node.entries.items()})
+    if isinstance(node, Seq):
+        return node.having([map_scalars(item, change) for item in node.items])
+    assert isinstance(node, Scalar)
+    return change(node)

@@ -1,0 +1,203 @@
+"""The sandboxed Jinja environment of one project."""
+
+import functools
+import re
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import jinja2
+from jinja2 import ext, lexer, sandbox
+
+from .. import errors, limits
+from ..secrets import redaction
+from ..talos import decode
+from . import filters, quoting
+
+# Reads a file by its path in the project; None if there is no such file.
+Reader = Callable[[str], str | None]
+
+_GO_TEMPLATE = re.compile(
+    r"\{\{-?\s*(?:(?:include|define|template) \"|\$_ :=|/\*|(?:if|with|range) [.$]|\.Values)"
+)
+_LINE_MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
+
+
+class InterruptError(Exception):
+    """Passes through a render untouched, for the caller to handle."""
+
+
+class _Undefined(jinja2.StrictUndefined):
+    __slots__ = ()
+
+    @property
+    def _undefined_message(self) -> str:
+        owner, name = self._undefined_obj, str(self._undefined_name)
+        if self._undefined_hint or not isinstance(owner, dict):
+            return super()._undefined_message
+        guess = decode.suggestion(name, map(str, owner))
+        return f"there is no key `{name}`" + (f"; {guess}" if guess else "")
+
+
+class _Environment(sandbox.ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset(("*", "**"))
+    deadline = 0.0
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # A key beats a method of the same name, so that `lookup(...).items` is data.
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if time.process_time() > self.deadline:
+            raise limits.exceeded("the time to render", limits.TEMPLATE_SECONDS, "seconds")
+        return super().call(context, function, *args, **kwargs)
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        sizes = [len(side) if isinstance(side, str | list | tuple) else side for side in (left, right)]
+        repeats = operator == "*" and sizes != [left, right]
+        if (repeats and sizes[0] * sizes[1] > limits.TEMPLATE_OUTPUT_BYTES) or (
+            operator == "**" and isinstance(left, int) and left.bit_length() * right > limits.MIB
+        ):
+            raise limits.exceeded("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
+        return super().call_binop(context, operator, left, right)
+
+
+class _LineMarks(ext.Extension):
+    """Ends each line of template text with where it stands."""
+
+    def filter_stream(self, stream: lexer.TokenStream) -> Iterator[lexer.Token]:
+        for token in stream:
+            if token.type == lexer.TOKEN_DATA:
+                *lines, last = token.value.split("\n")
+                marked = (f"{line}\0{stream.name}\0{token.lineno + at}\0\n" for at, line in enumerate(lines))
+                token = lexer.Token(token.lineno, token.type, "".join(marked) + last)
+            yield token
+
+    priority = 200  # after WholeValues, which reads the text as written
+
+
+class Engine:
+    def __init__(self, read: Reader, redactor: redaction.Redactor) -> None:
+        self._read, self._redactor = read, redactor
+        self._environment = self._make_environment()
+
+    def _make_environment(self, *extensions: type[ext.Extension]) -> _Environment:
+        environment = _Environment(
+            loader=jinja2.FunctionLoader(self._load),
+            undefined=_Undefined,
+            extensions=[quoting.WholeValues, "jinja2.ext.loopcontrols", *extensions],
+            finalize=quoting.text,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+            optimized=False,
+        )
+        # A render must repeat.
+        del environment.filters["random"], environment.globals["lipsum"]
+        environment.filters[quoting.FILTER] = quoting.flow
+        helpers = {name: self._tainting(helper) for name, helper in filters.HELPERS.items()}
+        for name in (
+            "upper",
+            "lower",
+            "title",
+            "capitalize",
+            "reverse",
+            "replace",
+            "urlencode",
+            "trim",
+            "escape",
+        ):
+            environment.filters[name] = self._tainting(environment.filters[name])
+        environment.filters.update(helpers)
+        environment.globals.update(helpers)
+        return environment
+
+    def _tainting(self, helper: Callable[..., Any]) -> Callable[..., Any]:
+        """What a filter makes of a secret is a secret too."""
+
+        @functools.wraps(helper)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            result = helper(*args, **kwargs)
+            if isinstance(result, str) and not isinstance(result, quoting.Yaml):
+                subject = next((arg for arg in args if isinstance(arg, str)), "")
+                if self._redactor.holds_value(subject) and not self._redactor.holds_value(result):
+                    self._redactor.add_values([result])
+            return result
+
+        return watched
+
+    def _load(self, name: str) -> tuple[str, str, None] | None:
+        text = self._read(name)
+        if text is None:
+            return None
+        if match := _GO_TEMPLATE.search(
+            re.sub(r"(?s)\{%-? *raw.*?endraw *-?%\}", lambda raw: "\n" * raw[0].count("\n"), text)
+        ):
+            raise errors.TalmError(
+                "this is a Go template, as talm uses; talm-py renders Jinja",
+                where=errors.Location(name, match.string.count("\n", 0, match.start()) + 1),
+                hint="take the project over with `talm-py import --talm DIR`; "
+                "Go template text that belongs in the output goes between {% raw %} and {% endraw %}",
+            )
+        return text, name, None
+
+    def render(self, name: str, context: Mapping[str, Any]) -> str:
+        return self._render(self._environment, name, context)
+
+    def trace(self, name: str, context: Mapping[str, Any], line: int) -> errors.Location:
+        """The template line that wrote a line of output. Renders again, so it is for errors only."""
+        try:
+            marked = self._render(self._tracing_environment, name, context)
+        except errors.TalmError:
+            return errors.Location(name)
+        mark = _LINE_MARK.search("\n".join(marked.split("\n")[max(line - 1, 0) :]))
+        return errors.Location(mark[1], int(mark[2])) if mark else errors.Location(name)
+
+    @functools.cached_property
+    def _tracing_environment(self) -> _Environment:
+        return self._make_environment(_LineMarks)
+
+    def _render(self, environment: _Environment, name: str, context: Mapping[str, Any]) -> str:
+        environment.deadline = time.process_time() + limits.TEMPLATE_SECONDS
+        pieces, size = [], 0
+        try:
+            for piece in environment.get_template(name).generate(context):
+                size += len(piece)
+                if size > limits.TEMPLATE_OUTPUT_BYTES:
+                    raise limits.exceeded("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
+                pieces.append(piece)
+        except InterruptError:
+            raise
+        except Exception as error:  # a template can raise whatever Python can
+            raise _located(error, name) from None
+        return "".join(pieces)
+
+
+def _located(error: Exception, name: str) -> errors.TalmError:
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [
+        errors.Location(frame.f_code.co_filename, line)
+        for frame, line in frames
+        if "__jinja_exception__" in frame.f_globals
+    ]
+    where = places[-1] if places else errors.Location(name)
+    if isinstance(error, errors.TalmError):
+        if error.problems[0].where is None and not places:
+            return errors.TalmError(error.problems[0].message, where=where, hint=error.problems[0].hint)
+        return error
+    if isinstance(error, jinja2.TemplateNotFound):
+        hint = "name a template by its path in the project, such as templates/controlplane.yaml"
+        return errors.TalmError(
+            f"there is no template `{error.name}`", where=places[-1] if places else None, hint=hint
+        )
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        return errors.TalmError(str(error.message), where=errors.Location(error.name or name, error.lineno))
+    if isinstance(error, filters.RefusalError):
+        return errors.TalmError(str(error), where=where, hint=error.hint)
+    if isinstance(error, RecursionError):
+        return errors.TalmError("the templates include or call each other without end", where=where)
+    return errors.TalmError(str(error) or type(error).__name__, where=where)

@@ -1,0 +1,168 @@
+"""The filters and functions that a Helm author reaches for."""
+
+import base64
+import hashlib
+import json
+import operator
+import re
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import jinja2
+
+from ..talos import literals
+from ..yamltree import reader, writer
+from . import quoting
+
+_OPERATORS = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+}
+_CONSTRAINT = re.compile(r"\s*(>=|<=|!=|==?|[<>^~]|)\s*(v?\d[\w.+*-]*)\s*,?")
+
+
+class RefusalError(Exception):
+    """A template said no."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+def fail(message: str, hint: str | None = None) -> NoReturn:
+    raise RefusalError(str(message), hint)
+
+
+def required(value: object, message: str = "a required value is empty", hint: str | None = None) -> object:
+    if isinstance(value, jinja2.Undefined) or value is None or value == "":
+        fail(message, hint)
+    return value
+
+
+def to_yaml(value: object) -> quoting.Yaml:
+    if isinstance(value, str):
+        return quoting.Yaml(writer.inline(value))
+    return quoting.Yaml(writer.dump([quoting.to_node(value)]).removesuffix("\n"))
+
+
+def to_json(value: object) -> quoting.Yaml:
+    return quoting.Yaml(json.dumps(quoting.plain(value), separators=(",", ":")))
+
+
+def quote(value: object) -> quoting.Yaml:
+    return quoting.Yaml(writer.quote(quoting.text(value)))
+
+
+def squote(value: object) -> quoting.Yaml:
+    text = quoting.text(value)
+    return quoting.Yaml("'" + text.replace("'", "''") + "'") if text.isprintable() else quote(text)
+
+
+def nindent(value: object, width: int) -> quoting.Yaml:
+    return quoting.Yaml("\n" + textwrap.indent(quoting.text(value), " " * width))
+
+
+def flags(given: Mapping[str, object] | None, name: str) -> dict[str, object]:
+    """Command-line flags or sysctls: sorted, and each value as text."""
+    for key, value in (given or {}).items():
+        if value is None:
+            fail(f"{name}.{key} has no value", 'give it one ("" for an empty one), or remove the key')
+    return {
+        key: [quoting.text(item) for item in value] if isinstance(value, list) else quoting.text(value)
+        for key, value in sorted((given or {}).items())
+    }
+
+
+def beside(
+    extra: Mapping[str, object] | None, built_in: Mapping[str, object], name: str
+) -> dict[str, object]:
+    """The preset's own settings, then the extra ones, which may not repeat them. A null only reserves a key."""
+    for key in extra or {}:
+        if key in built_in:
+            hint = "remove it from the values; use the preset's own value for it, or override it in a patch"
+            fail(f"{name}.{key} is already set by the preset", hint)
+    return {key: value for key, value in built_in.items() if value is not None} | dict(extra or {})
+
+
+def semver_compare(version: object, constraints: str) -> bool:
+    """Helm's constraints: `>=1.12 <1.14`, `^1.2`, `~1.2.3`, `1.12.x`, alternatives joined by `||`."""
+    alternatives = constraints.split("||")
+    if any(_CONSTRAINT.sub("", each).strip() or not each.strip() for each in alternatives):
+        raise ValueError(f"`{constraints}` is not a version constraint")
+    return any(
+        all(_holds(str(version), *part) for part in _CONSTRAINT.findall(each)) for each in alternatives
+    )
+
+
+def _holds(version: str, relation: str, bound: str) -> bool:
+    import semver  # few templates need it
+
+    def parse(text: str) -> semver.Version:
+        return semver.Version.parse(text.removeprefix("v"), optional_minor_and_patch=True)
+
+    bound = re.sub(r"(\.[xX*])+(?=-|$)", "", bound)
+    given, wanted = parse(version), parse(bound)
+    precision = re.split("[-+]", bound)[0].count(".") + 1
+    if relation in ("^", "~"):
+        shared = (
+            min(precision, 2)
+            if relation == "~"
+            else min(precision, 1 if wanted.major else 2 if wanted.minor else 3)
+        )
+        return given >= wanted and given.to_tuple()[:shared] == wanted.to_tuple()[:shared]
+    compare = _OPERATORS[relation.replace("==", "=") or "="]
+    if precision == 3:
+        return bool(compare(given, wanted))
+    return bool(compare(given.to_tuple()[:precision], wanted.to_tuple()[:precision]))
+
+
+def ip_is_valid(text: object) -> bool:
+    try:
+        return bool(literals.address(str(text)))
+    except ValueError:
+        return False
+
+
+def _prefix(text: object) -> literals.Interface:
+    try:
+        return literals.prefix(str(text))
+    except ValueError:
+        raise ValueError(f"`{text}` is not in CIDR form") from None
+
+
+def cidr_host(cidr: str, number: int) -> str:
+    return str(_prefix(cidr).network[number])
+
+
+# Each is both a filter and a function.
+HELPERS: dict[str, Callable[..., Any]] = {
+    "fail": fail,
+    "required": required,
+    "quote": quote,
+    "squote": squote,
+    "nindent": nindent,
+    "to_yaml": to_yaml,
+    "to_json": to_json,
+    "from_yaml": lambda text: reader.load_data(text, "the text given to from_yaml"),
+    "from_json": json.loads,
+    "b64enc": lambda value: base64.b64encode(quoting.text(value).encode()).decode(),
+    "b64dec": lambda text: literals.binary(text).decode(),
+    "sha256sum": lambda value: hashlib.sha256(quoting.text(value).encode()).hexdigest(),
+    "semver_compare": semver_compare,
+    "regex_match": lambda text, pattern: re.search(pattern, text) is not None,
+    "regex_replace": lambda text, pattern, replacement: re.sub(pattern, replacement, text),
+    "cidr_network": lambda cidr: str(_prefix(cidr).network),
+    "cidr_contains": lambda cidr, ip: literals.address(str(ip)) in _prefix(cidr).network,
+    "cidr_prefix_len": lambda cidr: _prefix(cidr).network.prefixlen,
+    "cidr_ip": lambda cidr: str(_prefix(cidr).ip),
+    "cidr_host": cidr_host,
+    "ip_is_valid": ip_is_valid,
+    "flags": flags,
+    "beside": beside,
+    "one_line": lambda value: " ".join(quoting.text(value).split()),
+}

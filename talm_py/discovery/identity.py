@@ -1,0 +1,65 @@
+"""`network.linkIdentity`: picking NICs by MAC address or bus path, which outlast a change of name."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ..talos import contract as contracts
+from ..yamltree import nodes
+from . import inventory, plan
+
+_CEL = {
+    "permanentAddr": "mac(link.permanent_addr)",
+    "hardwareAddr": "mac(link.hardware_addr)",
+    "busPath": "link.bus_path",
+}
+
+
+@dataclass(frozen=True)
+class Pin:
+    """`name` is the alias that link documents use for the NIC."""
+
+    name: str
+    field: str
+    value: str
+
+    @property
+    def match(self) -> str:
+        return f"{_CEL[self.field]} == {json.dumps(self.value)}"
+
+    @property
+    def selector(self) -> dict[str, Any]:
+        # VLANs and bonds take over a NIC's current address, but not its permanent one.
+        return {self.field: self.value} | ({"physical": True} if self.field == "hardwareAddr" else {})
+
+
+def pins(node: inventory.Inventory, values: nodes.Map, contract: contracts.Contract) -> dict[str, Pin]:
+    """By the NIC's present name."""
+    setting, mode = values.find("network", "linkIdentity"), values.text("network", "linkIdentity")
+    if mode in ("", "name"):
+        return {}
+    if mode not in ("mac", "busPath"):
+        raise plan.refusal(setting, "unknown network.linkIdentity", "use name, mac or busPath")
+    if mode == "mac" and not contract.permanent_address_selector:
+        raise plan.refusal(
+            setting, f"Talos {contract} cannot pick a link by its permanent MAC", "use busPath"
+        )
+    nics = [link for link in node.links.values() if link.kind == "nic"]
+    found = {}
+    for nic in nics:
+        by_mac = "permanentAddr" if "permanentAddr" in nic.hardware else "hardwareAddr"
+        key = by_mac if mode == "mac" else "busPath"
+        value = nic.hardware.get(key, "")
+        matches = [other.name for other in nics if other.hardware.get(key, "") == value]
+        if not value or len(matches) > 1:
+            fault = (
+                f"{' and '.join(matches)} share the {key} {value}" if value else f"{nic.name} has no {key}"
+            )
+            hint = (
+                f"a selector must match exactly one link; use {'busPath' if mode == 'mac' else 'mac'} or name"
+            )
+            raise plan.refusal(setting, f"cannot pin links by {mode}: {fault}", hint)
+        suffix = value.replace(":", "") if mode == "mac" else re.sub(r"\W+", "-", value)
+        found[nic.name] = Pin(f"nic-{suffix}", key, value)
+    return found

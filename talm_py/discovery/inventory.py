@@ -1,0 +1,285 @@
+"""The lasting part of a node's facts, typed: no pod links, counters or link states."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from .. import errors
+from ..talos import literals
+from . import facts as node_facts
+
+DEFAULT_METRIC = 1024
+_LOCAL_SCOPES = ("", "host", "link", "nowhere")
+_VIRTUAL_KINDS = ("bond", "vlan", "bridge")
+_NIC_FIELDS = ("hardwareAddr", "permanentAddr", "busPath", "pciID", "driver", "vendor", "product")
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Address:
+    """`origin` is static, dhcp or ra (a router advertisement)."""
+
+    prefix: literals.Interface
+    origin: str = "static"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route:
+    """A default route has no destination. `leased` marks protocol `boot`, which DHCP uses."""
+
+    version: int
+    destination: literals.Network | None
+    gateway: literals.Address | None
+    metric: int = DEFAULT_METRIC
+    mtu: int = 0
+    leased: bool = False
+
+    @property
+    def target(self) -> tuple[literals.Network | None, literals.Address | None]:
+        return self.destination, self.gateway
+
+    def __str__(self) -> str:
+        return f"{self.destination or 'default route'}{f' via {self.gateway}' if self.gateway else ''}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """`kind` is nic, bond, vlan or bridge. `settings` is the spec of that kind, as Talos reports it."""
+
+    name: str
+    kind: str
+    mtu: int = 0
+    master: str = ""
+    parent: str = ""
+    primary: str = ""
+    hardware: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    addresses: tuple[Address, ...] = ()
+    routes: tuple[Route, ...] = ()
+
+    @property
+    def mac(self) -> str:
+        """The factory address where known: a bond gives all its members one current address."""
+        return self.hardware.get("permanentAddr") or self.hardware.get("hardwareAddr", "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disk:
+    name: str
+    spec: dict[str, Any]
+
+    def text(self, key: str) -> str:
+        return str(self.spec.get(key) or "")
+
+    @property
+    def path(self) -> str:
+        return self.text("dev_path") or f"/dev/{self.name}"
+
+    @property
+    def size(self) -> int:
+        return int(self.spec.get("size") or 0)
+
+    @property
+    def virtual(self) -> bool:
+        return self.text("bus_path").startswith("/virtual")
+
+    @property
+    def usable(self) -> bool:
+        return not (
+            self.spec.get("readonly") or self.spec.get("cdrom") or self.virtual or self.spec.get("size") == 0
+        )
+
+    def __str__(self) -> str:
+        traits = [self.text(key) for key in ("pretty_size", "transport", "model")]
+        traits += [f"{key} {self.text(key)}" for key in ("serial", "wwid") if self.text(key)]
+        traits += [
+            word for key, word in (("cdrom", "CD drive"), ("readonly", "read-only")) if self.spec.get(key)
+        ]
+        return f"{self.path}: {', '.join(filter(None, traits))}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inventory:
+    """`running` is the node's config as text, or the part of it that recorded facts keep."""
+
+    node: str = ""
+    version: str = ""
+    system: dict[str, Any] = field(default_factory=dict)
+    hostname: str = ""
+    nameservers: tuple[str, ...] = ()
+    search_domains: tuple[str, ...] = ()
+    links: dict[str, Link] = field(default_factory=dict)
+    disks: tuple[Disk, ...] = ()
+    system_disk: str = ""
+    running: str = ""
+
+    @property
+    def uuid(self) -> str:
+        return str(self.system.get("uuid") or "")
+
+    def members(self, name: str) -> list[Link]:
+        return [link for link in self.links.values() if link.master == name]
+
+
+class _Spec:
+    """Reads a resource's fields, and says where a hand-edited one is wrong."""
+
+    def __init__(self, resource: node_facts.Resource) -> None:
+        self.id, self._resource = resource.id, resource
+        self.data: dict[str, Any] = resource.spec if isinstance(resource.spec, dict) else {}
+        if not isinstance(resource.spec, dict | None):
+            raise self._bad("spec")
+
+    def _bad(self, key: str) -> errors.TalmError:
+        return errors.TalmError(
+            f"{self._resource.type} {self.id} has a bad `{key}`",
+            where=self._resource.where,
+            hint="record the facts again with `talm-py template -I --rediscover`",
+        )
+
+    def of(self, key: str, wanted: type[_T]) -> _T:
+        value = self.data.get(key) or wanted()
+        if not isinstance(value, wanted):
+            raise self._bad(key)
+        return value
+
+    def text(self, key: str) -> str:
+        return str(self.data.get(key) or "")
+
+    def parsed(self, key: str, parse: Callable[[str], _T]) -> _T | None:
+        try:
+            return parse(self.text(key)) if self.text(key) else None
+        except ValueError:
+            raise self._bad(key) from None
+
+
+def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = ()) -> Inventory:
+    """Whatever lies in `cluster_subnets` (pods and services) belongs to Kubernetes and is left out."""
+
+    def only(kind: node_facts.Kind) -> _Spec:
+        missing = node_facts.Resource(namespace=kind.namespace, type=kind.type, id="", spec=None)
+        return _Spec(next(iter(facts.all(kind)), missing))
+
+    resolvers, system_disk = only(node_facts.RESOLVERS), only(node_facts.SYSTEM_DISK)
+    servers = resolvers.of("dnsServers", list) or [
+        server.get("addr", "") for server in resolvers.of("nameServers", list) if isinstance(server, dict)
+    ]
+    installed = system_disk.text("devPath") or (
+        system_disk.text("diskID") and f"/dev/{system_disk.text('diskID')}"
+    )
+    disks = [_disk(_Spec(resource)) for resource in facts.all(node_facts.DISKS)]
+    running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
+    system = only(node_facts.SYSTEM)
+    return Inventory(
+        node=facts.node,
+        version=facts.version,
+        system={
+            key: system.text(key)
+            for key in ("manufacturer", "productName", "serialnumber", "uuid")
+            if system.text(key)
+        },
+        hostname=only(node_facts.HOSTNAME).text("hostname"),
+        nameservers=tuple(map(str, servers)),
+        search_domains=tuple(map(str, resolvers.of("searchDomains", list))),
+        links=_links(facts, cluster_subnets),
+        # Loop, DRBD and iSCSI devices come and go with pods.
+        disks=tuple(
+            d for d in disks if d.path == installed or not (d.virtual or d.text("transport") == "iscsi")
+        ),
+        system_disk=installed,
+        running=node_facts.config_text(running) if running else "",
+    )
+
+
+def _disk(spec: _Spec) -> Disk:
+    spec.of("size", int)
+    links = [str(path) for path in spec.of("symlinks", list) if "/by-diskseq/" not in str(path)]
+    kept = {key: value for key, value in spec.data.items() if key not in ("symlinks", "secondary_disks")}
+    return Disk(name=spec.id, spec=kept | ({"symlinks": links} if links else {}))
+
+
+def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network]) -> dict[str, Link]:
+    specs = [_Spec(resource) for resource in facts.all(node_facts.LINKS)]
+    names = {spec.of("index", int): spec.id for spec in specs if spec.of("index", int)}
+    addresses, routes = _addresses(facts), _routes(facts, cluster_subnets)
+    links = {}
+    for spec in specs:
+        kind = spec.text("kind") or ("nic" if spec.text("type") == "ether" else "")
+        if kind != "nic" and kind not in _VIRTUAL_KINDS:
+            continue
+        settings = dict(spec.of({"bond": "bondMaster", "bridge": "bridgeMaster"}.get(kind, kind), dict))
+        links[spec.id] = Link(
+            name=spec.id,
+            kind=kind,
+            mtu=spec.of("mtu", int),
+            master=names.get(spec.of("masterIndex", int), ""),
+            parent=names.get(spec.of("linkIndex", int), "") if kind == "vlan" else "",
+            primary=names.get(_number(settings.pop("primary", 0)), ""),
+            hardware={key: spec.text(key) for key in _NIC_FIELDS if kind == "nic" and spec.text(key)},
+            settings=settings,
+            addresses=tuple(addresses.get(spec.id, ())),
+            routes=tuple(routes.get(spec.id, ())),
+        )
+    masters = {names.get(spec.of("masterIndex", int)) for spec in specs}
+    own_masters = {link.master for link in links.values()}
+
+    def belongs(link: Link) -> bool:
+        if link.kind in ("nic", "vlan") or link.name in own_masters:
+            return not link.parent or link.parent in links
+        for_pods = any(_within(address.prefix.network, cluster_subnets) for address in link.addresses)
+        return link.kind == "bridge" and link.name not in masters and not for_pods
+
+    kept = {name: link for name, link in links.items() if belongs(link)}
+    return {
+        name: link if not link.master or link.master in kept else dataclasses.replace(link, master="")
+        for name, link in kept.items()
+        if not link.parent or link.parent in kept
+    }
+
+
+def _number(value: object) -> int:
+    return value if isinstance(value, int) else 0
+
+
+def _within(network: literals.Network, subnets: Sequence[literals.Network]) -> bool:
+    return any(
+        network.network_address in subnet and network.prefixlen >= subnet.prefixlen for subnet in subnets
+    )
+
+
+def _addresses(facts: node_facts.Facts) -> dict[str, list[Address]]:
+    leases = {
+        spec.parsed("address", literals.prefix)
+        for spec in map(_Spec, facts.all(node_facts.ADDRESS_SPECS))
+        if spec.text("layer") == "operator"
+    }
+    found: dict[str, list[Address]] = {}
+    for spec in map(_Spec, facts.all(node_facts.ADDRESSES)):
+        if spec.text("scope") not in _LOCAL_SCOPES and (prefix := spec.parsed("address", literals.prefix)):
+            advertised = prefix.version == 6 and "permanent" not in spec.text("flags").split(",")
+            origin = "dhcp" if prefix in leases else "ra" if advertised else "static"
+            found.setdefault(spec.text("linkName"), []).append(Address(prefix=prefix, origin=origin))
+    return found
+
+
+def _routes(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network]) -> dict[str, list[Route]]:
+    found: dict[str, list[Route]] = {}
+    for spec in map(_Spec, facts.all(node_facts.ROUTES)):
+        configured = spec.text("protocol") in ("static", "boot")
+        if not configured or spec.text("table") != "main" or spec.text("type") != "unicast":
+            continue
+        target = spec.parsed("dst", literals.prefix)
+        destination = target.network if target and target.network.prefixlen else None
+        if destination and _within(destination, cluster_subnets):
+            continue
+        route = Route(
+            version=6 if spec.text("family") == "inet6" else 4,
+            destination=destination,
+            gateway=spec.parsed("gateway", literals.address),
+            metric=spec.of("priority", int),
+            mtu=spec.of("mtu", int),
+            leased=spec.text("protocol") == "boot",
+        )
+        found.setdefault(spec.text("outLinkName"), []).append(route)
+    return found

@@ -1,0 +1,213 @@
+"""`Node`, as templates see it. Each answer is worked out when first asked, so only what is used can refuse."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import json
+from dataclasses import dataclass
+
+from .. import errors
+from ..talos import config as configs
+from ..talos import contract as contracts
+from ..talos import literals
+from ..talos import network as declarations
+from ..yamltree import nodes
+from . import disks, identity, inventory, legacy, plan, settle, topology, vips
+
+_PLACEHOLDER_NAMES = ("", "rescue", "talos", "localhost")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network:
+    """`interfaces` goes into v1alpha1; the rest are documents, and are empty before v1.12."""
+
+    interfaces: list[legacy.Entry]
+    aliases: list[identity.Pin] = dataclasses.field(default_factory=list)
+    links: list[plan.Link] = dataclasses.field(default_factory=list)
+    vips: list[plan.Vip] = dataclasses.field(default_factory=list)
+
+
+def cluster_subnets(values: nodes.Map) -> list[literals.Network]:
+    subnets = []
+    for item in values.scalars("podSubnets") + values.scalars("serviceSubnets"):
+        with contextlib.suppress(ValueError):
+            subnets.append(literals.prefix(item.text).network)
+    return subnets
+
+
+class Node:
+    def __init__(
+        self,
+        seen: inventory.Inventory | None,
+        values: nodes.Map,
+        contract: contracts.Contract,
+        notes: list[errors.Problem],
+    ) -> None:
+        self.discovered = seen is not None
+        self._seen = seen or inventory.Inventory()
+        self._values, self._contract, self._notes = values, contract, notes
+        self.nameservers = list(self._seen.nameservers)
+        self.search_domains = list(self._seen.search_domains) if contract.search_domains else []
+        self.disks = list(self._seen.disks)
+        self.nics = [link for link in self._seen.links.values() if link.kind == "nic"]
+        self.uuid = self._seen.uuid
+
+    @functools.cached_property
+    def install_disk(self) -> str:
+        return disks.install_disk(self._seen, self._notes) if self.discovered else ""
+
+    @functools.cached_property
+    def hostname(self) -> str:
+        """Empty when neither the node nor an address gives one."""
+        name = self._seen.hostname.partition(".")[0]
+        if name.lower() not in _PLACEHOLDER_NAMES:
+            return name
+        primary = self._topology.primary
+        addresses = [
+            address for link in ([primary] if primary else self._topology.links) for address in link.carried
+        ]
+        fixed = [address for address in addresses if not primary or address in primary.fixed]
+        chosen = [address for address in addresses if address.version == 4] or fixed or addresses
+        digest = hashlib.sha256(json.dumps(sorted(map(str, chosen)), separators=(",", ":")).encode())
+        return f"talos-{digest.hexdigest()[:5]}" if chosen else ""
+
+    @functools.cached_property
+    def primary_link(self) -> plan.Link | None:
+        return self._topology.primary
+
+    @functools.cached_property
+    def subnets(self) -> list[str]:
+        """Where the kubelet and etcd take the node's address from."""
+        if given := self._values.scalars("advertisedSubnets"):
+            return [subnet.text for subnet in given]
+        primary = self._topology.primary
+        found = [
+            str(address.network) for address in (primary.carried if primary else []) if address.version == 4
+        ]
+        if not found and self.discovered:
+            lack = (
+                f"its primary link {primary.name} has no IPv4 address"
+                if primary
+                else "it has no default route"
+            )
+            raise plan.refusal(
+                self._values.find("advertisedSubnets"),
+                f"advertisedSubnets is empty, and cannot be derived from the node: {lack}",
+                "list the subnet that the nodes reach each other on in `advertisedSubnets`",
+            )
+        return list(dict.fromkeys(found))
+
+    def network(self, machine_type: str) -> Network:
+        found = self._topology
+        placed = vips.place(self._values, found, self._notes, controlplane=machine_type != "worker")
+        pins = identity.pins(self._seen, self._values, self._contract)
+        if not self._contract.network_documents:
+            return self._legacy_network(placed, pins, machine_type)
+        if self._running_interfaces:
+            self._check_preserved(placed)
+            return Network(
+                interfaces=self._running_interfaces,
+                links=[link for link in found.links if link.declared],
+                vips=placed,
+            )
+        self._notes += found.notes
+        self._notes += [
+            errors.Problem(
+                f"a BondConfig cannot keep {link.primary_member} as the primary member of {link.name}"
+            )
+            for link in found.links
+            if link.primary_member
+        ]
+
+        def alias(name: str) -> str:
+            return pins[name].name if name in pins else name
+
+        links = [
+            dataclasses.replace(
+                link, name=alias(link.name), parent=alias(link.parent), members=list(map(alias, link.members))
+            )
+            for link in found.links
+        ]
+        placed = [dataclasses.replace(vip, link=alias(vip.link)) for vip in placed]
+        return Network(interfaces=[], aliases=list(pins.values()), links=links, vips=placed)
+
+    @functools.cached_property
+    def _running(self) -> configs.Config | None:
+        return (
+            configs.load_leniently(self._seen.running, "the running config") if self._seen.running else None
+        )
+
+    @functools.cached_property
+    def _running_network(self) -> declarations.Network | None:
+        return declarations.declared(self._running) if self._running else None
+
+    @functools.cached_property
+    def _running_interfaces(self) -> list[legacy.Entry]:
+        return (
+            list(self._running.legacy.get("machine", "network", "interfaces") or []) if self._running else []
+        )
+
+    @functools.cached_property
+    def _topology(self) -> topology.Topology:
+        running = self._running_network
+        if not self._contract.network_documents and self._values.get("network", "extraLinks"):
+            raise plan.refusal(
+                self._values.find("network", "extraLinks"),
+                f"network.extraLinks needs Talos v1.12; this project pins {self._contract}",
+                "raise talosVersion, or declare the link under `machine.network.interfaces` in a patch",
+            )
+        held = {vip.ip for vip in running.vips} if running else set()
+        preserved = (
+            {link.name for link in running.links}
+            if running and self._values.get("network", "preserveExisting")
+            else set()
+        )
+        declared = vips.addresses(self._values)
+        seen = self._seen
+        if held:
+            seen = settle.without_vips(seen, held)
+        return topology.work_out(seen, self._values, declared, preserved)
+
+    def _legacy_network(
+        self, placed: list[plan.Vip], pins: dict[str, identity.Pin], machine_type: str
+    ) -> Network:
+        if placed and machine_type == "worker":
+            hint = "pin talosVersion to v1.12 or later, or give `vips` to control planes only"
+            raise errors.TalmError("v1alpha1 allows no VIP on a worker", where=placed[0].where, hint=hint)
+        layout = legacy.Interfaces(self._topology, pins, self._contract)
+        running = self._running_interfaces
+        preserving = bool(running and self._values.get("network", "preserveExisting"))
+        rebuilt = [] if preserving else layout.rebuild()
+        # Interfaces that say no more than discovery does are ours from an earlier apply, so values still rule.
+        copied = preserving or (
+            bool(running) and legacy.without_vips(running) != legacy.without_vips(rebuilt)
+        )
+        if not copied:
+            self._notes += self._topology.notes
+        return Network(interfaces=layout.with_vips(running if copied else rebuilt, placed, copied=copied))
+
+    def _check_preserved(self, placed: list[plan.Vip]) -> None:
+        setting = self._values.find("network", "preserveExisting")
+        if not self._values.get("network", "preserveExisting"):
+            raise plan.refusal(
+                setting,
+                "the node runs `machine.network.interfaces`, which link documents would not carry over whole",
+                "convert them with `talm-py migrate`, or keep them with `network.preserveExisting: true`",
+            )
+        assert self._running_network is not None
+        inside = {vip.ip for vip in self._running_network.vips if "kind" not in vip.origin.entries}
+        for vip in placed:
+            if literals.address(vip.ip) in inside:
+                hint = "remove it from the values while the interfaces are preserved"
+                raise errors.TalmError(
+                    f"the VIP {vip.ip} is also in the preserved interfaces", where=vip.where, hint=hint
+                )
+        if self._values.get("network", "extraLinks") and any(
+            "deviceSelector" in e for e in self._running_interfaces
+        ):
+            raise plan.refusal(
+                self._values.find("network", "extraLinks"),
+                "the preserved interfaces use a `deviceSelector`, which may match a link of network.extraLinks",
+                "convert them with `talm-py migrate`, or declare the link in a patch",
+            )

@@ -1,0 +1,138 @@
+"""Which links a node file describes, and what goes on each."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .. import errors
+from ..talos import literals
+from ..yamltree import nodes
+from . import extra_links, inventory, plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Topology:
+    """`links` is in name order and leaves out member NICs. `primary` carries the default route."""
+
+    links: list[plan.Link]
+    primary: plan.Link | None
+    notes: list[errors.Problem]
+
+
+def work_out(
+    node: inventory.Inventory,
+    values: nodes.Map,
+    vips: Collection[literals.Address],
+    preserved: Collection[str],
+) -> Topology:
+    keep_dynamic = bool(values.get("network", "keepDynamic"))
+    found = {name: _link(link, node, vips, keep_dynamic) for name, link in node.links.items()}
+    entries = values.maps("network", "extraLinks")
+    declared = {entry.text("interface") for entry in entries if entry.get("bond") or entry.get("addresses")}
+    first_choice = _primary(found.values(), declared)
+    notes: list[errors.Problem] = []
+    if not values.get("network", "keepAllGateways"):
+        notes += _drop_other_gateways(found.values(), first_choice)
+    links = extra_links.declare(found, entries, vips, preserved)
+    members = {name for link in links.values() for name in link.members}
+    written = [link for _, link in sorted(links.items()) if link.kind != "nic" or link.name not in members]
+    written = [link for link in written if link.kind != "bond" or link.members]
+    if first_choice is None or links.get(first_choice.name) is not first_choice:
+        first_choice = _primary([link for link in written if link.declared], ()) or _primary(written, ())
+    for link in links.values():
+        notes += _notes(link, node.links.get(link.name), node, is_written=link in written)
+    return Topology(links=written, primary=first_choice, notes=notes)
+
+
+def _link(
+    link: inventory.Link, node: inventory.Inventory, vips: Collection[literals.Address], keep_dynamic: bool
+) -> plan.Link:
+    addresses = [address for address in link.addresses if address.prefix.ip not in vips]
+    addresses.sort(key=lambda address: str(address.prefix))
+    leased = {address.prefix.version for address in addresses if keep_dynamic and address.origin == "dhcp"}
+    routes = [route for route in link.routes if route.destination or route.gateway]
+    planned = plan.Link(
+        name=link.name,
+        kind=link.kind,
+        mtu=link.mtu,
+        members=[member.name for member in node.members(link.name)],
+        parent=link.parent,
+        primary_member=link.primary,
+        dhcp4=4 in leased,
+        dhcp6=6 in leased,
+        fixed=[address.prefix for address in addresses if not keep_dynamic or address.origin == "static"],
+        carried=[address.prefix for address in addresses],
+        kept_routes=[route for route in routes if not (route.leased and route.version in leased)],
+        seen_routes=routes,
+    )
+    settings = nodes.build_map(link.settings, nodes.Source(""))
+    if link.kind == "bond":
+        planned.bond = plan.bond_settings(link.settings)
+    elif link.kind == "bridge":
+        planned.stp, planned.vlan_filtering = (
+            settings.get("stp", "enabled"),
+            settings.get("vlan", "filteringEnabled"),
+        )
+    elif link.kind == "vlan":
+        if not link.parent or not isinstance(settings.get("vlanID"), int) or not settings.get("vlanID"):
+            missing = "VLAN id" if link.parent else "parent link"
+            hint = "check the link with `talm-py get links`; its config cannot be written without that"
+            raise errors.TalmError(f"the node reports the VLAN `{link.name}` with no {missing}", hint=hint)
+        planned.vlan_id = settings.get("vlanID")
+        planned.vlan_mode = "802.1ad" if settings.text("vlanProtocol") == "802.1ad" else ""
+    return planned
+
+
+def _primary(links: Collection[plan.Link], declared: Collection[str]) -> plan.Link | None:
+    """The link with the IPv4 default route of lowest metric; with none, the IPv6 one."""
+    candidates = [
+        ((route.version, route.metric, link.name in declared, str(route.gateway), link.name), link)
+        for link in links
+        for route in link.seen_routes
+        if route.destination is None
+    ]
+    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _drop_other_gateways(links: Collection[plan.Link], primary: plan.Link | None) -> list[errors.Problem]:
+    notes = []
+    for link in links:
+        if link is not primary:
+            notes += [
+                errors.Problem(
+                    f"the {route} on {link.name} is left out: only the primary link gets one",
+                    hint="set `network.keepAllGateways: true` to keep it",
+                )
+                for route in link.kept_routes
+                if route.destination is None
+            ]
+            link.kept_routes = [route for route in link.kept_routes if route.destination]
+    return notes
+
+
+def _notes(
+    link: plan.Link, seen: inventory.Link | None, node: inventory.Inventory, *, is_written: bool
+) -> list[errors.Problem]:
+    if seen is None:
+        return []
+    if link.declared:
+        lost = [str(address.prefix) for address in seen.addresses if address.prefix not in link.fixed]
+        message = f"network.extraLinks replaces {link.name}, which loses {', '.join(lost)}"
+        return [errors.Problem(message)] if lost else []
+    if is_written:
+        return [
+            errors.Problem(
+                f"{address.prefix} on {link.name} came from "
+                f"{'DHCP' if address.origin == 'dhcp' else 'a router advertisement'}, and is written as fixed",
+                hint="set `network.keepDynamic: true` to leave it dynamic",
+            )
+            for address in seen.addresses
+            if address.origin != "static" and address.prefix in link.fixed
+        ]
+    lost = [*link.addresses, *map(str, link.kept_routes)]
+    if seen.master and node.links[seen.master].kind == "bridge" and link.mtu not in (0, 1500):
+        lost.append(f"MTU {link.mtu}")
+    hint = "add it in the node's own part if the node needs it"
+    return [
+        errors.Problem(f"the member {link.name} gets no document, so {what} is left out", hint=hint)
+        for what in lost
+    ]

@@ -1,0 +1,57 @@
+"""`floatingIP`, `vipLink` and `vips`: which shared addresses a node takes part in, and on which link."""
+
+from .. import errors
+from ..talos import literals
+from ..yamltree import nodes
+from . import plan, topology
+
+
+def addresses(values: nodes.Map) -> dict[literals.Address, nodes.Scalar]:
+    """Every declared VIP, whatever the node's role."""
+    given = [(values.find("floatingIP"), "floatingIP")] if values.text("floatingIP") else []
+    given += [(entry.find("ip") or entry, "a `vips` entry's ip") for entry in values.maps("vips")]
+    found: dict[literals.Address, nodes.Scalar] = {}
+    for node, label in given:
+        try:
+            if not isinstance(node, nodes.Scalar):
+                raise ValueError
+            ip = literals.address(node.text)
+        except ValueError:
+            hint = "write a bare address such as 192.0.2.100, with no prefix length"
+            raise plan.refusal(node, f"{label} is not an IP address", hint) from None
+        if ip in found:
+            raise plan.refusal(node, f"the VIP {ip} is declared twice", f"it is also at {found[ip].where}")
+        found[ip] = node
+    return found
+
+
+def place(
+    values: nodes.Map, network: topology.Topology, notes: list[errors.Problem], *, controlplane: bool
+) -> list[plan.Vip]:
+    placed = []
+    floating = values.find("floatingIP")
+    if controlplane and isinstance(floating, nodes.Scalar) and values.text("floatingIP"):
+        if link := values.text("vipLink") or _link_for(literals.address(floating.text), network):
+            placed.append(plan.Vip(floating.text, link, True, floating.where))
+        else:
+            message = "floatingIP is left out: no link is in its subnet, and none has a default route"
+            notes.append(errors.Problem(message, floating.where, "name the link in `vipLink`"))
+    for entry in values.maps("vips"):
+        if not entry.text("link"):
+            raise plan.refusal(
+                entry, f"the VIP {entry.text('ip')} has no `link`", "name the link that holds it"
+            )
+        placed.append(plan.Vip(entry.text("ip"), entry.text("link"), False, entry.where))
+    return placed
+
+
+def _link_for(ip: literals.Address, network: topology.Topology) -> str:
+    containing = [
+        (address.network.prefixlen, link.name)
+        for link in network.links
+        for address in link.carried
+        if ip in address.network
+    ]
+    if containing:
+        return max(containing, key=lambda candidate: candidate[0])[1]
+    return network.primary.name if network.primary else ""

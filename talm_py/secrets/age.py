@@ -1,0 +1,90 @@
+"""talm's encrypted files: each string is an age file of its own, in an `ENC[AGE,data:...]` envelope."""
+
+import base64
+import datetime
+from dataclasses import dataclass, field
+
+from .. import errors
+from ..yamltree import nodes
+
+PREFIX = "ENC[AGE,data:"
+
+
+@dataclass(frozen=True)
+class Key:
+    file: str
+    secret: str = field(repr=False)
+
+    def encrypt(self, text: str) -> str:
+        import pyrage  # needed only where a project is encrypted
+
+        recipient = pyrage.x25519.Identity.from_str(self.secret).to_public()
+        return f"{PREFIX}{base64.b64encode(pyrage.encrypt(text.encode(), [recipient])).decode()}]"
+
+    def decrypt(self, envelope: str, where: errors.Location | None) -> str:
+        import pyrage
+
+        try:
+            sealed = base64.b64decode(envelope.removeprefix(PREFIX).removesuffix("]"), validate=True)
+            return str(pyrage.decrypt(sealed, [pyrage.x25519.Identity.from_str(self.secret)]).decode())
+        except (ValueError, OSError, pyrage.DecryptError) as error:
+            if "No matching keys" in str(error):
+                hint = f"put the key that the file was encrypted for in {self.file}"
+                raise errors.TalmError(
+                    f"{self.file} is not the key for this file", where=where, hint=hint
+                ) from None
+            hint = "restore the file from git"
+            raise errors.TalmError("this encrypted value is damaged", where=where, hint=hint) from None
+
+
+def new_key_file() -> str:
+    import pyrage
+
+    identity = pyrage.x25519.Identity.generate()
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return f"# created: {now}\n# public key: {identity.to_public()}\n{identity}\n"
+
+
+def read_key(text: str, file: str) -> Key:
+    import pyrage
+
+    secret = next(
+        (line.strip() for line in text.splitlines() if line.strip().startswith("AGE-SECRET-KEY-")), ""
+    )
+    try:
+        pyrage.x25519.Identity.from_str(secret)
+    except pyrage.IdentityError:
+        hint = "it needs one whole line that starts with AGE-SECRET-KEY-"
+        raise errors.TalmError("this is not an age key", where=errors.Location(file), hint=hint) from None
+    return Key(file, secret)
+
+
+def is_envelope(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Scalar) and node.text.startswith(PREFIX)
+
+
+def seal(node: nodes.Node, key: Key, previous: nodes.Node | None = None) -> nodes.Node:
+    """Encrypt every string. One that `previous` already holds keeps its ciphertext, so git shows real changes."""
+    if isinstance(node, nodes.Map):
+        old = previous.entries if isinstance(previous, nodes.Map) else {}
+        return node.having(
+            {name: seal(node.entries[name], key, old.get(name)) for name in sorted(node.entries)}
+        )
+    if isinstance(node, nodes.Seq):
+        same_length = isinstance(previous, nodes.Seq) and len(previous.items) == len(node.items)
+        earlier = (
+            previous.items if same_length and isinstance(previous, nodes.Seq) else [None] * len(node.items)
+        )
+        return node.having(
+            [seal(item, key, old_item) for item, old_item in zip(node.items, earlier, strict=True)]
+        )
+    text = node.data()
+    if not isinstance(text, str) or is_envelope(node):
+        return node
+    if (
+        isinstance(previous, nodes.Scalar)
+        and is_envelope(previous)
+        and key.decrypt(previous.text, previous.where) == text
+    ):
+        return previous
+    return nodes.string(key.encrypt(text), node)

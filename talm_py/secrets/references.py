@@ -1,0 +1,101 @@
+"""`!ref`, `!yaml` and `!json`, resolved in each patch before it is typed or merged."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from .. import errors
+from ..talos import decode
+from ..yamltree import nodes, writer
+
+REF = "!ref"
+_EMBEDDED = ("!yaml", "!json")
+_STEP = re.compile(r"\[(\d+)\]|((?:\\.|[^.\[\\])+)")
+# A tag as it would stand in YAML or JSON text: after a key or a dash, and not in quotes.
+_LEFT_IN_TEXT = re.compile(r"(?m)(?:^[ \t]*-|:|=|[\[,])[ \t]*!ref[ \t]+[\w.-]+")
+
+
+def resolve(node: nodes.Node, values: nodes.Map) -> nodes.Node:
+    if node.tag == REF:
+        return _reference(node, values)
+    if isinstance(node, nodes.Scalar):
+        if node.tag in _EMBEDDED:
+            hint = f"drop the `|` and write the content as YAML below {node.tag}"
+            raise errors.TalmError(
+                f"{node.tag} marks a mapping or a list, not text", where=node.where, hint=hint
+            )
+        if REF in node.text and _LEFT_IN_TEXT.search(node.text):
+            hint = "write the text as a mapping tagged !yaml or !json; references work inside those"
+            raise errors.TalmError("a !ref inside plain text is not resolved", where=node.where, hint=hint)
+        return node
+    resolved: nodes.Node
+    if isinstance(node, nodes.Map):
+        resolved = node.having({key: resolve(child, values) for key, child in node.entries.items()})
+    else:
+        assert isinstance(node, nodes.Seq)
+        resolved = node.having([resolve(item, values) for item in node.items])
+    if node.tag not in _EMBEDDED:
+        return resolved
+    resolved.tag = None
+    text = _json(resolved) if node.tag == "!json" else _yaml(resolved)
+    return nodes.Scalar(text, text, node.source._replace(written=node), node.line)
+
+
+def _json(node: nodes.Node) -> str:
+    return json.dumps(node.data(), ensure_ascii=False, indent=2) + "\n"
+
+
+def _yaml(node: nodes.Node) -> str:
+    """A list of Kubernetes objects becomes a stream of documents, as a manifest needs."""
+    if isinstance(node, nodes.Seq) and node.items:
+        objects = [item for item in node.items if isinstance(item, nodes.Map) and item.text("apiVersion")]
+        if len(objects) == len(node.items):
+            return writer.dump(objects)
+    return writer.dump([node])
+
+
+def _reference(node: nodes.Node, values: nodes.Map) -> nodes.Node:
+    if not isinstance(node, nodes.Scalar) or not node.text:
+        raise errors.TalmError("!ref takes a path in the values, such as registry.password", where=node.where)
+    target: nodes.Node | None = values
+    for index, key in _STEP.findall(node.text):
+        key = re.sub(r"\\(.)", r"\1", key)
+        siblings = target.entries if isinstance(target, nodes.Map) else {}
+        if index and isinstance(target, nodes.Seq) and int(index) < len(target.items):
+            target = target.items[int(index)]
+        elif nodes.is_null(target := siblings.get(key)):
+            hint = decode.suggestion(key, set(siblings) - {key})
+            hint = hint or "define it in a file that `templateOptions.valueFiles` of Chart.yaml lists"
+            raise errors.TalmError(
+                f"!ref {node.text}: the values have no such entry", where=node.where, hint=hint
+            )
+    if target is None or target is values:
+        raise errors.TalmError(f"!ref {node.text}: this is not a path", where=node.where)
+    return _placed(target, node, node.text)
+
+
+def _placed(value: nodes.Node, site: nodes.Node, path: str) -> nodes.Node:
+    """A copy of a value that stands where the reference does, and remembers its path."""
+    written = nodes.string(path, site)
+    written.tag = REF
+    source = site.source._replace(written=written)
+    if isinstance(value, nodes.Map):
+        entries = {
+            key: _placed(child, site, f"{path}.{_escaped(key)}") for key, child in value.entries.items()
+        }
+        return nodes.Map(entries, source, site.line)
+    if isinstance(value, nodes.Seq):
+        return nodes.Seq(
+            [_placed(item, site, f"{path}[{at}]") for at, item in enumerate(value.items)], source, site.line
+        )
+    assert isinstance(value, nodes.Scalar)
+    return nodes.Scalar(value.text, value.value, source, site.line)
+
+
+def _escaped(key: str) -> str:
+    return re.sub(r"([.\[\\])", r"\\\1", key)
+
+
+def written_in(node: nodes.Node) -> Iterator[nodes.Scalar]:
+    """The `!ref` scalars of an unresolved tree."""
+    return (leaf for _, leaf in nodes.leaves(node) if isinstance(leaf, nodes.Scalar) and leaf.tag == REF)

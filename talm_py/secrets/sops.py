@@ -1,0 +1,41 @@
+"""SOPS files, through the user's own `sops` and its keys."""
+
+import pathlib
+import subprocess
+
+from .. import errors
+from ..yamltree import nodes
+
+
+class LockedError(errors.TalmError):
+    """The key for a file is not at hand."""
+
+
+def is_sops(tree: nodes.Map) -> bool:
+    return bool(tree.text("sops", "mac"))
+
+
+def is_envelope(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Scalar) and node.text.startswith("ENC[AES256_GCM,")
+
+
+def decrypt(path: pathlib.Path, shown: str) -> str:
+    where = errors.Location(shown)
+    command = ["sops", "--decrypt", "--input-type", "yaml", "--output-type", "yaml", str(path.absolute())]
+    try:
+        done = subprocess.run(
+            command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, check=False
+        )
+    except FileNotFoundError:
+        raise LockedError(
+            "this is a SOPS file, and `sops` is not installed", where=where, hint="install sops"
+        ) from None
+    if done.returncode == 128:
+        hint = "give sops the key, for example in SOPS_AGE_KEY_FILE"
+        raise LockedError("sops has no key that opens this file", where=where, hint=hint)
+    if done.returncode:
+        hint = f"run `sops --decrypt {shown}` to see why; a file that was edited without sops fails its MAC"
+        raise errors.TalmError(
+            f"sops cannot decrypt this file (exit code {done.returncode})", where=where, hint=hint
+        )
+    return done.stdout
