@@ -93,7 +93,8 @@ class UnknownResourceError(ApiError):
 
 _DIFF = re.compile(r"(?:^|\s)(?:config )?diff:|^--- |^@@ ", re.MULTILINE | re.IGNORECASE)
 _QUOTED_YAML = re.compile(r"^([ -]*[\w./-]+:)(?: .*)?$", re.MULTILINE)
-_SECRET_SHAPED = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[\w+/-]{43}=+|[A-Za-z0-9+/]{60,}|`[^`\n]*`")
+_SECRET_SHAPED = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[\w+/-]{43}=+|[A-Za-z0-9+/]{60,}")
+_QUOTED_VALUE = re.compile(r"(!!\w+) `[^`]*`")
 
 
 def scrub(text: str) -> str:
@@ -102,4 +103,4 @@ def scrub(text: str) -> str:
     head, marker, excerpt = text.partition("unknown keys found during decoding:")
     if marker:
         text = "\n".join([head + marker, *_QUOTED_YAML.findall(excerpt)])
-    return _SECRET_SHAPED.sub("***", text).strip()
+    return _SECRET_SHAPED.sub("***", _QUOTED_VALUE.sub(r"\1 ***", text)).strip()

@@ -25,7 +25,7 @@ def client_context(credentials: talosconfig.Credentials | None, *, verify: bool)
         try:
             context.load_verify_locations(cadata=credentials.ca)
             load_identity(context, credentials.crt, credentials.key)
-        except (ssl.SSLError, ValueError):
+        except (OSError, ValueError):
             raise errors.TalmError(
                 "the talosconfig's certificates are damaged, or its key does not match them",
                 hint="`talm-py talosconfig` makes a new one from secrets.yaml",

@@ -1,0 +1,139 @@
+"""What a node makes of a config: whether it is valid there, where it installs, and what it changes."""
+
+import difflib
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import errors
+from ..discovery import facts
+from ..talos import config as configs
+from ..talos import schema, validation
+from ..yamltree import nodes
+from . import release as releases
+from . import selectors
+
+_LIVE_MACHINE = (
+    *("ca", "acceptedCAs", "certSANs", "time", "install", "network", "sysfs", "sysctls", "logging"),
+    *("controlPlane", "kubelet", "kernel", "registries", "pods", "seccompProfiles"),
+    *("nodeAnnotations", "nodeLabels", "nodeTaints"),
+)
+_LIVE_FEATURES = (
+    "kubernetesTalosAPIAccess",
+    "kubePrism",
+    "hostDNS",
+    "imageCache",
+    "nodeAddressSortAlgorithm",
+)
+_COMPONENTS = {
+    "KubeletConfig": ("machine", "kubelet"),
+    "KubeAPIServerConfig": ("cluster", "apiServer"),
+    "KubeControllerManagerConfig": ("cluster", "controllerManager"),
+    "KubeSchedulerConfig": ("cluster", "scheduler"),
+}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A config and the bytes that it came as."""
+
+    data: bytes = field(repr=False)
+    config: configs.Config = field(repr=False)
+
+    @property
+    def complete(self) -> bool:
+        """Without a v1alpha1 document a node takes the config and stays in maintenance mode."""
+        return self.config.find(configs.LEGACY) is not None
+
+
+def load(data: bytes, release: releases.Release) -> Loaded:
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        raise errors.TalmError("the config is not UTF-8 text") from None
+    return Loaded(data, configs.load(text, "config", schema.Schema(release.contract)))
+
+
+def check(
+    config: configs.Config, release: releases.Release, found: facts.Facts, *, installing: bool
+) -> list[str]:
+    """The warnings. Raises with every error, those that only a live node can find included."""
+    # An installed machine needs no install section, which is all that sets metal apart from cloud.
+    verdict = validation.validate(config, mode="metal" if installing else "cloud")
+    if verdict.errors:
+        raise errors.ProblemsError(verdict.errors)
+    problems = _kubernetes_range(config, release) if release.checks_kubernetes_range else []
+    selector = config.legacy.find("machine", "install", "diskSelector")
+    if installing and selector and install_disk(config, found) is None:
+        problems.append(errors.Problem("no disk matches machine.install.diskSelector", selector.where))
+    for document in config.all("LinkAliasConfig"):
+        # A selector that cannot be evaluated must fail here, and not halfway through activation.
+        selectors.cel_links(document.body.text("selector", "match"), _specs(found, facts.LINKS))
+    if problems:
+        raise errors.ProblemsError(problems)
+    return [warning.message for warning in verdict.warnings]
+
+
+def install_disk(config: configs.Config, found: facts.Facts) -> str | None:
+    """The id of the disk that the config installs to, if the machine has it."""
+    disks = _specs(found, facts.DISKS)
+    selector = config.legacy.find("machine", "install", "diskSelector")
+    if expression := config.body("UnattendedInstallConfig").text("provisioning", "diskSelector", "match"):
+        matched = selectors.cel_disks(expression, disks)
+    elif isinstance(selector, nodes.Map):
+        matched = [name for name, disk in disks.items() if selectors.legacy_disk(selector, disk)]
+    else:
+        path = config.legacy.text("machine", "install", "disk")
+        matched = [
+            name for name, disk in disks.items() if path in [f"/dev/{name}", *(disk.get("symlinks") or [])]
+        ]
+    return next((name for name in matched if not disks[name].get("readonly")), None)
+
+
+def needs_reboot(active: configs.Config, new: configs.Config) -> bool:
+    """Up to v1.13. Only the v1alpha1 document is compared."""
+    return _fixed_at_boot(active) != _fixed_at_boot(new)
+
+
+def diff(active: configs.Config | None, new: configs.Config) -> str:
+    """Unredacted, as a node's is."""
+    before, after = (
+        config.normalised().dump().splitlines(True) if config else [] for config in (active, new)
+    )
+    return "".join(difflib.unified_diff(before, after, "a", "b"))
+
+
+def _specs(found: facts.Facts, kind: facts.Kind) -> dict[str, Any]:
+    return {resource.id: resource.spec for resource in found.all(kind)}
+
+
+def _fixed_at_boot(config: configs.Config) -> dict[str, Any]:
+    data = config.normalised().legacy.data()
+    machine = data.get("machine") or {}
+    features = machine.get("features") or {}
+    for holder, live in ((data, ("debug", "cluster")), (machine, _LIVE_MACHINE), (features, _LIVE_FEATURES)):
+        for key in live:
+            holder.pop(key, None)
+    return data
+
+
+def _kubernetes_range(config: configs.Config, release: releases.Release) -> list[errors.Problem]:
+    supported = release.contract.kubernetes_minors
+    problems = []
+    for kind, path in _COMPONENTS.items():
+        image = config.body(kind).find("image") or config.legacy.find(*path, "image")
+        unused = kind != "KubeletConfig" and not config.is_controlplane
+        if unused or config.body(kind).get("enabled") is False or not (image and image.data()):
+            continue
+        version = re.search(r":v(\d+)\.(\d+)\.\d+[^:@/]*(@.*)?$", str(image.data()))
+        if not version:
+            problems.append(
+                errors.Problem(f"the {path[1]} image has no version tag such as :v1.2.3", image.where)
+            )
+        elif version[1] != "1" or int(version[2]) not in supported:
+            message = (
+                f"the {path[1]} image is Kubernetes {version[1]}.{version[2]}, and Talos {release.tag} "
+                f"runs 1.{supported[0]} to 1.{supported[-1]}"
+            )
+            problems.append(errors.Problem(message, image.where))
+    return problems

@@ -1,0 +1,154 @@
+"""What machines know of each other: etcd, the VIP, and who signs a worker's certificate."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..talos import bundle as bundles
+from ..talos import pki
+from . import machine as machines
+
+Machine = machines.Machine
+
+
+@dataclass(eq=False)
+class Member:
+    """It outlives its machine's data unless the machine leaves first."""
+
+    id: int
+    hostname: str
+    ip: str
+    machine: Machine | None
+
+
+@dataclass(eq=False)
+class Etcd:
+    ca: str
+    members: list[Member] = field(default_factory=list)
+    leader: Member | None = None
+    term: int = 1
+
+    @property
+    def healthy(self) -> list[Member]:
+        return [member for member in self.members if member.machine and member.machine.services_run]
+
+    @property
+    def has_quorum(self) -> bool:
+        return 2 * len(self.healthy) > len(self.members)
+
+    def member(self, machine: Machine) -> Member | None:
+        return next((member for member in self.members if member.machine is machine), None)
+
+    def join(self, machine: Machine) -> None:
+        self.members.append(
+            Member(secrets.randbits(63) + 1, machine.net.hostname, machine.net.main_ip, machine)
+        )
+
+
+class Cluster:
+    """The machines of one simulation. `find_secrets` stands in for a control plane that is not among them."""
+
+    def __init__(self, find_secrets: Callable[[], bundles.Bundle | None]) -> None:
+        self.machines: list[Machine] = []
+        self.etcds: list[Etcd] = []  # a second bootstrap makes a second one, as it does in Talos
+        self.quorum_lost = False
+        self._find_secrets = find_secrets
+
+    def etcd_of(self, machine: Machine) -> Etcd | None:
+        return next((etcd for etcd in self.etcds if etcd.member(machine)), None)
+
+    def bootstrap(self, machine: Machine) -> None:
+        self.etcds.append(Etcd(_setting(machine, "cluster", "etcd", "ca", "crt")))
+        self.etcds[-1].join(machine)
+
+    def forget(self, machine: Machine, *, leave: bool) -> None:
+        """The machine's etcd data is gone."""
+        if (etcd := self.etcd_of(machine)) and (member := etcd.member(machine)):
+            member.machine = None
+            if leave:
+                etcd.members.remove(member)
+            if not etcd.members:
+                self.etcds.remove(etcd)
+
+    def settle(self) -> None:
+        """Let control planes join, elect a leader, and move the VIP to it."""
+        for etcd in self.etcds:
+            for machine in self.machines:
+                willing = machine.services_run and machine.is_controlplane and not self.etcd_of(machine)
+                if (
+                    willing
+                    and etcd.has_quorum
+                    and _setting(machine, "cluster", "etcd", "ca", "crt") == etcd.ca
+                ):
+                    etcd.join(machine)
+            for member in etcd.healthy:
+                assert member.machine is not None
+                member.hostname, member.ip = member.machine.net.hostname, member.machine.net.main_ip
+            if not etcd.has_quorum:
+                etcd.leader, self.quorum_lost = None, True
+            elif etcd.leader not in etcd.healthy:
+                etcd.leader, etcd.term = etcd.healthy[0], etcd.term + 1
+        leaders = [etcd.leader.machine for etcd in self.etcds if etcd.leader]
+        for machine in self.machines:
+            if machine.holds_vips != (machine in leaders):
+                machine.holds_vips = machine in leaders
+                machine.refresh_network()
+
+    def etcd_healthy(self, machine: Machine) -> bool:
+        etcd = self.etcd_of(machine)
+        return machine.services_run and etcd is not None and etcd.has_quorum
+
+    def stage(self, machine: Machine) -> str:
+        """A control plane's boot does not end before its etcd has started."""
+        waits = machine.phase == "running" and machine.is_controlplane and not self.etcd_of(machine)
+        return "booting" if waits else machine.phase
+
+    def ready(self, machine: Machine) -> bool:
+        """Kubernetes has to report the node as ready, which takes a working control plane."""
+        if not machine.configured:
+            return machine.phase == "maintenance"
+        if machine.is_controlplane:
+            return self.etcd_healthy(machine)
+        return machine.services_run and any(map(self.etcd_healthy, self._control_planes(machine)))
+
+    def find(self, name: str, *, asking: Machine) -> Machine | None:
+        """The machine that an endpoint reaches under an address or host name."""
+        for machine in [asking, *self.machines]:
+            trusted = machine.configured and os_cas(machine)[0] in os_cas(asking)
+            if trusted and (name in machine.net.ips or name == machine.net.hostname):
+                return machine
+        return None
+
+    def signer(self, machine: Machine) -> pki.Pair | None:
+        """The CA for a machine's API certificate. A worker's config has no key, so it has to ask."""
+        for holder in [machine, *self._control_planes(machine)]:
+            crt = bundles.decode_pem(_setting(holder, "machine", "ca", "crt"), "CERTIFICATE")
+            key = bundles.decode_pem(_setting(holder, "machine", "ca", "key"), "PRIVATE KEY")
+            if crt and key:
+                return pki.Pair(crt, key)
+        bundle = self._find_secrets()
+        known = bundle is not None and bundle.pem("certs.os.crt") in os_cas(machine)
+        if bundle and known and bundle.get("trustdinfo.token") == _setting(machine, "machine", "token"):
+            return pki.Pair(bundle.pem("certs.os.crt"), bundle.pem("certs.os.key"))
+        return None
+
+    def _control_planes(self, machine: Machine) -> list[Machine]:
+        return [
+            other
+            for other in self.machines
+            if other.is_controlplane
+            and other.connected
+            and os_cas(other)[0] in os_cas(machine)
+            and _setting(other, "machine", "token") == _setting(machine, "machine", "token")
+        ]
+
+
+def os_cas(machine: Machine) -> list[str]:
+    """The PEM certificates that a machine trusts, its own CA first."""
+    accepted = machine.active.config.legacy.maps("machine", "acceptedCAs") if machine.active else []
+    encoded = [_setting(machine, "machine", "ca", "crt"), *(item.text("crt") for item in accepted)]
+    return [pem for value in encoded if (pem := bundles.decode_pem(value, "CERTIFICATE"))] or [""]
+
+
+def _setting(machine: Machine, *path: str) -> str:
+    return machine.active.config.legacy.text(*path) if machine.active else ""

@@ -1,0 +1,71 @@
+"""Faults that a test can ask of a node."""
+
+import enum
+from dataclasses import dataclass, field
+
+from . import refusals
+
+
+class Fault(enum.Enum):
+    # These strike single calls.
+    LATENCY = enum.auto()  # the call waits `seconds` before the node acts
+    DROP_REQUEST = enum.auto()  # the connection breaks before the node acts
+    DROP_REPLY = enum.auto()  # the node acts, and the connection breaks before it answers
+    REFUSE = enum.auto()  # the node answers with the status `code`, and does not act
+    # These last until the node is healed.
+    QUIET = enum.auto()  # nothing answers, as behind a broken network
+    DOWN = enum.auto()  # connections fail at once
+    NEVER_RETURNS = enum.auto()  # the next reboot does not end
+    ROLLBACK = enum.auto()  # an upgrade comes back on the old release
+    UNHEALTHY = enum.auto()  # the API answers, but etcd and the kubelet are down
+
+
+_PER_CALL = (Fault.LATENCY, Fault.DROP_REQUEST, Fault.DROP_REPLY, Fault.REFUSE)
+
+
+@dataclass
+class Injection:
+    """Strikes the calls named `on`, once `skip` have passed. A lasting fault starts after the call."""
+
+    fault: Fault
+    on: str | None = None
+    skip: int = 0
+    times: int | None = 1
+    seconds: float = 0.0
+    code: refusals.Code = refusals.Code.INTERNAL
+
+    @property
+    def lasting(self) -> bool:
+        return self.fault not in _PER_CALL
+
+
+@dataclass
+class Faults:
+    lasting: set[Fault] = field(default_factory=set)
+    waiting: list[Injection] = field(default_factory=list)
+    struck: int = 0
+
+    def add(self, injection: Injection) -> None:
+        if injection.lasting and injection.on is None:
+            self.lasting.add(injection.fault)
+            self.struck += 1
+        else:
+            self.waiting.append(injection)
+
+    def due(self, call: str) -> dict[Fault, Injection]:
+        """The faults that strike this call, which is named as `Reboot` or `ApplyConfiguration/try`."""
+        found = {}
+        for injection in self.waiting:
+            if injection.on not in (None, call, call.partition("/")[0]) or injection.times == 0:
+                continue
+            if injection.skip:
+                injection.skip -= 1
+                continue
+            injection.times = None if injection.times is None else injection.times - 1
+            found[injection.fault] = injection
+        self.struck += len(found)
+        return found
+
+    def clear(self) -> None:
+        self.lasting.clear()
+        self.waiting.clear()

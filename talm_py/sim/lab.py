@@ -1,0 +1,259 @@
+"""Simulated nodes on a background thread, for code that is not async.
+
+with lab.running() as nodes:
+    node = nodes.add(facts.parse(text, file))
+    ...dial node.address, then look at node.state()...
+"""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..discovery import facts
+from ..talos import bundle as bundles
+from ..talos import contract
+from . import admission, faults, refusals, resources, server
+from . import cluster as clusters
+from . import listener as listeners
+from . import machine as machines
+from . import release as releases
+
+Fault = faults.Fault
+Secrets = bundles.Bundle | Callable[[], bundles.Bundle | None] | None
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class State:
+    """A node at one moment."""
+
+    version: str
+    stage: str  # as MachineStatus has it, or "off"
+    ready: bool
+    maintenance: bool
+    quiet: bool
+    busy: bool  # between the steps of a reboot, an upgrade or a reset
+    try_pending: bool
+    boots: int
+    hostname: str
+    ips: tuple[str, ...]
+    system_disk: str
+    etcd_member: bool
+    active: bytes | None = field(repr=False)
+    stored: bytes | None = field(repr=False)
+    received: tuple[bytes, ...] = field(repr=False)  # the configs it accepted, dry runs aside
+    calls: tuple[str, ...] = field(repr=False)
+    faults_struck: int
+
+
+class Node:
+    def __init__(self, lab: "Lab", listener: listeners.Listener) -> None:
+        self._lab, self._listener, self._machine = lab, listener, listener.machine
+        self.address = str(listener.address)
+
+    @property
+    def ip(self) -> str:
+        """The machine's own address, for which the listener stands. Endpoints forward to it."""
+        return self._machine.ip
+
+    @property
+    def fingerprint(self) -> str:
+        identity = self._listener.identity
+        return self._lab.do(lambda: identity.fingerprint if identity.context() else "")
+
+    def state(self) -> State:
+        return self._lab.do(self._state)
+
+    def wait(self, done: Callable[[State], bool], timeout: float = 30.0) -> None:
+        self._lab.wait(lambda: done(self._state()), timeout)
+
+    def facts(self) -> facts.Facts:
+        """What the node reports now, its config included."""
+        table = self._lab.do(lambda: resources.table(self._lab.cluster, self._machine))
+        found: list[facts.Resource] = []
+        for kind, specs in table.items():
+            found += [
+                facts.Resource(namespace=kind.namespace, type=kind.type, id=name, spec=spec)
+                for name, spec in specs.items()
+                if kind.namespace != "meta"
+            ]
+        return facts.Facts(found, self.ip)
+
+    def inject(
+        self,
+        fault: Fault,
+        *,
+        on: str | None = None,
+        skip: int = 0,
+        times: int | None = 1,
+        seconds: float = 0.0,
+        code: refusals.Code = refusals.Code.INTERNAL,
+    ) -> None:
+        """`on` names a call as `State.calls` does; `times=None` is every time."""
+        self._change(
+            lambda: self._machine.faults.add(faults.Injection(fault, on, skip, times, seconds, code))
+        )
+
+    def heal(self) -> None:
+        """End every fault, and switch the machine on if it is off."""
+        self._change(self._machine.faults.clear)
+        self._change(self._machine.power_on)
+
+    def expire_try(self) -> None:
+        """Let a pending try run out now."""
+        self._change(self._machine.revert)
+
+    def follow(self, ip: str) -> None:
+        """Let the listener stand for another address of the machine; for whichever it has, if empty."""
+        self._change(lambda: setattr(self._machine, "ip", ip))
+
+    def _change(self, action: Callable[[], None]) -> None:
+        def run() -> None:
+            action()
+            self._machine.changed()
+
+        self._lab.do(run)
+
+    def _state(self) -> State:
+        machine, cluster = self._machine, self._lab.cluster
+        return State(
+            version=machine.release.tag,
+            stage=cluster.stage(machine),
+            ready=cluster.ready(machine),
+            maintenance=not machine.configured,
+            quiet=machine.quiet,
+            busy=machine.busy,
+            try_pending=machine.try_pending,
+            boots=machine.boots,
+            hostname=machine.net.hostname,
+            ips=tuple(machine.net.ips),
+            system_disk=machine.system_disk,
+            etcd_member=cluster.etcd_of(machine) is not None,
+            active=machine.active.data if machine.active else None,
+            stored=machine.stored.data if machine.stored else None,
+            received=tuple(machine.received),
+            calls=tuple(machine.calls),
+            faults_struck=machine.faults.struck,
+        )
+
+
+class Lab:
+    def __init__(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        secrets: Secrets,
+        pace: float,
+        log: Callable[[str], None] | None,
+    ) -> None:
+        self.cluster = clusters.Cluster(secrets if callable(secrets) else lambda: secrets)
+        self.nodes: list[Node] = []
+        self._loop, self._pace, self._log = loop, pace, log
+        self._listeners: list[listeners.Listener] = []
+        self._change = asyncio.Event()
+
+    @property
+    def quorum_lost(self) -> bool:
+        """Whether etcd was ever without its quorum, however briefly."""
+        return self.cluster.quorum_lost
+
+    def add(
+        self,
+        found: facts.Facts,
+        *,
+        version: str | None = None,
+        listen: str = "127.0.0.1:0",
+        config: bytes | None = None,
+        slow_install: bool = False,
+        needs_gateway: bool = False,
+    ) -> Node:
+        """A node in maintenance mode or, given a `config`, one that was installed with it."""
+        release = releases.parse(version or found.version or contract.NEWEST.latest_release)
+
+        def make() -> Node:
+            def log(line: str) -> None:
+                if self._log:
+                    self._log(f"{listener.address}: {line}")
+
+            machine = machines.Machine(found, release, pace=self._pace, changed=self._changed, log=log)
+            loaded = None if config is None else admission.load(config, release)
+            if loaded:
+                admission.check(loaded.config, release, found, installing=True)
+            listener = listeners.Listener(self.cluster, machine, listen)
+            self.cluster.machines.append(machine)
+            self._listeners.append(listener)
+            server.Server(self.cluster, listener, self._listeners)
+            if loaded:
+                machine.store(loaded)
+                machine.activate(loaded)
+            machine.slow_install, machine.needs_gateway = slow_install, needs_gateway
+            return Node(self, listener)
+
+        self.nodes.append(self.do(make))
+        return self.nodes[-1]
+
+    def settle(self, timeout: float = 30.0) -> None:
+        """Wait until no node is in the middle of a reboot, an upgrade or a reset."""
+        self.wait(lambda: not any(machine.busy for machine in self.cluster.machines), timeout)
+
+    def wait(self, done: Callable[[], bool], timeout: float = 30.0) -> None:
+        """`done` runs on the simulation's thread after each change. Raises TimeoutError."""
+
+        async def wait() -> None:
+            async with asyncio.timeout(timeout):
+                while not done():
+                    self._change.clear()
+                    await self._change.wait()
+
+        self._await(wait())
+
+    def do(self, action: Callable[[], _T]) -> _T:
+        """Run on the simulation's thread, which owns all of its state."""
+
+        async def run() -> _T:
+            return action()
+
+        return self._await(run())
+
+    def close(self) -> None:
+        async def close() -> None:
+            for listener in self._listeners:
+                listener.machine.stop()
+                await listener.close()
+            calls = asyncio.all_tasks() - {asyncio.current_task()}
+            for call in calls:
+                call.cancel()
+            await asyncio.gather(*calls, asyncio.sleep(0), return_exceptions=True)
+
+        self._await(close())
+
+    def _await(self, work: Coroutine[Any, Any, _T]) -> _T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def _changed(self) -> None:
+        self.cluster.settle()
+        for listener in self._listeners:
+            listener.follow()
+            if listener.machine.configured and listener.machine.powered:
+                listener.identity.context()  # a worker gets its certificate as soon as anyone can sign it
+        self._change.set()
+
+
+@contextlib.contextmanager
+def running(
+    *, secrets: Secrets = None, pace: float = 0.02, log: Callable[[str], None] | None = None
+) -> Iterator[Lab]:
+    """`secrets` signs for workers with no control plane here. A step of a reboot takes `pace` seconds."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, name="talm-py sim", daemon=True)
+    thread.start()
+    lab = Lab(loop, secrets, pace, log)
+    try:
+        yield lab
+    finally:
+        lab.close()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()

@@ -1,0 +1,101 @@
+"""The resource API (COSI) of a simulated node."""
+
+from typing import Any
+
+from ..api import wire
+from ..discovery import facts
+from ..yamltree import writer
+from . import cluster as clusters
+from . import definitions, refusals
+from . import machine as machines
+
+_Code = refusals.Code
+Table = dict[facts.Kind, dict[str, Any]]
+
+
+def table(cluster: clusters.Cluster, machine: machines.Machine) -> Table:
+    """Every resource's spec, by kind and id."""
+    found: Table = {}
+    for resource in machine.found.resources:
+        found.setdefault(resource.kind, {})[resource.id] = resource.spec
+    found |= machine.net.table
+    if machine.release.lists_name_servers:
+        found[facts.RESOLVERS] = {
+            name: spec | {"nameServers": [_name_server(address) for address in spec.get("dnsServers") or []]}
+            for name, spec in found.get(facts.RESOLVERS, {}).items()
+        }
+    disk = {"diskID": machine.system_disk, "devPath": f"/dev/{machine.system_disk}"}
+    role = machine.active.config.legacy.text("machine", "type") if machine.active else ""
+    configs = {"v1alpha1": machine.active}
+    if machine.stored_this_boot and machine.release.shows_stored_config:
+        configs["persistent"] = machine.stored
+    known = definitions.known(machine.release.minor, machine.found.resources)
+    found |= {
+        facts.SYSTEM_DISK: {"system-disk": disk} if machine.system_disk else {},
+        facts.VERSION: {"version": {"version": machine.release.tag}},
+        facts.MACHINE_CONFIG: {name: loaded.data.decode() for name, loaded in configs.items() if loaded},
+        definitions.MACHINE_TYPE: {"machine-type": role or "unknown"},
+        definitions.MACHINE_STATUS: {"machine": _status(cluster, machine)},
+        definitions.BOOT_ID: {"boot-id": {"bootID": machine.boot_id}},
+        definitions.DEFINITIONS: {name.lower(): definition.spec() for name, definition in known.items()},
+    }
+    return {kind: specs for kind, specs in found.items() if kind.type in known}
+
+
+def read(
+    cluster: clusters.Cluster, machine: machines.Machine, request: Any, *, admin: bool, one: bool
+) -> list[dict[str, Any]]:
+    """The replies to a Get (`one`) or a List."""
+    known = definitions.known(machine.release.minor, machine.found.resources)
+    definition = {name.lower(): item for name, item in known.items()}.get(request.type.lower())
+    if definition is None:
+        raise refusals.Refusal(_Code.PERMISSION_DENIED, f"resource type {request.type!r} is not supported")
+    if definition.sensitive and not admin:
+        raise refusals.Refusal(_Code.PERMISSION_DENIED, "not authorized")
+    if request.namespace not in (*definitions.NAMESPACES, *(item.kind.namespace for item in known.values())):
+        raise refusals.Refusal(_Code.PERMISSION_DENIED, f"namespace {request.namespace!r} is not supported")
+    kind = facts.Kind(request.type, request.namespace)
+    specs = table(cluster, machine).get(kind, {})
+    if one and request.id not in specs:
+        raise refusals.Refusal(_Code.NOT_FOUND, f"there is no {request.type} with the id {request.id!r}")
+    return [_reply(machine, kind, name, specs[name]) for name in ([request.id] if one else sorted(specs))]
+
+
+def _name_server(address: str) -> dict[str, str]:
+    return {"addr": address, "protocol": "Do53", "tlsServerName": ""}
+
+
+def _status(cluster: clusters.Cluster, machine: machines.Machine) -> dict[str, Any]:
+    ready = cluster.ready(machine)
+    if ready:
+        unmet = []
+    elif machine.services_run and not machine.is_controlplane:
+        unmet = [{"name": "nodeReady", "reason": "Kubernetes has not reported on the node"}]
+    else:
+        unmet = [
+            {
+                "name": "services",
+                "reason": "etcd is not healthy" if machine.services_run else "services are down",
+            }
+        ]
+    return {"stage": cluster.stage(machine), "status": {"ready": ready, "unmetConditions": unmet}}
+
+
+def _reply(machine: machines.Machine, kind: facts.Kind, name: str, spec: Any) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"namespace": kind.namespace, "type": kind.type, "id": name}
+    metadata |= {"version": "1", "phase": "running"}
+    if kind == facts.MACHINE_CONFIG:
+        proto = wire.message("MachineConfigSpec")(yaml_marshalled=spec.encode()).SerializeToString()
+        text = spec
+        if machine.release.quotes_config_yaml:
+            text, metadata["annotations"] = (
+                writer.dump_data(spec),
+                [{"key": "talos.dev/yaml-spec", "value": "1"}],
+            )
+    elif kind == definitions.DEFINITIONS:
+        proto = wire.message("DefinitionSpec")(**spec).SerializeToString()
+        shown = {"type": spec["resource_type"], "defaultNamespace": spec["default_namespace"]}
+        text = writer.dump_data(shown | {"aliases": spec["aliases"], "allAliases": spec["all_aliases"]})
+    else:
+        proto, text = b"", writer.dump_data(spec)
+    return {"resource": {"metadata": metadata, "spec": {"proto_spec": proto, "yaml_spec": text}}}
