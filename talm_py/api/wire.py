@@ -30,6 +30,11 @@ _MESSAGES = {
     "ResetRequest": "1 graceful bool, 2 reboot bool, 3 system_partitions_to_wipe *Partition,"
     " 4 user_disks_to_wipe *string, 5 mode int32",
     "ReadRequest": "1 path string",
+    "EventsRequest": "1 tail_events int32",
+    "Typed": "1 type_url string, 2 value bytes",
+    "Event": "1 metadata Metadata, 2 data Typed",
+    "Readiness": "1 ready bool",
+    "StatusEvent": "1 stage int32, 2 status Readiness",
     "ServiceEvent": "1 msg string, 2 state string, 3 ts Time",
     "ServiceEvents": "1 events *ServiceEvent",
     "Health": "1 unknown bool, 2 healthy bool, 3 last_message string, 4 last_change Time",
@@ -85,6 +90,7 @@ UPGRADE = Method(_MACHINE + "Upgrade", "UpgradeRequest", "UpgradeReply")
 REBOOT = Method(_MACHINE + "Reboot", "RebootRequest", "ActionReply")
 RESET = Method(_MACHINE + "Reset", "ResetRequest", "ActionReply")
 READ = Method(_MACHINE + "Read", "ReadRequest", "Data", streams=True)
+EVENTS = Method(_MACHINE + "Events", "EventsRequest", "Event", streams=True)
 SERVICES = Method(_MACHINE + "ServiceList", "Empty", "ServicesReply")
 ETCD_STATUS = Method(_MACHINE + "EtcdStatus", "Empty", "EtcdStatusReply")
 ETCD_MEMBERS = Method(_MACHINE + "EtcdMemberList", "MembersRequest", "MembersReply")

@@ -75,7 +75,7 @@ class Addressing:
         for address in self._leases(name):
             if (layer := self._layers.get(str(address))) in _LASTING_LAYERS:
                 self._add(name, address, layer, 0)
-        if linking.has_carrier(link) and not link.get("masterIndex"):
+        if linking.has_carrier(link) and link.get("slaveKind") not in ("bond", "bridge"):
             # A lease follows the MAC address, which a bond or bridge takes from its first member.
             wire = next((other for other in [name, *want.members] if self._leases(other)), name)
             self._autoconfigure(name, link, wire)

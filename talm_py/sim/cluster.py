@@ -1,5 +1,6 @@
 """What machines know of each other: etcd, the VIP, and who signs a worker's certificate."""
 
+import asyncio
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -53,6 +54,10 @@ class Cluster:
         self.etcds: list[Etcd] = []  # a second bootstrap makes a second one, as it does in Talos
         self.quorum_lost = False
         self._find_secrets = find_secrets
+        self._change = asyncio.Event()
+
+    async def next_change(self) -> None:
+        await self._change.wait()
 
     def etcd_of(self, machine: Machine) -> Etcd | None:
         return next((etcd for etcd in self.etcds if etcd.member(machine)), None)
@@ -93,6 +98,8 @@ class Cluster:
             if machine.holds_vips != (machine in leaders):
                 machine.holds_vips = machine in leaders
                 machine.refresh_network()
+        self._change.set()
+        self._change = asyncio.Event()
 
     def etcd_healthy(self, machine: Machine) -> bool:
         etcd = self.etcd_of(machine)

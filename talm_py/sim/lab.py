@@ -152,7 +152,6 @@ class Lab:
         self.nodes: list[Node] = []
         self._loop, self._pace, self._log = loop, pace, log
         self._listeners: list[listeners.Listener] = []
-        self._change = asyncio.Event()
 
     @property
     def quorum_lost(self) -> bool:
@@ -204,8 +203,7 @@ class Lab:
         async def wait() -> None:
             async with asyncio.timeout(timeout):
                 while not done():
-                    self._change.clear()
-                    await self._change.wait()
+                    await self.cluster.next_change()
 
         self._await(wait())
 
@@ -238,7 +236,6 @@ class Lab:
             listener.follow()
             if listener.machine.configured and listener.machine.powered:
                 listener.identity.context()  # a worker gets its certificate as soon as anyone can sign it
-        self._change.set()
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from grpclib import const, exceptions, server
 from .. import errors
 from ..api import wire
 from . import cluster as clusters
-from . import faults, refusals, service
+from . import events, faults, refusals, service
 from . import listener as listeners
 from . import machine as machines
 
@@ -62,6 +62,11 @@ class Server(server.Server):
                 await _silence()
             for reply in await self._route(method, request, stream):
                 await stream.send_message(wire.message(method.reply)(**reply))
+            if method is wire.EVENTS:
+                name = stream.metadata.get("node") or stream.metadata.get("nodes", "")
+                machine = self._machine(name if self._listener.machine.configured else "")
+                async for event in events.watch(self._cluster, machine, request):
+                    await stream.send_message(wire.message(method.reply)(**event))
         except refusals.Refusal as refusal:
             raise exceptions.GRPCError(const.Status(refusal.code), refusal.text) from None
         except _Cut:

@@ -188,6 +188,7 @@ HANDLERS: dict[wire.Method, tuple[Callable[[Call], Fields | list[Fields]], tuple
     wire.VERSION: (_version, _READER),
     wire.GET: (_get, _READER),
     wire.LIST: (_list, _READER),
+    wire.EVENTS: (lambda call: [], _READER),  # only admitted here: the server streams them
     wire.SERVICES: (_services, _READER),
     wire.ETCD_STATUS: (_etcd_status, _READER),
     wire.ETCD_MEMBERS: (_etcd_members, _READER),

@@ -144,6 +144,23 @@ def test_an_alias_names_the_one_link_that_its_selector_matches(lab, match, link)
     assert list(specs(now, facts.ADDRESSES, scope="global")) == ([f"{link}/192.0.2.9/24"] if link else [])
 
 
+def test_facts_with_only_what_a_render_reads_are_enough(lab):
+    rows = [
+        (facts.LINKS, "eth0", {"index": 1, "type": "ether", "kind": "", "mtu": 1500}),
+        (
+            facts.ADDRESSES,
+            "eth0/192.0.2.4/24",
+            {"address": "192.0.2.4/24", "linkName": "eth0", "scope": "global"},
+        ),
+        (facts.DISKS, "sda", {"size": 10**11}),
+    ]
+    found = facts.Facts(facts.Resource(**kind._asdict(), id=name, spec=spec) for kind, name, spec in rows)
+    extra = "kind: BondConfig, name: bond0, bondMode: active-backup, links: [eth0]\n"
+    extra += "kind: DHCPv4Config, name: bond0"
+    node = lab.add(found, version="v1.12", config=support.config(extra=extra))
+    assert [status.id for status in support.call(node, "list", *facts.ADDRESSES)] == ["bond0/192.0.2.4/24"]
+
+
 def test_a_gateway_off_the_link_gives_no_route(lab):
     extra = "kind: LinkConfig, name: eth0, addresses: [{address: 192.168.201.10/24}],"
     extra += " routes: [{gateway: 192.0.2.1}]"

@@ -87,12 +87,10 @@ def test_the_life_cycle_through_one_endpoint(lab, talosctl):
     assert "192.0.2.250" in ask("version", node="192.0.2.250", fails=True)
     assert "Unimplemented" in ask("mounts", fails=True)
 
-    ask("upgrade", "--wait=false", "--image", "ghcr.io/siderolabs/installer:v1.13.1", node=second.ip)
-    lab.settle()
+    ask("upgrade", "--image", "ghcr.io/siderolabs/installer:v1.13.1", node=second.ip)
     assert second.state().version == "v1.13.1"
     boots = third.state().boots
-    ask("reboot", "--wait=false", node=third.ip)
-    lab.settle()
+    ask("reboot", node=third.ip)
     assert third.state().boots == boots + 1
     ask("reset", "--wait=false", "--reboot", "--system-labels-to-wipe", "STATE,EPHEMERAL", node=third.ip)
     lab.settle()
