@@ -133,6 +133,20 @@ class Contract:
     def patches_repeat_documents(self) -> bool:
         return self.minor >= 14
 
+    # Validation. Whole rules that come and go carry their own `since` and `before`.
+
+    @property
+    def etcd_only_on_control_planes(self) -> bool:
+        return self.minor >= 6
+
+    @property
+    def bridge_ports_unaddressed(self) -> bool:
+        return self.minor >= 9
+
+    @property
+    def nodes_check_kubernetes_version(self) -> bool:
+        return self.minor >= 11
+
     # What templates may write.
 
     @property

@@ -84,6 +84,11 @@ def prefix(text: str) -> Interface:
     return ipaddress.ip_interface(text)
 
 
+def is_subnet(text: str) -> bool:
+    """Whether a prefix has no host bits set."""
+    return prefix(text).ip == prefix(text).network.network_address
+
+
 def spell_address(ip: Address) -> str:
     mapped = getattr(ip, "ipv4_mapped", None)
     return f"::ffff:{mapped}" if mapped else str(ip)

@@ -4,16 +4,49 @@ from dataclasses import dataclass
 
 from ... import errors
 from .. import config as configs
-from .. import superseded
 
-MODES = ("metal", "cloud", "container")
+# Importing a module of rules registers them.
+from . import (  # noqa: F401
+    across,
+    bgp,
+    containers,
+    fields,
+    kubernetes,
+    legacy_cluster,
+    legacy_machine,
+    legacy_network,
+    links,
+    network,
+    rules,
+    system,
+    volumes,
+)
+
+MODES = rules.MODES
+_Problems = list[errors.Problem]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    errors: list[errors.Problem]
-    warnings: list[errors.Problem]
+    errors: _Problems
+    warnings: _Problems
 
 
 def validate(config: configs.Config, *, mode: str = "metal", strict: bool = False) -> Verdict:
-    return Verdict([clash.problem() for clash in superseded.clashes(config)], [])
+    """As in Talos, `strict` makes errors of the v1alpha1 document's warnings, and of no others."""
+    if mode not in MODES:
+        raise errors.TalmError(f"unknown mode `{mode}`", hint=f"the modes are {', '.join(MODES)}")
+    checks = rules.in_force(config.contract, mode)
+    findings = fields.Findings(config)
+    for document in config.documents:
+        if document.kind not in config.schema.kinds:  # let through by the project
+            continue
+        root, earlier = findings.root(document), len(findings.warnings)
+        for check in checks.get(document.kind, ()):
+            check(root)
+        if strict and document.kind == configs.LEGACY:
+            findings.errors += findings.warnings[earlier:]
+            del findings.warnings[earlier:]
+    for check in checks[rules.WHOLE_CONFIG]:
+        check(findings.legacy)
+    return Verdict(list(dict.fromkeys(findings.errors)), findings.warnings)

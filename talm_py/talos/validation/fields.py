@@ -1,0 +1,198 @@
+"""A cursor on a config's fields, set or not, that reports findings where the user can mend them."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+
+from ... import errors
+from ...yamltree import nodes
+from .. import config as configs
+from .. import decode, literals
+
+_Problems = list[errors.Problem]
+
+
+@dataclass
+class Findings:
+    config: configs.Config
+    errors: _Problems = field(default_factory=list)
+    warnings: _Problems = field(default_factory=list)
+
+    def document(self, kind: str, name: str = "") -> "Field":
+        found = self.config.find(kind, name)
+        return self.root(found) if found else Field(self, kind, None, None, "")
+
+    def documents(self, *kinds: str) -> list["Field"]:
+        return [self.root(document) for document in self.config.all(*kinds)]
+
+    def root(self, document: configs.Document) -> "Field":
+        return Field(self, str(document), document.body, None, "")
+
+    @property
+    def legacy(self) -> "Field":
+        return self.document(configs.LEGACY)
+
+
+class Field:
+    """True when set to anything but a zero value. Messages name paths, since any value may be a secret."""
+
+    __slots__ = ("_document", "_parent", "findings", "key", "node")
+
+    def __init__(
+        self,
+        findings: Findings,
+        document: str,
+        node: nodes.Node | None,
+        parent: "Field | None",
+        key: str | int,
+    ) -> None:
+        self.findings, self._document, self.node, self._parent, self.key = (
+            findings,
+            document,
+            node,
+            parent,
+            key,
+        )
+
+    def __getitem__(self, path: str) -> "Field":
+        current = self
+        for key in path.split("."):
+            node = current.node
+            child = node.entries.get(key) if isinstance(node, nodes.Map) else None
+            current = Field(self.findings, self._document, child, current, key)
+        return current
+
+    def __iter__(self) -> Iterator["Field"]:
+        """The items of a list, or the values of a map."""
+        if isinstance(self.node, nodes.Seq):
+            for index, item in enumerate(self.node.items):
+                yield Field(self.findings, self._document, item, self, index)
+        elif isinstance(self.node, nodes.Map):
+            for key, item in self.node.entries.items():
+                yield Field(self.findings, self._document, item, self, key)
+
+    def __bool__(self) -> bool:
+        if isinstance(self.node, nodes.Map):
+            return bool(self.node.entries)
+        return bool(self.node.items if isinstance(self.node, nodes.Seq) else self.value)
+
+    def __str__(self) -> str:
+        path: list[str | int] = []
+        current = self
+        while current._parent is not None:
+            path.insert(0, current.key)
+            current = current._parent
+        return f"`{decode.label(self._document, tuple(path))}`"
+
+    @property
+    def present(self) -> bool:
+        return not nodes.is_null(self.node)
+
+    @property
+    def value(self) -> object:
+        return self.node.value if isinstance(self.node, nodes.Scalar) else None
+
+    @property
+    def text(self) -> str:
+        return self.node.text if isinstance(self.node, nodes.Scalar) and self.node.value is not None else ""
+
+    @property
+    def number(self) -> int:
+        return self.value if isinstance(self.value, int) else 0
+
+    @property
+    def seconds(self) -> float:
+        try:
+            return literals.duration(self.text or "0") / 10**9
+        except ValueError:  # a field that the project lets through is not decoded
+            return 0
+
+    @property
+    def written(self) -> errors.Location | None:
+        """Where someone wrote this field or, for one that is not set, its section."""
+        if self.node is None:
+            section = self._parent
+            if section is None or (section.node and section._document == configs.LEGACY and section._is_top):
+                return section.node.where if section and section.node and section.node.line else None
+            return section.written
+        if self.node.line:
+            return self.node.where
+        return next((leaf.where for _, leaf in nodes.leaves(self.node) if leaf.line), None)
+
+    @property
+    def _is_top(self) -> bool:
+        """`machine`, `cluster` and their document hold too much for any line in them to be the cause."""
+        return self._parent is None or self._parent._parent is None
+
+    @property
+    def where(self) -> errors.Location | None:
+        current = self
+        while current.node is None and current._parent is not None:
+            current = current._parent
+        return self.written or (current.node.where if current.node else None)
+
+    def problem(
+        self, complaint: str, hint: str | None = None, cause: "Field | None" = None
+    ) -> errors.Problem:
+        """`cause` is the other side of a contradiction, blamed when nobody wrote this one."""
+        where = self.where
+        if cause is not None and not (self.node and self.written):
+            where = (cause.node and cause.written) or where or cause.where
+        return errors.Problem(f"{self} {complaint}", where, hint)
+
+    def error(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:
+        self.findings.errors.append(self.problem(complaint, hint, cause))
+
+    def warn(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:
+        self.findings.warnings.append(self.problem(complaint, hint, cause))
+
+    def required(self, hint: str | None = None) -> bool:
+        if not self:
+            self.error("is required", hint)
+        return bool(self)
+
+    def must_be(self, what: str, test: Callable[[str], object], hint: str | None = None) -> bool:
+        """`test` fails by a false result or by ValueError."""
+        try:
+            passed = bool(test(self.text))
+        except ValueError:
+            passed = False
+        if not passed:
+            self.error(f"must be {what}", hint)
+        return passed
+
+    def one_of(self, choices: Collection[str]) -> bool:
+        """A "" among the choices makes the field optional."""
+        if self.text in choices:
+            return True
+        named = [choice for choice in choices if choice]
+        self.error(f"must be {'one of ' if len(named) > 1 else ''}{', '.join(named)}")
+        return False
+
+    def between(self, low: int, high: int) -> bool:
+        if not low <= self.number <= high:
+            self.error(f"must be from {low} to {high}")
+        return low <= self.number <= high
+
+    def not_negative(self) -> None:
+        if self.text.startswith("-"):
+            self.error("cannot be negative")
+
+    def excludes(self, other: "Field", hint: str | None = None) -> None:
+        if self and other:
+            self.clash(other, hint)
+
+    def clash(self, other: "Field", hint: str | None = None) -> None:
+        """Names both places when they are in different files."""
+        here, there = self.written, other.written
+        place = f" ({there})" if here and there and here.file != there.file else ""
+        self.error(f"cannot be set beside {other}{place}", hint, other)
+
+
+def unique(
+    found: Collection[Field], what: str, identity: Callable[[Field], object] = lambda f: f.text
+) -> None:
+    first: dict[object, Field] = {}
+    for each in found:
+        if (earlier := first.setdefault(identity(each), each)) is not each:
+            hint = "lists append when patches merge, so two layers may each have added it"
+            each.error(f"repeats the {what} of {earlier} ({earlier.where})", hint, earlier)
