@@ -215,8 +215,9 @@ class Checker:
                 results.append(_filled(result, bound))
         if not results:
             mixed = {"int", "uint"} <= set(arguments)
+            given = " and ".join(map(spell, arguments)) or "nothing"
             raise MistypedError(
-                f"applies `{function.removeprefix('.')}` to {' and '.join(map(spell, arguments)) or 'nothing'}",
+                f"applies `{function.removeprefix('.')}` to {given}",
                 "sizes and units are unsigned: write numbers as in `100u * GB`" if mixed else None,
             )
         return _common(results)

@@ -130,6 +130,14 @@ class Contract:
         return self.minor >= 13
 
     @property
+    def truncates_fractions(self) -> bool:
+        return self.minor < 13
+
+    @property
+    def strict_url_hosts(self) -> bool:
+        return self.minor >= 13
+
+    @property
     def patches_repeat_documents(self) -> bool:
         return self.minor >= 14
 

@@ -9,6 +9,7 @@ from . import scalar_types
 from . import schema as schemas
 
 _STRING = schemas.Type("string")
+_REDACTED = "******"  # how Talos writes a private key that it hides
 _LET_THROUGH = "if your patch release has it, list `{}` under `validation.allow` in Chart.yaml"
 
 
@@ -90,6 +91,8 @@ class Decoder:
         if wanted.kind == "any":
             text = scalars.spell(node.value) if isinstance(node.value, int) else node.text
             return nodes.Scalar(text, node.value, node.source, node.line)
+        if wanted.kind == "base64" and node.text == _REDACTED and path[-1] == "key":
+            return node
         if wanted.kind not in ("struct", "map", "list"):
             try:
                 return scalar_types.read(node, wanted, self._schema.contract)

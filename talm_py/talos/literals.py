@@ -104,6 +104,11 @@ def port(text: str) -> int:
     return int(text)
 
 
+def has_bare_ipv6_host(text: str) -> bool:
+    """Whether an http or https URL has colons in its host, and no brackets around them."""
+    return bool(re.match(r"https?://([^/?#]*@)?[^/?#@\[:]*:[^/?#@]*:[^/?#@]*([/?#]|$)", text, re.IGNORECASE))
+
+
 def url(text: str) -> URL:
     """Go's parser takes nearly anything; these are the texts that it does not."""
     match = _URL.fullmatch(text)

@@ -32,10 +32,13 @@ class Merger:
         item_field = schema.ANY_FIELD if holder.kind == "struct" else schema.Field(type=holder.item)
         for key, value in right.entries.items():
             old = entries.get(key)
+            field = holder.fields.get(key, item_field)
+            if old is None and isinstance(value, nodes.Seq) and field.custom_merge.startswith("key:"):
+                old = value.having([])  # the patch's own items fold into each other
             if old is None or nodes.is_null(old):
                 entries[key] = value
             else:
-                entries[key] = self._value(old, value, holder.fields.get(key, item_field), (*path, key))
+                entries[key] = self._value(old, value, field, (*path, key))
         return left.having(entries)
 
     def _value(
@@ -80,11 +83,13 @@ class Merger:
         for item in right.items:
             if self.restating and _meaning(item, item_type) in present:
                 continue
-            index = self._match(items, item, keys.split("|"), item_type) if keys else None
+            # An item replaces the last such item from before the patch, but merges into the first of any.
+            rivals = left.items[::-1] if rule == "key-replace" else items
+            index = self._match(rivals, item, keys.split("|"), item_type) if keys else None
             if index is None:
                 items.append(item)
             elif rule == "key-replace":
-                items[index] = item
+                items[len(rivals) - 1 - index] = item
             else:
                 items[index] = self._value(items[index], item, schema.Field(type=item_type), (*path, index))
         return left.having(items)

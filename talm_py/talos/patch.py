@@ -41,7 +41,9 @@ def _step(
     root: nodes.Node, schema: schemas.Schema, problems: list[errors.Problem], replace: bool
 ) -> Step | None:
     if isinstance(root, nodes.Map) and root.entries.keys() <= _HEADER_KEYS and not root.text("kind"):
-        return None
+        if root.text("version", directives.KEY) != "delete":
+            return None
+        return Step(configs.LEGACY, "", (directives.Delete(("version",), root.where),), None)
     found = configs.identify(root, schema, problems)
     if found is None:
         return None

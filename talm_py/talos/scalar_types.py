@@ -45,8 +45,7 @@ def _duration(node: nodes.Scalar) -> str:
 
 
 def _base64(node: nodes.Scalar) -> str:
-    if node.text != "******":  # how Talos writes a redacted key
-        literals.binary(node.text)
+    literals.binary(node.text)
     return node.text.replace("\n", "").replace("\r", "")
 
 
@@ -144,7 +143,17 @@ def read(node: nodes.Scalar, field_type: schema.Type, contract: contracts.Contra
     kind = field_type.kind
     if kind in ("size", "bytesize") and node.text.startswith("-") and not contract.negative_sizes:
         raise ValueError
+    if kind == "url" and contract.strict_url_hosts and literals.has_bare_ipv6_host(node.text):
+        raise ValueError
     value = _enum(node.text, field_type) if kind == "enum" else _RULES[kind].read(node)
+    is_cut = (
+        kind != "disksize"
+        and isinstance(value, int)
+        and isinstance(node.value, float)
+        and value != node.value
+    )
+    if is_cut and not contract.truncates_fractions:
+        raise ValueError
     text = value if isinstance(value, str) else f"0o{value:o}" if kind == "filemode" else scalars.spell(value)
     if text == node.text and type(value) is type(node.value) and node.comments is None:
         return node

@@ -62,6 +62,13 @@ def _rejections(contract: contracts.Contract) -> dict[str, dict[str, str]]:
     return found
 
 
+@functools.cache
+def overridden(kind: str) -> list[str]:
+    """The v1alpha1 paths that Talos ignores beside a kind. `*` is the document's name."""
+    paths = (row.v1alpha1_path for row in rows() if row.kind == kind and row.together == "document-wins")
+    return list(dict.fromkeys(path.partition("[]")[0] for path in paths))
+
+
 def clashes(config: configs.Config) -> list[Clash]:
     rejections, legacy = _rejections(config.contract), config.legacy
     found = []

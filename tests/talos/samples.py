@@ -1,6 +1,9 @@
 """Whole configs to test with: the generated base, an install disk, and patches."""
 
 import functools
+import json
+import pathlib
+import re
 
 from talm_py.talos import base, bundle, config, contract, patch, schema, validation
 from talm_py.yamltree import nodes, reader
@@ -47,3 +50,19 @@ def loaded(text, release="v1.12", allowed=()):
 def document(kind, fields=""):
     """A typed document in one line, from the inside of a flow mapping."""
     return f"{{apiVersion: v1alpha1, kind: {kind}, {fields}}}\n"
+
+
+def with_pem(text):
+    """Put real PEM text in place of the words CERT, KEY and PKCS8."""
+    pem = {
+        "CERT": secrets().pem("certs.k8s.crt"),
+        "KEY": secrets().pem("certs.k8s.key"),
+        "PKCS8": secrets().pem("certs.os.key").replace("ED25519 ", ""),
+    }
+    return re.sub(r"\b(CERT|KEY|PKCS8)\b", lambda match: json.dumps(pem[match[0]]), text)
+
+
+@functools.cache
+def examples():
+    path = pathlib.Path(__file__).with_name("examples.yaml")
+    return reader.load_map(with_pem(path.read_text()), path.name)

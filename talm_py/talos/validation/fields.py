@@ -1,5 +1,6 @@
 """A cursor on a config's fields, set or not, that reports findings where the user can mend them."""
 
+import functools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -27,9 +28,16 @@ class Findings:
     def root(self, document: configs.Document) -> "Field":
         return Field(self, str(document), document.body, None, "")
 
-    @property
+    @functools.cached_property
     def legacy(self) -> "Field":
         return self.document(configs.LEGACY)
+
+    def locate(self, node: nodes.Node) -> "Field":
+        """The field that holds a node of this config. It searches, so call it only to report."""
+        pending = [self.root(document) for document in self.config.documents]
+        while (found := pending.pop()).node is not node:
+            pending += found
+        return found
 
 
 class Field:
@@ -76,12 +84,7 @@ class Field:
         return bool(self.node.items if isinstance(self.node, nodes.Seq) else self.value)
 
     def __str__(self) -> str:
-        path: list[str | int] = []
-        current = self
-        while current._parent is not None:
-            path.insert(0, current.key)
-            current = current._parent
-        return f"`{decode.label(self._document, tuple(path))}`"
+        return f"`{decode.label(self._document, self._path)}`"
 
     @property
     def present(self) -> bool:
@@ -109,26 +112,25 @@ class Field:
     @property
     def written(self) -> errors.Location | None:
         """Where someone wrote this field or, for one that is not set, its section."""
-        if self.node is None:
-            section = self._parent
-            if section is None or (section.node and section._document == configs.LEGACY and section._is_top):
-                return section.node.where if section and section.node and section.node.line else None
-            return section.written
-        if self.node.line:
-            return self.node.where
-        return next((leaf.where for _, leaf in nodes.leaves(self.node) if leaf.line), None)
+        holder = self._nearest
+        if holder.node is None or holder.node.line:
+            return holder.node.where if holder.node else None
+        # `machine` and `cluster` hold too much for any line in them to be the cause.
+        if self._document == configs.LEGACY and len(holder._path) < 2:
+            return None
+        return next((leaf.where for _, leaf in nodes.leaves(holder.node) if leaf.line), None)
 
     @property
-    def _is_top(self) -> bool:
-        """`machine`, `cluster` and their document hold too much for any line in them to be the cause."""
-        return self._parent is None or self._parent._parent is None
+    def where(self) -> errors.Location:
+        return self.written or (self._nearest.node or self.findings.config.documents[0].body).where
 
     @property
-    def where(self) -> errors.Location | None:
-        current = self
-        while current.node is None and current._parent is not None:
-            current = current._parent
-        return self.written or (current.node.where if current.node else None)
+    def _nearest(self) -> "Field":
+        return self._parent._nearest if self.node is None and self._parent is not None else self
+
+    @property
+    def _path(self) -> nodes.Path:
+        return () if self._parent is None else (*self._parent._path, self.key)
 
     def problem(
         self, complaint: str, hint: str | None = None, cause: "Field | None" = None
@@ -136,7 +138,7 @@ class Field:
         """`cause` is the other side of a contradiction, blamed when nobody wrote this one."""
         where = self.where
         if cause is not None and not (self.node and self.written):
-            where = (cause.node and cause.written) or where or cause.where
+            where = (cause.written if cause.node else None) or where
         return errors.Problem(f"{self} {complaint}", where, hint)
 
     def error(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:

@@ -82,6 +82,8 @@ def subnet_filter(field: fields.Field) -> None:
 @functools.lru_cache(maxsize=256)
 def _is_endpoint(text: str) -> bool:
     url = literals.url(text)
+    if url.host.count(":") > 1 and "[" not in text:
+        return False
     return bool(url.host) and (not url.port or 1 <= literals.port(url.port) <= 65535)
 
 

@@ -121,6 +121,13 @@ def _bond(bond: fields.Field) -> None:
             option.error("must be a multiple of `miimon`" if interval else "needs `miimon`")
 
 
+@section("machine.network.interfaces", before="v1.12")
+def _arp_filters(devices: fields.Field) -> None:
+    for device in devices:
+        if device["bond.arpValidate"].text.startswith("filter") and not device["ignore"]:
+            device["bond.arpValidate"].error("can filter only from Talos v1.12")
+
+
 def _is_peer_endpoint(text: str) -> bool:
     host = formats.host_of(text)
     return ":" not in host or bool(literals.address(host))
