@@ -132,7 +132,7 @@ class Decoder:
         for index, child in enumerate(node.items):
             if (value := self._value(child, item, (*path, index))) is not None:
                 items.append(value)
-            elif item.kind == "any":
+            elif item.kind == "any" or item.name == "v1alpha1.MachineDisk":  # Talos refuses an empty disk
                 items.append(_null_entry(child, item))
         return nodes.Seq(items, node.source, node.line, node.replaces)
 

@@ -17,13 +17,13 @@ def secrets():
 
 
 @functools.cache
-def generated(release="v1.12", role="controlplane", kubernetes=""):
+def generated(release="v1.12", role="controlplane", kubernetes="", endpoint="https://192.0.2.10:6443"):
     pinned = contract.parse(release)
     inputs = base.Inputs(
         secrets=secrets(),
         role=role,
         cluster_name="test",
-        endpoint="https://192.0.2.10:6443",
+        endpoint=endpoint,
         kubernetes_version=kubernetes or pinned.default_kubernetes,
     )
     return patched(base.generate(inputs, schema.Schema(pinned)), INSTALL_DISK, file="install.yaml")

@@ -114,11 +114,10 @@ def _warn_of_overlap(one: fields.Field, other: fields.Field) -> None:
 
 
 def _default_dhcp(findings: fields.Findings, declared: network.Network) -> None:
-    if not declared.default_dhcp and not any(
-        link.addresses or link.dhcp4 or link.dhcp6 for link in declared.links
-    ):
+    wired = [link for link in declared.links if link.kind not in ("dummy", "wireguard", "veth")]
+    if not declared.default_dhcp and not any(link.addresses or link.dhcp4 or link.dhcp6 for link in wired):
         findings.documents(*network.LINK_KINDS)[0].warn(
-            "turns the default DHCP off on every link, and no link has an address",
+            "turns the default DHCP off on every link, and no link to the network has an address",
             "add a DHCPv4Config document for the link that reaches the node",
         )
 

@@ -130,7 +130,7 @@ def _overrides_deprecated(overrides: fields.Field) -> None:
 def _disks(disks: fields.Field) -> None:
     for disk in disks:
         if not disk.present:
-            disk.error("is empty")
+            disk.error("is empty", "fill it in or remove it")
         for partition in list(disk["partitions"])[:-1]:
             if not partition["size"]:
                 partition["size"].error("is required: only the last partition may take the rest of the disk")

@@ -34,9 +34,6 @@ _BOND_OPTION_MODES = {
 def _interfaces(devices: fields.Field) -> None:
     masters = _masters(devices)
     for device in devices:
-        if not device.present:
-            device.error("is empty")
-            continue
         if device["bond"].present and device["bridge"].present:
             device["bridge"].clash(device["bond"])
         device["bond.deviceSelectors"].excludes(device["bond.interfaces"])
@@ -159,5 +156,5 @@ def _kubespan(kubespan: fields.Field) -> None:
 def _kubespan_needs_discovery(enabled: fields.Field) -> None:
     if enabled:
         if not (discovery := enabled.findings.legacy["cluster.discovery.enabled"]):
-            discovery.error(f"must be true for {enabled}", cause=enabled)
+            enabled.error(f"needs {discovery} to be true", cause=discovery)
         legacy_cluster.needs_identity(enabled)
