@@ -24,6 +24,11 @@ class Problem:
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message
 
+    def in_file(self, file: str) -> "Problem":
+        """Names the node file that a problem with no place of its own belongs to."""
+        placed = self.where is not None and not self.where.file.startswith("(")
+        return self if placed or file.startswith("(") else Problem(self.message, Location(file), self.hint)
+
 
 class TalmError(Exception):
     """A failure that is the user's to mend, shown without a traceback."""

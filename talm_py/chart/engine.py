@@ -50,7 +50,7 @@ class _Environment(sandbox.ImmutableSandboxedEnvironment):
             return obj[attribute]
         return super().getattr(obj, attribute)
 
-    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if time.process_time() > self.deadline:
             raise limits.exceeded("the time to render", limits.TEMPLATE_SECONDS, "seconds")
         return super().call(context, function, *args, **kwargs)

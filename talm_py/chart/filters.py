@@ -23,6 +23,14 @@ _OPERATORS = {
     "<": operator.lt,
     "<=": operator.le,
 }
+_AUTH_FLAGS = (
+    "oidc-",
+    "anonymous-auth",
+    "authentication-config",
+    "authorization-config",
+    "authorization-mode",
+    "authorization-webhook-",
+)
 _CONSTRAINT = re.compile(r"\s*(>=|<=|!=|==?|[<>^~]|)\s*(v?\d[\w.+*-]*)\s*,?")
 
 
@@ -87,6 +95,25 @@ def beside(
             hint = "remove it from the values; use the preset's own value for it, or override it in a patch"
             fail(f"{name}.{key} is already set by the preset", hint)
     return {key: value for key, value in built_in.items() if value is not None} | dict(extra or {})
+
+
+def dns_name(value: object, name: str) -> str:
+    text = quoting.text(value)
+    if not literals.is_dns_subdomain(text):
+        fail(
+            f"{name} `{text}` is not a DNS name",
+            "use lower-case letters, digits, - and ., 253 characters at most",
+        )
+    return text
+
+
+def without_auth_flags(given: Mapping[str, object], name: str) -> Mapping[str, object]:
+    for key in given:
+        if key.startswith(_AUTH_FLAGS):
+            kind = "KubeAuthorizerConfig" if key.startswith("authorization") else "KubeAuthenticationConfig"
+            hint = f"put the equivalent {kind} document in a patch; `talm-py migrate -c` converts the flags"
+            fail(f"{name}.{key}: from Talos v1.14 kube-apiserver takes no such flag", hint)
+    return given
 
 
 def semver_compare(version: object, constraints: str) -> bool:
@@ -164,5 +191,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "ip_is_valid": ip_is_valid,
     "flags": flags,
     "beside": beside,
+    "dns_name": dns_name,
+    "without_auth_flags": without_auth_flags,
     "one_line": lambda value: " ".join(quoting.text(value).split()),
 }

@@ -1,5 +1,6 @@
 """Keep a value a value: `key: {{ x }}` writes x as YAML, whatever characters it holds."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -131,7 +132,7 @@ class _Position:
 
 def _lays_itself_out(expression: list[lexer.Token]) -> bool:
     last_filter, depth = "", 0
-    for before, token in zip(expression, expression[1:], strict=False):
+    for before, token in itertools.pairwise(expression):
         depth += (
             (before.value in ("(", "[", "{")) - (before.value in (")", "]", "}"))
             if before.type != "string"

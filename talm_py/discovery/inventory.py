@@ -63,6 +63,13 @@ class Link:
         """The factory address where known: a bond gives all its members one current address."""
         return self.hardware.get("permanentAddr") or self.hardware.get("hardwareAddr", "")
 
+    def __str__(self) -> str:
+        traits = [
+            self.mac,
+            *(self.hardware.get(key, "") for key in ("busPath", "driver", "vendor", "product")),
+        ]
+        return f"{self.name}: {', '.join(filter(None, traits))}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Disk:

@@ -25,7 +25,11 @@ def _machine(node: inventory.Inventory) -> Iterator[_Row]:
     if node.system:
         yield facts.SYSTEM, "systeminformation", node.system
     yield facts.HOSTNAME, "hostname", {"hostname": node.hostname}
-    yield facts.RESOLVERS, "resolvers", {"dnsServers": node.nameservers, "searchDomains": node.search_domains}
+    yield (
+        facts.RESOLVERS,
+        "resolvers",
+        {"dnsServers": [*node.nameservers], "searchDomains": [*node.search_domains]},
+    )
     for disk in node.disks:
         yield facts.DISKS, disk.name, disk.spec
     if node.system_disk:

@@ -34,6 +34,13 @@ class Redactor:
         self._others |= fresh
         self._unexpanded |= fresh
 
+    @property
+    def has_values(self) -> bool:
+        return bool(self._values)
+
+    def is_value(self, text: str) -> bool:
+        return text in self._values
+
     def holds_value(self, text: str) -> bool:
         return text in self._values or any(form in text for form in self._value_forms)
 

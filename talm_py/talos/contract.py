@@ -196,3 +196,18 @@ def parse(version: str, where: errors.Location | None = None) -> Contract:
             f"Talos {version} is not supported", where=where, hint=f"the oldest is v1.{OLDEST_MINOR}"
         )
     return Contract(int(match[1]))
+
+
+def newer_pin(contract: Contract, version: str) -> errors.Problem | None:
+    if not version or contract <= parse(version):
+        return None
+    hint = "upgrade the node first, or lower templateOptions.talosVersion in Chart.yaml"
+    return errors.Problem(
+        f"the project pins Talos {contract}, which is newer than the node's {version}", hint=hint
+    )
+
+
+def unknown_release(contract: Contract) -> list[errors.Problem]:
+    message = f"Talos {contract} is newer than this talm-py, which checks it as {NEWEST}"
+    hint = "list new kinds and fields under `validation.allow` in Chart.yaml"
+    return [] if contract.known else [errors.Problem(message, hint=hint)]

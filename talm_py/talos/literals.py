@@ -124,3 +124,8 @@ def url(text: str) -> URL:
     if bad_port or _BAD_ESCAPE.search(f"{user} {'' if opaque else path} {fragment}"):
         raise ValueError(text)
     return URL(scheme.lower(), host[1].strip("[]"), host[2] or "", path, query)
+
+
+def is_dns_subdomain(text: str) -> bool:
+    label = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+    return len(text) <= 253 and re.fullmatch(rf"{label}(\.{label})*", text) is not None

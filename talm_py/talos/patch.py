@@ -58,8 +58,13 @@ def _step(
     return Step(found.kind, found.name, tuple(deletes), document)
 
 
-def apply(config: configs.Config, steps: Iterable[Step], *, restating: bool = False) -> configs.Config:
-    """With `restating`, whatever already holds is skipped: a list entry that is there, a delete that is done."""
+def apply(
+    config: configs.Config, steps: Iterable[Step], *, restating: bool = False, insist: bool = False
+) -> configs.Config:
+    """With `restating`, what already holds is skipped: a list entry that is there, a delete that is done.
+
+    `insist` makes a delete of something absent an error all the same.
+    """
     documents = {document.identity: document for document in config.documents}
     steps = list(steps)
     if not restating and not config.contract.patches_repeat_documents:
@@ -69,7 +74,7 @@ def apply(config: configs.Config, steps: Iterable[Step], *, restating: bool = Fa
         identity = (step.kind, step.name)
         absent = identity not in documents
         for delete in step.deletes:
-            _delete(documents, identity, delete, config.schema, restating)
+            _delete(documents, identity, delete, config.schema, restating and not insist)
         if step.document is None or (absent and step.deletes and _is_bare(step.document)):
             continue
         if identity in documents:
@@ -94,7 +99,7 @@ def _delete(
     identity: configs.Identity,
     delete: directives.Delete,
     schema: schemas.Schema,
-    restating: bool,
+    may_be_absent: bool,
 ) -> None:
     document = documents.get(identity)
     if document is None:
@@ -107,5 +112,5 @@ def _delete(
             directives.carry_out(delete, document.body, document.kind, schema)
         )
     except directives.AbsentError:
-        if not restating:
+        if not may_be_absent:
             raise

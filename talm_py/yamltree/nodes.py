@@ -176,3 +176,11 @@ def map_scalars(node: Node, change: Callable[[Scalar], Node]) -> Node:
         return node.having([map_scalars(item, change) for item in node.items])
     assert isinstance(node, Scalar)
     return change(node)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for child in (
+        node.entries.values() if isinstance(node, Map) else node.items if isinstance(node, Seq) else ()
+    ):
+        yield from walk(child)

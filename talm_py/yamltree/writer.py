@@ -19,12 +19,12 @@ _NO_COMMENTS = nodes.Comments()
 _ANYWHERE = nodes.Source("")
 
 
-def dump(documents: Iterable[nodes.Node]) -> str:
-    return "---\n".join(map(_document, documents))
+def dump(documents: Iterable[nodes.Node], indent: int = 2) -> str:
+    return "---\n".join(_document(document, " " * indent) for document in documents)
 
 
 def dump_data(data: object) -> str:
-    return _document(nodes.build(data, _ANYWHERE))
+    return dump([nodes.build(data, _ANYWHERE)])
 
 
 def quote(text: str) -> str:
@@ -48,12 +48,12 @@ def inline(text: str) -> str:
     return quote(text)
 
 
-def _document(node: nodes.Node) -> str:
+def _document(node: nodes.Node, step: str) -> str:
     out: list[str] = []
     if _is_block(node) and node.tag is None:
-        _children(node, "", "", out)
+        _children(node, "", "", step, out)
     else:
-        _entry("", node, "", out)
+        _entry("", node, "", step, out)
         out[0] = out[0].removeprefix(" ")
     return "".join(out)
 
@@ -62,26 +62,26 @@ def _is_block(node: nodes.Node) -> bool:
     return bool(node.entries if isinstance(node, nodes.Map) else isinstance(node, nodes.Seq) and node.items)
 
 
-def _children(node: nodes.Node, first: str, indent: str, out: list[str]) -> None:
+def _children(node: nodes.Node, first: str, indent: str, step: str, out: list[str]) -> None:
     """`first` leads the first line, and differs from `indent` after a list's dash."""
     if isinstance(node, nodes.Map):
         for key, child in node.entries.items():
             if child.comments:
                 out.extend(f"{indent}{line}\n" for line in child.comments.above)
-            _entry(f"{first}{inline(key)}:", child, indent, out)
+            _entry(f"{first}{inline(key)}:", child, indent, step, out)
             first = indent
     elif isinstance(node, nodes.Seq):
         for child in node.items:
             if child.comments:
                 out.extend(f"{indent}{line}\n" for line in child.comments.above)
             if _is_block(child) and child.tag is None and not (child.comments or _NO_COMMENTS).beside:
-                _children(child, f"{first}- ", indent + "  ", out)
+                _children(child, f"{first}- ", indent + "  ", step, out)
             else:
-                _entry(f"{first}-", child, indent, out)
+                _entry(f"{first}-", child, indent, step, out)
             first = indent
 
 
-def _entry(lead: str, node: nodes.Node, indent: str, out: list[str]) -> None:
+def _entry(lead: str, node: nodes.Node, indent: str, step: str, out: list[str]) -> None:
     if node.tag is not None:
         lead = f"{lead} {node.tag}"
     end = f"  {node.comments.beside}\n" if node.comments and node.comments.beside else "\n"
@@ -96,7 +96,7 @@ def _entry(lead: str, node: nodes.Node, indent: str, out: list[str]) -> None:
             out.append(f"{lead} {inline(node.value)}{end}")
     elif _is_block(node):
         out.append(lead + end)
-        _children(node, indent + "  ", indent + "  ", out)
+        _children(node, indent + step, indent + step, step, out)
     else:
         out.append(f"{lead} {'{}' if isinstance(node, nodes.Map) else '[]'}{end}")
 

@@ -1,0 +1,92 @@
+"""`discover`: make a node file, and record the facts, for each node that has none yet."""
+
+import asyncio
+import dataclasses
+import re
+
+from .. import errors
+from ..api import client
+from ..api import target as targets
+from ..discovery import facts as node_facts
+from ..discovery import inventory
+from ..discovery import node as template_node
+from ..project import modeline as modelines
+from ..project import nodefile
+from . import connection, live, template, template_live
+
+
+def run(
+    dialer: connection.Dialer, templates: tuple[str, ...], progress: template.Progress
+) -> list[template.Outcome]:
+    """Each outcome's `changed` says that a file was made; its `file` is the address where none was."""
+    return asyncio.run(_Discovery(dialer, templates).every(progress))
+
+
+class _Discovery:
+    def __init__(self, dialer: connection.Dialer, templates: tuple[str, ...]) -> None:
+        self._dialer, self._workspace = dialer, dialer.workspace
+        self._addresses = list({targets.parse_address(node): node for node in dialer.options.nodes}.values())
+        per_node = connection.Dialer(self._workspace, dataclasses.replace(dialer.options, nodes=()))
+        self._templating = template.Templating(
+            per_node, template.Options(output=template.Output.IN_PLACE, templates=templates)
+        )
+        existing = [self._workspace.node_file(path) for path in self._workspace.project.node_files()]
+        self._taken = {file.name.lower() for file in existing}
+        self._known = {
+            targets.parse_address(node): file
+            for file in existing
+            if file.modeline
+            for node in file.modeline.nodes
+        }
+        recorded = ((file, self._workspace.facts.load(file.name)) for file in existing)
+        self._machines = {facts.uuid: file.file for file, facts in recorded if facts and facts.uuid}
+
+    async def every(self, progress: template.Progress) -> list[template.Outcome]:
+        slots = asyncio.Semaphore(template_live.AT_ONCE)
+
+        async def each(address: str) -> template.Outcome:
+            async with slots:
+                try:
+                    outcome = await self._one(address)
+                except errors.TalmError as error:
+                    outcome = template.Outcome(file=address, error=error)
+            progress(outcome)
+            return outcome
+
+        return await asyncio.gather(*map(each, self._addresses))
+
+    async def _one(self, address: str) -> template.Outcome:
+        if known := self._known.get(targets.parse_address(address)):
+            hint = f"refresh it with `talm-py template -f {known.file} -I`"
+            return template.Outcome(
+                file=known.file, notes=[errors.Problem(f"{address} already has this file", hint=hint)]
+            )
+        async with client.connect(self._dialer.target(address)) as node:
+            facts = await live.read_facts(node)
+            file = nodefile.NodeFile(
+                file=f"nodes/{self._name(facts)}.yaml", modeline=modelines.Modeline(nodes=(address,))
+            )
+            begun = self._templating.begin(file, facts, live=True)
+            result = await live.with_lookups(node, begun.lookups, lambda: self._templating.render(begun))
+        outcome = self._templating.finish(file, result)
+        if facts.uuid and (twin := self._machines.setdefault(facts.uuid, file.file)) != file.file:
+            hint = "if it is one machine on two addresses, delete one of the files"
+            outcome.notes.append(
+                errors.Problem(f"{address} reports the same machine UUID as {twin}", hint=hint)
+            )
+        return outcome
+
+    def _name(self, facts: node_facts.Facts) -> str:
+        """The hostname, which comes from the node and so is never trusted as a path."""
+        values = self._workspace.values().tree
+        seen = inventory.read(facts, template_node.cluster_subnets(values))
+        hostname = template_node.Node(seen, values, self._workspace.contract, []).hostname
+        candidates = [hostname, f"{hostname}-{facts.node}"]
+        names = [re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:120] for text in candidates]
+        name = next((each for each in names if each and each not in self._taken), None)
+        if name is None:
+            raise errors.TalmError(
+                f"nodes/{names[-1]}.yaml already exists", hint="rename it, and run this again"
+            )
+        self._taken.add(name)
+        return name

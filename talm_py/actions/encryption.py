@@ -1,0 +1,77 @@
+"""`init --encrypt` and `init --decrypt`: convert the secret files to and from their twins."""
+
+from .. import errors
+from ..project import files, layout
+from ..project import vault as vaults
+from ..secrets import age, redaction, sops
+from ..talos import diff
+from ..yamltree import reader, writer
+
+
+def gitignore(project: layout.Project) -> files.Write:
+    path = project.root / ".gitignore"
+    text = files.read(path, verbatim=True) if path.exists() else ""
+    inside = [each for each in project.plain_secret_files if each.resolve().is_relative_to(project.root)]
+    wanted = [*(project.name_of(each.resolve()) for each in inside), layout.KEY, "*.talm-tmp"]
+    present = {line.strip("\ufeff/ \r") for line in text.split("\n")}
+    newline = "\r\n" if "\r\n" in text else "\n"
+    added = "".join(f"{name}{newline}" for name in wanted if name not in present)
+    return files.Write(path, text + (newline if added and text and not text.endswith("\n") else "") + added)
+
+
+def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list[str], list[errors.Problem]]:
+    vault = vaults.Vault(project, redactor)
+    writes, notes = [gitignore(project)], []
+    twins = {path: layout.twin(path) for path in project.plain_secret_files}
+    trees = {
+        path: reader.load_map(files.read(twin), project.name_of(twin))
+        for path, twin in twins.items()
+        if twin.exists()
+    }
+    by_sops = {path for path, tree in trees.items() if sops.is_sops(tree)}
+    if vault.key is None and not trees.keys() - by_sops:
+        key_file = age.new_key_file()
+        key = age.read_key(key_file, layout.KEY)
+        writes.append(files.Write(project.root / layout.KEY, key_file, files.PRIVATE))
+        notes.append(
+            errors.Problem(
+                f"made a new {layout.KEY}", hint="back it up: nothing else opens the encrypted files"
+            )
+        )
+    else:
+        key = vault.require_key(None)
+    for path in (path for path in twins if path.exists()):
+        if path in by_sops:
+            notes.append(
+                errors.Problem(
+                    "left alone, as a SOPS file",
+                    errors.Location(project.name_of(twins[path])),
+                    "update it with sops",
+                )
+            )
+        else:
+            writes.append(vault.sealed(path, files.read(path), key))
+    files.write(writes)
+    return [project.name_of(each.path) for each in writes[1:]], notes
+
+
+def decrypt(project: layout.Project, redactor: redaction.Redactor, *, force: bool) -> list[str]:
+    vault = vaults.Vault(project, redactor)
+    writes = [gitignore(project)]
+    for path in project.plain_secret_files:
+        if not layout.twin(path).exists():
+            continue
+        tree = vault.open(layout.twin(path))[0]
+        if path.exists() and diff.same(vault.open(path)[0], tree):
+            continue
+        if path.exists() and (path == project.secrets or not force):
+            fix = (
+                "move it away first, as secrets are never replaced"
+                if path == project.secrets
+                else "--force replaces it"
+            )
+            hint = f"`talm-py init --encrypt` updates the twin from it; to take the twin's content, {fix}"
+            raise errors.TalmError(f"{project.name_of(path)} differs from its encrypted twin", hint=hint)
+        writes.append(files.Write(path, writer.dump([tree]), files.PRIVATE))
+    files.write(writes)
+    return [project.name_of(each.path) for each in writes[1:]]

@@ -1,0 +1,165 @@
+"""`init`: write a new project. The only place where secrets are made."""
+
+import pathlib
+import re
+from dataclasses import dataclass, field
+
+from .. import errors
+from ..api import talosconfig
+from ..api import target as targets
+from ..project import chartfile, files, layout, presets
+from ..project import vault as vaults
+from ..secrets import age, redaction
+from ..talos import bundle as bundles
+from ..talos import contract as contracts
+from ..talos import literals
+from ..yamltree import edit, reader, writer
+from . import connection, encryption
+
+_IMAGE = re.compile(r"[^\s/]+/\S+(:[\w][\w.-]*|@\w+:[0-9a-f]+)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    root: pathlib.Path
+    preset: str
+    name: str
+    talos_version: str | None = None
+    image: str | None = None
+    cluster_endpoint: str | None = None
+    endpoints: tuple[str, ...] = ()
+    force: bool = False
+    may_nest: bool = False
+
+
+@dataclass
+class Result:
+    written: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    notes: list[errors.Problem] = field(default_factory=list)
+
+
+def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle | None = None) -> Result:
+    """`secrets` are those of a cluster that already exists."""
+    root = options.root.resolve()
+    if not literals.is_dns_subdomain(options.name):
+        raise errors.TalmError(
+            f"`{options.name}` cannot name a cluster", hint="use lower-case letters, digits, - and ."
+        )
+    outer = layout.search(root.parent)
+    if outer and outer != root and not options.may_nest:
+        raise errors.TalmError(
+            f"this folder is inside the project at {outer}", hint="pass `--root .` to nest a project"
+        )
+    result = Result()
+    preset = presets.load(options.preset, root, pathlib.Path())
+    texts = preset.files | presets.library() | {presets.LOCK: preset.lock()}
+    texts[chartfile.NAME] = _chart(texts[chartfile.NAME], options)
+    texts["values.yaml"] = _values(texts.get("values.yaml", ""), options, result)
+    if (clashing := [name for name in texts if (root / name).exists()]) and not options.force:
+        hint = "`talm-py init --update` refreshes a project and keeps your changes; --force overwrites these files"
+        raise errors.TalmError(
+            "these files already exist:\n" + "\n".join(f"  {name}" for name in clashing), hint=hint
+        )
+    project = layout.Project(root, chartfile.parse(texts[chartfile.NAME]))
+    writes = [encryption.gitignore(project), *_secret_files(project, options, redactor, secrets, result)]
+    writes += [files.Write(root / name, text) for name, text in texts.items()]
+    writes += [] if (root / "nodes").is_dir() else [files.Write(root / "nodes" / ".gitkeep", "")]
+    files.write(writes)
+    result.written = [project.name_of(each.path) for each in writes]
+    return result
+
+
+def _chart(text: str, options: Options) -> str:
+    text = edit.set_text(text, chartfile.NAME, ("name",), options.name)
+    if not options.talos_version:
+        return text
+    contract = contracts.parse(options.talos_version, errors.Location("--talos-version"))
+    pin = "v" + options.talos_version.strip().removeprefix("v")
+    text = edit.set_text(text, chartfile.NAME, ("templateOptions", "talosVersion"), pin)
+    minor = re.match(r"v?1\.(\d+)", chartfile.parse(text).text("templateOptions.kubernetesVersion"))
+    if minor and int(minor[1]) in contract.kubernetes_minors:
+        return text
+    return edit.set_text(
+        text, chartfile.NAME, ("templateOptions", "kubernetesVersion"), contract.default_kubernetes
+    )
+
+
+def _values(text: str, options: Options, result: Result) -> str:
+    given = reader.load_map(text, "values.yaml")
+    endpoint = options.cluster_endpoint
+    if endpoint is None and len(options.endpoints) == 1:
+        endpoint = f"https://{targets.parse_address(options.endpoints[0])._replace(port=6443)}"
+    if endpoint is not None:
+        _check_endpoint(endpoint)
+        text = edit.set_text(text, "values.yaml", ("endpoint",), endpoint)
+    elif "endpoint" in given.entries and not given.text("endpoint"):
+        hint = "set it to the Kubernetes API's URL, such as https://192.0.2.100:6443, before you render"
+        result.notes.append(errors.Problem("`endpoint` is empty", given.entries["endpoint"].where, hint))
+    if options.image is not None:
+        if not _IMAGE.fullmatch(options.image):
+            hint = "write it like factory.talos.dev/metal-installer/ID:v1.12.6"
+            raise errors.TalmError("--image needs a path, and a tag or a digest", hint=hint)
+        if "image" not in given.entries:
+            raise errors.TalmError(f"the preset `{options.preset}` has no `image` value")
+        text = edit.set_text(text, "values.yaml", ("image",), options.image)
+    return text
+
+
+def _check_endpoint(endpoint: str) -> None:
+    try:
+        url = literals.url(endpoint)
+        complete = url.scheme == "https" and bool(url.host) and literals.port(url.port) > 0
+    except ValueError:
+        complete = False
+    if not complete:
+        raise errors.TalmError(
+            "--cluster-endpoint needs https, a host and a port", hint="like https://192.0.2.100:6443"
+        )
+
+
+def _secret_files(
+    project: layout.Project,
+    options: Options,
+    redactor: redaction.Redactor,
+    given: bundles.Bundle | None,
+    result: Result,
+) -> list[files.Write]:
+    vault = vaults.Vault(project, redactor)
+    writes: list[files.Write] = []
+    key = vault.key
+    # A new key could not open twins that are already here.
+    if key is None and not any(layout.twin(path).exists() for path in project.plain_secret_files):
+        key_file = age.new_key_file()
+        key = age.read_key(key_file, layout.KEY)
+        writes.append(files.Write(project.root / layout.KEY, key_file, files.PRIVATE))
+
+    def save(path: pathlib.Path, text: str | None) -> None:
+        if text is None:
+            result.kept.append(project.name_of(vault.existing(path) or path))
+        else:
+            writes.append(files.Write(path, text, files.PRIVATE))
+        if key and not layout.twin(path).exists():
+            writes.append(vault.sealed(path, text or files.read(path), key))
+
+    has_secrets, has_talosconfig = vault.existing(project.secrets), vault.existing(project.talosconfig)
+    if has_secrets:
+        save(project.secrets, None)
+    elif has_talosconfig and given is None:
+        hint = f"restore {project.secrets.name}, or move {has_talosconfig.name} away to start a new cluster"
+        raise errors.TalmError(
+            "there is a talosconfig but no secrets, and new ones would not match it", hint=hint
+        )
+    else:
+        contract = contracts.parse(project.chart.text("templateOptions.talosVersion"))
+        given = given or bundles.generate(rsa_service_account=contract.rsa_service_account)
+        save(project.secrets, writer.dump_data(given.data))
+    if has_talosconfig:
+        save(project.talosconfig, None)
+    else:
+        bundle = vault.bundle(project.secrets) if has_secrets or given is None else given
+        issued = talosconfig.issue(
+            bundle, options.name, options.endpoints or [connection.PLACEHOLDER_ENDPOINT]
+        )
+        save(project.talosconfig, writer.dump_data(issued))
+    return writes

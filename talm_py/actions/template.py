@@ -1,0 +1,279 @@
+"""`template`: render node files, refresh them in place, check them, or give whole configs."""
+
+import dataclasses
+import enum
+import pathlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from .. import errors
+from ..compose import edits, node, refresh, render
+from ..compose import workspace as workspaces
+from ..discovery import facts as node_facts
+from ..project import files, nodefile
+from ..project import modeline as modelines
+from ..yamltree import writer
+from . import connection
+
+
+class Output(enum.Enum):
+    NODE_FILE = enum.auto()
+    IN_PLACE = enum.auto()
+    CHECK = enum.auto()
+    FULL = enum.auto()
+    RAW = enum.auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    output: Output = Output.NODE_FILE
+    templates: tuple[str, ...] = ()
+    facts: pathlib.Path | None = None
+    offline: bool = False
+    policy: edits.Policy = edits.Policy.STOP
+    rediscover: bool = False
+    allow_stale: bool = False
+    show_secrets: bool = False
+    side_patches: tuple[pathlib.Path, ...] = ()
+    output_dir: pathlib.Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """`changed` says that the file differs, or differed, from its render. `text` is for printing."""
+
+    file: str
+    text: str = ""
+    changed: bool = False
+    notes: list[errors.Problem] = field(default_factory=list)
+    error: errors.TalmError | None = None
+
+
+Progress = Callable[[Outcome], None]
+# Stands for the file when the render goes to stdout.
+UNSAVED = nodefile.NodeFile(file="(output)", modeline=modelines.Modeline())
+
+
+class Templating:
+    def __init__(self, dialer: connection.Dialer, options: Options) -> None:
+        self.dialer, self.options, self.workspace = dialer, options, dialer.workspace
+
+    def run(
+        self, selected: Sequence[nodefile.NodeFile], progress: Progress = lambda _: None
+    ) -> list[Outcome]:
+        """One node's failure is its outcome, and does not stop the others."""
+        options = self.options
+        if len(selected) > 1 and (options.facts or self.dialer.options.nodes):
+            raise errors.TalmError("--facts and --nodes describe one node, and several files are named")
+        if options.output is Output.FULL:
+            self.workspace.bundle  # noqa: B018 - missing secrets are one error, not one for each node
+        if options.output_dir:
+            files.write(
+                [files.Write(options.output_dir / ".gitignore", "*\n")]
+                if _may_ignore(self.workspace, options.output_dir)
+                else []
+            )
+        if any(map(self.dials, selected)):
+            from . import template_live  # gRPC is slow to import
+
+            return template_live.run(self, selected, progress)
+        outcomes = []
+        for file in selected:
+            outcomes.append(self.offline(file))
+            progress(outcomes[-1])
+        return outcomes
+
+    def dials(self, file: nodefile.NodeFile) -> bool:
+        options = self.options
+        return not (
+            options.offline or options.facts or options.output is Output.CHECK or self._as_applied(file)
+        )
+
+    def _as_applied(self, file: nodefile.NodeFile) -> bool:
+        options = self.options
+        return (
+            options.output is Output.FULL and file is not UNSAVED and not (options.facts or options.templates)
+        )
+
+    def offline(self, file: nodefile.NodeFile) -> Outcome:
+        options = self.options
+        try:
+            if self._as_applied(file):
+                composed = node.from_file(
+                    self.workspace, file, options.side_patches, allow_stale=options.allow_stale
+                )
+                return self._full(file, composed, composed.notes + composed.warnings)
+            given = None
+            if options.facts:
+                name = self.workspace.project.name_of(options.facts)
+                given = self.workspace.facts.opened(node_facts.parse(files.read(options.facts, name), name))
+            return self.finish(file, self.render(self.begin(file, given)))
+        except errors.TalmError as error:
+            return Outcome(file=file.file, error=error)
+
+    def modeline(self, file: nodefile.NodeFile) -> modelines.Modeline:
+        """The file's, with what the flags override."""
+        project, flags = self.workspace.project, self.dialer.options
+        written = file.modeline or modelines.Modeline()
+        named = [
+            project.name_of(path.resolve())
+            for path in self.workspace.options.values.files
+            if path.resolve().is_relative_to(project.root)
+        ]
+        modeline = dataclasses.replace(
+            written,
+            nodes=flags.nodes or written.nodes,
+            endpoints=flags.endpoints or written.endpoints,
+            templates=tuple(map(self._template_name, self.options.templates)) or written.templates,
+            values=(*(name for name in written.values if name not in named), *named),
+        )
+        if not modeline.templates:
+            hint = (
+                "pass -t templates/controlplane.yaml, or -f with a node file whose modeline has `templates`"
+            )
+            raise errors.TalmError(
+                "no template is named", where=None if file is UNSAVED else file.where, hint=hint
+            )
+        return modeline
+
+    def _template_name(self, given: str) -> str:
+        """Typed from the working directory, or from the project's root."""
+        path = pathlib.Path(given)
+        return self.workspace.project.name_of(path.resolve()) if path.is_file() else path.as_posix()
+
+    def begin(
+        self, file: nodefile.NodeFile, seen: node_facts.Facts | None, *, live: bool = False
+    ) -> refresh.Refresh:
+        modeline = self.modeline(file)
+        if not modeline.nodes and seen and seen.node:
+            modeline = dataclasses.replace(modeline, nodes=(seen.node,))
+        try:
+            recorded = None if file is UNSAVED else self.workspace.facts.load(file.name)
+        except errors.TalmError:
+            if seen is None or not self.options.rediscover:
+                raise
+            recorded = None
+        if self.options.output is Output.CHECK and not (seen or recorded):
+            hint = f"record them with `talm-py template -f {file.file} -I`"
+            raise errors.TalmError(
+                "no facts are recorded, so the file cannot be checked", where=file.where, hint=hint
+            )
+        return refresh.Refresh(
+            self.workspace,
+            file,
+            modeline,
+            seen,
+            recorded=recorded,
+            live=live,
+            rediscover=self.options.rediscover,
+        )
+
+    def render(self, begun: refresh.Refresh) -> refresh.Refreshed:
+        output = self.options.output
+        if output is Output.RAW:
+            return begun.run(edits.Policy.DISCARD, None)
+        policy = edits.Policy.DISCARD if output is Output.CHECK else self.options.policy
+        return begun.run(policy, node.Scrutiny.DRAFT, side_patches=self.options.side_patches)
+
+    def finish(self, file: nodefile.NodeFile, result: refresh.Refreshed) -> Outcome:
+        output, text = self.options.output, result.file.text()
+        changed = text != file.text()
+        if output is Output.FULL:
+            if result.composed is None:
+                raise errors.ProblemsError(result.mixed)
+            return self._full(file, result.composed, result.notes)
+        if output is Output.IN_PLACE:
+            path = self.workspace.project.root / file.file
+            writes = [self.workspace.facts.write(file.name, result.facts)] if result.facts else []
+            files.write([*writes, files.Write(path, text)])
+            text = ""
+        elif output is Output.CHECK:
+            # A stand-in can be masked in other places than the real secret was.
+            changed = changed and (
+                file.edited or not self.workspace.vault.stood_in or node.differs(result.render, file)
+            )
+            return Outcome(
+                file=file.file, changed=changed, text=_difference(file, result.file) if changed else ""
+            )
+        elif output is Output.RAW:
+            text = "---\n".join(result.render.raw) + _talosctl_line(result.render)
+            text = text if self.options.show_secrets else self.workspace.redactor.redact(text)
+        elif self.options.show_secrets:
+            text = dataclasses.replace(result.file, body=writer.dump(result.render.documents)).text()
+        return Outcome(file=file.file, text=text, changed=changed, notes=result.notes + list(result.mixed))
+
+    def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
+        if self.options.output_dir is None:
+            return Outcome(file=file.file, text=composed.text, notes=notes)
+        files.write(
+            [files.Write(self.options.output_dir / f"{file.name}.yaml", composed.text, files.PRIVATE)]
+        )
+        return Outcome(file=file.file, notes=notes)
+
+
+def _may_ignore(workspace: workspaces.Workspace, folder: pathlib.Path) -> bool:
+    """Whether the folder still needs its `.gitignore`. Whole configs must not land among committed files."""
+    root, target = workspace.project.root, folder.resolve()
+    committed = [root / name for name in ("nodes", "facts", "patches", "templates", "charts")]
+    ignore = target / ".gitignore"
+    if root.is_relative_to(target) or any(map(target.is_relative_to, committed)):
+        raise errors.TalmError(
+            f"{folder} holds project files, and whole configs hold secrets", hint="name a folder of its own"
+        )
+    if ignore.exists() and not {"*", "*.yaml"} & set(files.read(ignore).split()):
+        raise errors.TalmError(
+            f"{ignore} does not ignore the configs, which hold secrets", hint="add a line `*` to it"
+        )
+    return not ignore.exists()
+
+
+def _difference(old: nodefile.NodeFile, new: nodefile.NodeFile) -> str:
+    import difflib
+
+    before, after = (each.text().replace("\r\n", "\n").splitlines(keepends=True) for each in (old, new))
+    return "".join(difflib.unified_diff(before, after, old.file, f"{old.file} (rendered)", n=2))
+
+
+def _talosctl_line(rendering: render.Render) -> str:
+    import shlex
+
+    workspace = rendering.workspace
+    name = rendering.values.tree.text("clusterName") or workspace.project.chart.text("name")
+    words = ["talosctl", "gen", "config", name, rendering.values.tree.text("endpoint")]
+    words += [
+        "--with-secrets",
+        workspace.project.name_of(workspace.options.secrets or workspace.project.secrets),
+    ]
+    words += [
+        "--talos-version",
+        str(workspace.contract),
+        "--kubernetes-version",
+        workspace.kubernetes_version,
+    ]
+    words += ["--install-disk", "", "--install-image", "", "--with-docs=false", "--with-examples=false"]
+    return f"# The base that this is laid over: {shlex.join(words)}\n"
+
+
+def unrecorded_flags(workspace: workspaces.Workspace) -> list[errors.Problem]:
+    """Flags that shaped a node file, and that no later command can know of."""
+    options = workspace.options
+    flags = [form for form, given in options.values.assignments.items() if given]
+    flags += ["--talos-version"] * (options.talos_version is not None)
+    flags += ["--kubernetes-version"] * (options.kubernetes_version is not None)
+    flags += [
+        f"--values {path}"
+        for path in options.values.files
+        if not path.resolve().is_relative_to(workspace.project.root)
+    ]
+    message = (
+        f"not recorded in the node file: {', '.join(flags)}. Repeat that with every later template and apply"
+    )
+    return (
+        [
+            errors.Problem(
+                message, hint="make it last in values.yaml, Chart.yaml or a value file in the project"
+            )
+        ]
+        if flags
+        else []
+    )

@@ -1,0 +1,99 @@
+"""`init --update`: bring the vendored library and the preset up to date, and keep what the user made."""
+
+import difflib
+import pathlib
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .. import errors
+from ..project import chartfile, files, layout, presets
+from ..yamltree import reader
+from . import encryption
+
+
+@dataclass(frozen=True)
+class Change:
+    """`edited` means that taking it drops the user's edits; `preset_changed`, that leaving it misses something."""
+
+    file: str
+    old: str | None
+    new: str | None
+    edited: bool = False
+    preset_changed: bool = True
+
+    def diff(self) -> str:
+        before, after = ((text or "").splitlines(keepends=True) for text in (self.old, self.new))
+        return "".join(difflib.unified_diff(before, after, self.file, f"{self.file} (updated)"))
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: layout.Project
+    preset: presets.Preset
+    changes: list[Change]
+
+    def carry_out(self, declined: Collection[Change]) -> None:
+        root = self.project.root
+        writes = [
+            files.Write(root / change.file, change.new) for change in self.changes if change not in declined
+        ]
+        files.write(
+            [
+                *writes,
+                encryption.gitignore(self.project),
+                files.Write(root / presets.LOCK, self.preset.lock()),
+            ]
+        )
+
+
+def plan(project: layout.Project, preset_name: str | None) -> Plan:
+    root = project.root
+    try:
+        lock = presets.read_lock(root)
+    except errors.TalmError:
+        if not preset_name:
+            raise
+        lock = None
+    dependencies = (
+        each.text("name") for each in project.chart.tree.maps("dependencies") if each.text("name") != "talm"
+    )
+    name = preset_name or (lock.preset if lock else next(dependencies, None))
+    if not name:
+        raise errors.TalmError("nothing says which preset this project came from", hint="pass --preset")
+    preset = presets.load(name, root, pathlib.Path() if preset_name else root)
+    shipped, present = presets.library(), presets.vendored(root)
+    changes = [Change(path, present.get(path), shipped.get(path)) for path in sorted(shipped | present)]
+    copied = lock.files if lock else {}
+    for path in sorted((preset.files.keys() | copied.keys()) - {chartfile.NAME}):
+        target = files.inside(root, path, errors.Location(presets.LOCK))
+        old, new = files.read(target, path) if target.exists() else None, preset.files.get(path)
+        if path == "values.yaml" and old is not None:
+            changes.append(Change(path, old, _with_new_values(old, new or "")))
+        else:
+            edited = old is not None and presets.file_hash(old) != copied.get(path)
+            changes.append(
+                Change(path, old, new, edited, new is None or presets.file_hash(new) != copied.get(path))
+            )
+    return Plan(project, preset, [change for change in changes if change.old != change.new])
+
+
+def _with_new_values(own: str, shipped: str) -> str:
+    """The user's file, with the top-level keys that it lacks, and their comments, added at the end."""
+    present = reader.load_map(own, "values.yaml").entries
+    entries = reader.load_map(shipped, "the preset's values.yaml").entries
+    lines = shipped.splitlines(keepends=True)
+
+    def start(line: int) -> int:
+        while line > 1 and lines[line - 2].startswith("#"):
+            line -= 1
+        return line - 1
+
+    starts = [*(start(node.line) for node in entries.values()), len(lines)]
+    blocks = [
+        "".join(lines[starts[at] : starts[at + 1]]) for at, key in enumerate(entries) if key not in present
+    ]
+    return (
+        "\n".join([own.rstrip().removesuffix("\n---") + "\n", *(block.rstrip() + "\n" for block in blocks)])
+        if blocks
+        else own
+    )

@@ -1,0 +1,78 @@
+"""`validate`: a whole project, or any config, with no network."""
+
+import pathlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .. import errors
+from ..compose import node
+from ..compose import workspace as workspaces
+from ..project import files, nodefile
+from ..secrets import fields, redaction
+from ..talos import config as configs
+from ..talos import lint, validation
+from ..talos import schema as schemas
+
+
+@dataclass
+class Report:
+    checked: list[str] = field(default_factory=list)
+    failures: list[errors.Problem] = field(default_factory=list)
+    warnings: list[errors.Problem] = field(default_factory=list)
+    notes: list[errors.Problem] = field(default_factory=list)
+
+    def is_valid(self, *, strict: bool) -> bool:
+        return not self.failures and not (strict and self.warnings)
+
+
+def config(path: pathlib.Path, schema: schemas.Schema, mode: str, redactor: redaction.Redactor) -> Report:
+    report = Report(checked=[str(path)])
+    try:
+        loaded = configs.load(files.read(path, str(path)), str(path), schema)
+    except errors.TalmError as error:
+        report.failures += error.problems
+        return report
+    redactor.add(fields.secrets_of(loaded))
+    verdict = validation.validate(loaded, mode=mode)
+    report.failures += verdict.errors
+    report.warnings += verdict.warnings
+    return report
+
+
+def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFile], *, whole: bool) -> Report:
+    """`whole` says that every node is selected, so a patch folder that reaches none of them is a stray."""
+    report = Report(notes=workspace.pin_notes())
+    uuids, claims = [], {}
+    for file in selected:
+        report.checked.append(file.file)
+        if composed := _compose(workspace, file, report):
+            report.warnings += composed.notes + [warning.in_file(file.file) for warning in composed.warnings]
+            claims[file.file] = lint.summarise(composed.config)
+        if workspace.scopes.has_machines and (facts := workspace.facts.load(file.name)):
+            uuids.append(facts.uuid)
+    report.warnings += lint.check_cluster(claims)
+    if whole:
+        sets = [name for file in selected if file.modeline for name in file.modeline.sets]
+        report.warnings += workspace.scopes.strays([file.name for file in selected], uuids, sets)
+    report.notes += workspace.stand_in_notes()
+    report.failures, report.warnings = (
+        list(dict.fromkeys(report.failures)),
+        list(dict.fromkeys(report.warnings)),
+    )
+    return report
+
+
+def _compose(
+    workspace: workspaces.Workspace, file: nodefile.NodeFile, report: Report
+) -> node.Composed | None:
+    try:
+        try:
+            return node.from_file(workspace, file, file_lines=True)
+        except node.StaleError as stale:
+            report.failures += stale.problems
+            return node.from_file(workspace, file, file_lines=True, allow_stale=True)
+    except node.NeedsSecretsError as error:
+        report.warnings += error.problems
+    except errors.TalmError as error:
+        report.failures += (problem.in_file(file.file) for problem in error.problems)
+    return None

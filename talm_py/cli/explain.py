@@ -1,0 +1,83 @@
+"""talm-py explain."""
+
+import dataclasses
+import pathlib
+
+import click
+
+from . import options, state
+
+
+@click.command("explain")
+@click.argument("path", required=False, default="")
+@options.files("The node file, then any side patches.", required=True)
+@click.option(
+    "--refs",
+    is_flag=True,
+    help="List the references that reach the config, and those only needed to render it.",
+)
+@click.option("--show-secrets", is_flag=True, help="Do not mask secrets.")
+@options.output_format
+@options.allow_stale
+@options.rendering
+@state.pass_session
+def command(
+    session: state.Session,
+    path: str,
+    files: tuple[pathlib.Path, ...],
+    refs: bool,
+    show_secrets: bool,
+    output: str,
+    allow_stale: bool,
+) -> None:
+    """Show where each field of a node's config comes from, and what it overrode.
+
+    PATH narrows it down, as in machine.install or LinkConfig/eth0.mtu.
+    """
+    from ..actions import explain, selection
+    from ..compose import listing, node
+
+    workspace, console = session.workspace(files), session.console
+    chosen = selection.select(workspace, files, side_patches=True)
+    if len(chosen.files) > 1:
+        raise click.UsageError("explain takes one node file")
+    composed = node.from_file(
+        workspace,
+        chosen.files[0],
+        chosen.side_patches,
+        allow_stale=allow_stale,
+        scrutiny=node.Scrutiny.NONE,
+        file_lines=True,
+    )
+    console.warn(composed.notes)
+    if refs:
+        found = explain.refs(composed)
+        if output == "json":
+            console.json({"effective": found.effective, "onlyToRender": found.only_to_render})
+            return
+        for title, group in (
+            ("Reach the config", found.effective),
+            ("Needed only to render it again", found.only_to_render),
+        ):
+            lines = [f"  {ref}  ({', '.join(places)})\n" for ref, places in sorted(group.items())]
+            console.result(f"{title}:\n{''.join(lines) or '  none' + chr(10)}")
+        return
+    explained = explain.fields(composed, path, None if show_secrets else session.redactor)
+    if output == "json":
+        console.json([dataclasses.asdict(each) for each in explained])
+        return
+
+    def origin(setting: explain.Setting) -> str:
+        place = "" if setting.layer == "base" else f", {setting.source}"
+        return f"{setting.layer}{place}{f', !ref {setting.ref}' if setting.ref else ''}"
+
+    for each in explained:
+        console.result(
+            f"{each.path}: {'(removed)' if each.removed else listing.one_line(each.winner.value)}\n"
+        )
+        console.result(f"    {'by' if each.removed else 'from'} {origin(each.winner)}\n")
+        console.result(
+            "".join(
+                f"    overrides {listing.one_line(old.value)} from {origin(old)}\n" for old in each.overrode
+            )
+        )

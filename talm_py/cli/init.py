@@ -1,0 +1,122 @@
+"""talm-py init."""
+
+import pathlib
+import sys
+
+import click
+
+from .. import errors
+from . import state
+
+
+@click.command("init")
+@click.option(
+    "-p", "--preset", metavar="NAME|PATH", help="generic, cozystack, or the folder of a preset of your own."
+)
+@click.option("-N", "--name", help="The cluster's name.")
+@click.option(
+    "--cluster-endpoint", metavar="URL", help="The Kubernetes API, such as https://192.0.2.100:6443."
+)
+@click.option(
+    "--talos-version", metavar="VERSION", help="The Talos release to pin; no newer than the nodes run."
+)
+@click.option("--image", help="The installer image.")
+@click.option("-u", "--update", is_flag=True, help="Update the library and the preset; pins and values stay.")
+@click.option("-e", "--encrypt", is_flag=True, help="Write the encrypted twin of each secret file.")
+@click.option("-d", "--decrypt", is_flag=True, help="Write each secret file from its encrypted twin.")
+@click.option("--force", is_flag=True, help="Overwrite files without asking. Secrets are never replaced.")
+@state.pass_session
+def command(
+    session: state.Session,
+    preset: str | None,
+    name: str | None,
+    cluster_endpoint: str | None,
+    talos_version: str | None,
+    image: str | None,
+    update: bool,
+    encrypt: bool,
+    decrypt: bool,
+    force: bool,
+) -> None:
+    """Start a project in this folder, or update, encrypt or decrypt one."""
+    if update + encrypt + decrypt > 1:
+        raise click.UsageError("--update, --encrypt and --decrypt exclude each other")
+    if update or encrypt or decrypt:
+        if image or cluster_endpoint or talos_version:
+            raise click.UsageError("--image, --cluster-endpoint and --talos-version are for a new project")
+        _maintain(session, preset, update=update, encrypt=encrypt, force=force)
+        return
+    if not preset or not name:
+        raise click.UsageError("a new project needs --preset and --name")
+    from ..actions import init
+    from ..project import files
+
+    root = session.flags.get("root", pathlib.Path())
+    options = init.Options(
+        root=root,
+        preset=preset,
+        name=name,
+        talos_version=talos_version,
+        image=image,
+        cluster_endpoint=cluster_endpoint,
+        endpoints=session.flags.get("endpoints", ()),
+        force=force,
+        may_nest="root" in session.flags,
+    )
+    with files.locked(next(folder for folder in (root, *root.resolve().parents) if folder.is_dir())):
+        result = init.run(options, session.redactor)
+    session.console.say(f"Wrote the project `{name}`: {len(result.written)} files in {root.resolve()}")
+    for kept in result.kept:
+        session.console.say(f"Kept {kept}")
+    if "talm.key" in result.written:
+        session.console.say("Back up talm.key: git ignores it, and nothing else opens the encrypted secrets.")
+    session.console.warn(result.notes)
+    session.console.say("Next: talm-py discover --nodes ADDRESS -i -t templates/controlplane.yaml")
+
+
+def _maintain(
+    session: state.Session, preset: str | None, *, update: bool, encrypt: bool, force: bool
+) -> None:
+    from ..actions import encryption
+    from ..project import files, layout
+
+    project = layout.find(session.flags.get("root"))
+    with files.locked(project.root):
+        if update:
+            _update(session, preset, force)
+            return
+        if encrypt:
+            written, notes = encryption.encrypt(project, session.redactor)
+            session.console.warn(notes)
+        else:
+            written = encryption.decrypt(project, session.redactor, force=force)
+    session.console.say(f"Wrote {', '.join(written)}" if written else "Nothing to write.")
+
+
+def _update(session: state.Session, preset: str | None, force: bool) -> None:
+    from ..actions import update
+    from ..project import layout
+
+    plan = update.plan(layout.find(session.flags.get("root")), preset)
+    declined = []
+    for change in plan.changes:
+        session.console.diff(change.diff())
+        if not change.edited or force:
+            continue
+        if sys.stdin.isatty():
+            keep = not click.confirm(f"Replace {change.file}, and lose your edits to it?", err=True)
+        elif change.preset_changed:
+            hint = "run this on a terminal to choose file by file; --force replaces it. Nothing was changed"
+            raise errors.TalmError(f"{change.file} has edits that the update would drop", hint=hint)
+        else:
+            keep = True
+        declined += [change] * keep
+    plan.carry_out(declined)
+    for change in declined:
+        session.console.say(f"Kept your edits to {change.file}; --force replaces it.")
+    taken = len(plan.changes) - len(declined)
+    session.console.say(
+        f"Updated {taken} files. Render again with `talm-py template -f nodes/ -I --offline`."
+        if taken
+        else "Nothing to update."
+    )

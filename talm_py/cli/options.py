@@ -1,0 +1,141 @@
+"""Flags that several commands share. They are kept on the session, not passed to the command."""
+
+import pathlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from . import state
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+PATH = click.Path(path_type=pathlib.Path)
+
+
+def _keep(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+    flags, name = context.ensure_object(state.Session).flags, parameter.name or ""
+    if isinstance(value, tuple):
+        flags[name] = (*flags.get(name, ()), *value)
+    elif value is not None and value is not False:
+        flags[name] = value
+
+
+def _flag(*names: str, **settings: Any) -> Callable[[_F], _F]:
+    return click.option(*names, expose_value=False, callback=_keep, **settings)
+
+
+def _group(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
+    def decorate(command: _F) -> _F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _comma_separated(context: click.Context, parameter: click.Parameter, value: tuple[str, ...]) -> None:
+    _keep(
+        context,
+        parameter,
+        tuple(part.strip() for given in value for part in given.split(",") if part.strip()),
+    )
+
+
+def with_globals(command: click.Command, *, hidden: bool = True) -> click.Command:
+    """Global flags work before and after the command's name."""
+    listed: dict[str, Any] = {"multiple": True, "callback": _comma_separated, "metavar": "ADDRESS,..."}
+    declared: list[tuple[list[str], dict[str, Any]]] = [
+        (["--root"], {"type": PATH, "help": "The project's folder. Default: the nearest one upward."}),
+        (["--nodes"], listed | {"help": "The nodes to act on, instead of the modeline's."}),
+        (["--endpoints", "-e"], listed | {"help": "The addresses to dial, instead of the modeline's."}),
+        (["--talosconfig"], {"type": PATH, "help": "The client's credentials. Default: the project's."}),
+        (["--context"], {"help": "The talosconfig context to use."}),
+        (["--cluster"], {"help": "The cluster behind a proxy endpoint; for commands passed to talosctl."}),
+        (["--skip-verify"], {"is_flag": True, "help": "Do not check the node's certificate."}),
+        (
+            ["--strict-charts"],
+            {"is_flag": True, "help": "Fail if the vendored library or the preset has drifted."},
+        ),
+    ]
+    taken = {name for parameter in command.params for name in parameter.opts}
+    for names, settings in declared:
+        if names[0] not in taken:
+            free = [name for name in names if name not in taken]
+            settings.setdefault("callback", _keep)
+            command.params.append(click.Option(free, expose_value=False, hidden=hidden, **settings))
+    if hidden:
+        command.epilog = (
+            "Global flags such as --nodes, --endpoints and --root work here too; see `talm-py --help`."
+        )
+        for inner in command.commands.values() if isinstance(command, click.Group) else ():
+            with_globals(inner)
+    return command
+
+
+def _split_paths(
+    _context: click.Context, _parameter: click.Parameter, value: tuple[str, ...]
+) -> tuple[pathlib.Path, ...]:
+    parts = (
+        part for given in value for part in ([given] if pathlib.Path(given).exists() else given.split(","))
+    )
+    return tuple(map(pathlib.Path, parts))
+
+
+def files(text: str = "A node file, or a folder of them.", *, required: bool = False) -> Callable[[_F], _F]:
+    return click.option(
+        "-f",
+        "--file",
+        "files",
+        multiple=True,
+        required=required,
+        type=click.Path(),
+        callback=_split_paths,
+        help=text,
+    )
+
+
+def output_format(command: _F) -> _F:
+    choice = click.Choice(["text", "json"])
+    return click.option(
+        "-o", "--output", "output", type=choice, default="text", help="The form of the result."
+    )(command)
+
+
+def allow_stale(command: _F) -> _F:
+    text = "Use the generated part as written, even if its inputs have changed."
+    return click.option("--allow-stale", is_flag=True, help=text)(command)
+
+
+def maintenance(command: _F) -> _F:
+    return _group(
+        _flag(
+            "-i",
+            "--insecure",
+            is_flag=True,
+            help="The node is in maintenance mode: connect without a certificate.",
+        ),
+        _flag(
+            "--cert-fingerprint", "fingerprints", multiple=True, help="With -i, accept only this server key."
+        ),
+        _flag(
+            "--call-timeout",
+            type=click.FloatRange(0, min_open=True),
+            metavar="SECONDS",
+            help="The deadline of one call to a node. Default: 30.",
+        ),
+    )(command)
+
+
+def rendering(command: _F) -> _F:
+    assignment: dict[str, Any] = {"multiple": True, "metavar": "KEY=VALUE"}
+    return _group(
+        _flag("--talos-version", metavar="VERSION", help="Instead of the pin in Chart.yaml."),
+        _flag("--kubernetes-version", metavar="VERSION", help="Instead of the pin in Chart.yaml."),
+        _flag("--with-secrets", type=PATH, help="The secrets bundle, instead of the project's."),
+        _flag("--values", "value_files", multiple=True, type=PATH, help="A value file; plain, age or SOPS."),
+        _flag("--set", **assignment, help="Set values, as in Helm: a.b=1,c[0]=x,d={x,y}."),
+        _flag("--set-string", **assignment, help="As --set, with every value a string."),
+        _flag("--set-json", **assignment, help="Set values from JSON."),
+        _flag("--set-file", **assignment, help="Set a value to a file's content."),
+        _flag("--set-literal", **assignment, help="Set one value to exactly this text."),
+    )(command)

@@ -1,0 +1,172 @@
+"""talm-py template and talm-py discover."""
+
+import contextlib
+import pathlib
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import errors
+from . import options, state
+
+if TYPE_CHECKING:
+    from ..actions import template
+
+_templates = click.option(
+    "-t",
+    "--template",
+    "templates",
+    multiple=True,
+    type=click.Path(),
+    help="A template; several are patches in order.",
+)
+
+
+@click.command("template")
+@options.files("A node file, or a folder of them. With --full, side patches may follow one file.")
+@_templates
+@click.option("-I", "--in-place", is_flag=True, help="Rewrite the node files, and record their facts.")
+@click.option("--offline", is_flag=True, help="Use the recorded facts; dial nothing.")
+@click.option("--facts", type=options.PATH, help="Render from this file of facts; dial nothing.")
+@click.option(
+    "--check", is_flag=True, help="Exit 3 if a node file is out of date. Needs no node and no secrets."
+)
+@click.option("--full", is_flag=True, help="Give the whole config, secrets included, as `apply` sends it.")
+@click.option("--output-dir", type=options.PATH, help="With --full, write NAME.yaml files here.")
+@click.option(
+    "--keep-edits", is_flag=True, help="Move all that differs from the new render into the own part."
+)
+@click.option("--force", is_flag=True, help="Discard edits of the generated part.")
+@click.option("--rediscover", is_flag=True, help="Take a configured node as it is now, not as last recorded.")
+@click.option("--show-secrets", is_flag=True, help="Do not mask secrets in the printed render.")
+@click.option("--debug", is_flag=True, help="Print the chart's raw output.")
+@options.allow_stale
+@options.maintenance
+@options.rendering
+@state.pass_session
+def command(
+    session: state.Session,
+    files: tuple[pathlib.Path, ...],
+    templates: tuple[str, ...],
+    in_place: bool,
+    offline: bool,
+    facts: pathlib.Path | None,
+    check: bool,
+    full: bool,
+    output_dir: pathlib.Path | None,
+    keep_edits: bool,
+    force: bool,
+    rediscover: bool,
+    show_secrets: bool,
+    debug: bool,
+    allow_stale: bool,
+) -> int:
+    """Render node files from the templates, the values and each node's facts."""
+    if in_place + check + full + debug > 1 or (keep_edits and force):
+        raise click.UsageError(
+            "choose one of -I, --check, --full and --debug, and one of --keep-edits and --force"
+        )
+    if show_secrets and (in_place or check):
+        raise click.UsageError("--show-secrets is for printing; node files never hold secrets")
+    if (in_place or output_dir) and not files:
+        raise click.UsageError("-I and --output-dir need node files: pass -f")
+    from ..actions import selection, template
+    from ..compose import edits
+    from ..project import files as project_files
+
+    templates = tuple(part for given in templates for part in given.split(","))
+    workspace = session.workspace(files, templates, stand_ins=check)
+    chart = workspace.project.chart
+    asked = {
+        template.Output.IN_PLACE: in_place,
+        template.Output.CHECK: check,
+        template.Output.FULL: full,
+        template.Output.RAW: debug,
+    }
+    standing = {
+        template.Output.RAW: chart.flag("templateOptions.debug"),
+        template.Output.FULL: chart.flag("templateOptions.full"),
+    }
+    output = next((mode for mode, on in [*asked.items(), *standing.items()] if on), template.Output.NODE_FILE)
+    if output_dir and output is not template.Output.FULL:
+        raise click.UsageError("--output-dir needs --full")
+    session.console.warn(workspace.pin_notes())
+    chosen = selection.Selection([template.UNSAVED], [])
+    if files or check:
+        chosen = selection.select(workspace, files, side_patches=output is template.Output.FULL)
+    settings = template.Options(
+        output=output,
+        templates=templates,
+        facts=facts,
+        offline=offline or chart.flag("templateOptions.offline"),
+        policy=edits.Policy.KEEP if keep_edits else edits.Policy.DISCARD if force else edits.Policy.STOP,
+        rediscover=rediscover,
+        allow_stale=allow_stale,
+        show_secrets=show_secrets,
+        side_patches=tuple(chosen.side_patches),
+        output_dir=output_dir,
+    )
+    with (
+        project_files.locked(workspace.project.root) if in_place else contextlib.nullcontext(),
+        session.console.progress("Rendering", len(chosen.files)) as tick,
+    ):
+        outcomes = template.Templating(session.dialer(workspace), settings).run(chosen.files, tick)
+    if in_place:
+        session.console.warn(template.unrecorded_flags(workspace))
+    session.console.warn(workspace.stand_in_notes())
+    code = _report(session, outcomes)
+    changed = [outcome.file for outcome in outcomes if outcome.changed]
+    if check:
+        for outcome in outcomes:
+            session.console.diff(outcome.text)
+        if changed:
+            hint = "render again with `talm-py template -I --offline -f FILE`"
+            session.console.warn([errors.Problem(f"out of date: {', '.join(changed)}", hint=hint)])
+        elif not code:
+            session.console.say(f"Up to date: {len(outcomes)} checked.")
+        return code or (state.DIFFERENT if changed else 0)
+    if in_place:
+        for outcome in (outcome for outcome in outcomes if not outcome.error):
+            session.console.say(f"{'Updated' if outcome.changed else 'Unchanged'}: {outcome.file}")
+    elif not code:
+        session.console.result("---\n".join(outcome.text for outcome in outcomes if outcome.text))
+    return code
+
+
+@click.command("discover")
+@_templates
+@options.maintenance
+@options.rendering
+@state.pass_session
+def discover(session: state.Session, templates: tuple[str, ...]) -> int:
+    """Make a node file, and record the facts, for each new node of --nodes."""
+    if not templates or not session.flags.get("nodes"):
+        raise click.UsageError("pass --nodes A,B and -t TEMPLATE")
+    from ..actions import discover, template
+    from ..project import files
+
+    workspace = session.workspace((), templates)
+    session.console.warn(workspace.pin_notes())
+    with (
+        files.locked(workspace.project.root),
+        session.console.progress("Discovering", len(session.flags["nodes"])) as tick,
+    ):
+        outcomes = discover.run(session.dialer(workspace), templates, tick)
+    session.console.warn(template.unrecorded_flags(workspace))
+    session.console.result("".join(f"{outcome.file}\n" for outcome in outcomes if outcome.changed))
+    return _report(session, outcomes)
+
+
+def _report(session: state.Session, outcomes: list["template.Outcome"]) -> int:
+    for outcome in outcomes:
+        session.console.warn(note.in_file(outcome.file) for note in outcome.notes)
+    failed = [outcome for outcome in outcomes if outcome.error]
+    for outcome in failed:
+        assert outcome.error is not None
+        named = len(outcomes) == 1 or str(outcome.error).startswith(outcome.file)
+        session.console.error(outcome.error, None if named else outcome.file)
+    if failed and len(outcomes) > 1:
+        session.console.say(
+            f"Failed for {len(failed)} of {len(outcomes)}: {', '.join(each.file for each in failed)}"
+        )
+    return state.FAILED if failed else 0

@@ -1,0 +1,66 @@
+"""talm-py validate."""
+
+import pathlib
+
+import click
+
+from .. import errors
+from . import options, state
+
+
+@click.command("validate")
+@options.files("A node file, or a folder of them. Default: the whole project.")
+@click.option("-c", "--config", type=options.PATH, help="Check this whole config instead; needs no project.")
+@click.option(
+    "-m",
+    "--mode",
+    type=click.Choice(["metal", "cloud", "container"]),
+    help="With -c, the platform. Default: metal.",
+)
+@click.option("--strict", is_flag=True, help="Count warnings as errors.")
+@options.output_format
+@options.rendering
+@state.pass_session
+def command(
+    session: state.Session,
+    files: tuple[pathlib.Path, ...],
+    config: pathlib.Path | None,
+    mode: str | None,
+    strict: bool,
+    output: str,
+) -> int:
+    """Give Talos's verdict on the project or on one config, with no network and no secrets."""
+    if (config and files) or (mode and not config):
+        raise click.UsageError("pass either -f, or -c with its -m")
+    from ..actions import validate
+
+    try:
+        if config:
+            report = validate.config(config, session.schema(), mode or "metal", session.redactor)
+        else:
+            from ..actions import selection
+
+            workspace = session.workspace(files, stand_ins=True)
+            has_nodes = files or workspace.project.node_files()
+            chosen = selection.select(workspace, files).files if has_nodes else []
+            report = validate.project(
+                workspace, chosen, whole=len(chosen) >= len(workspace.project.node_files())
+            )
+    except errors.TalmError as error:
+        report = validate.Report(failures=list(error.problems))
+    valid, console = report.is_valid(strict=strict), session.console
+    if output == "json":
+        groups = {"errors": report.failures, "warnings": report.warnings, "notes": report.notes}
+        console.json(
+            {"valid": valid, "checked": report.checked}
+            | {name: list(map(console.described, found)) for name, found in groups.items()}
+        )
+    else:
+        console.warn(report.notes, "note")
+        console.warn(report.warnings)
+        console.warn(report.failures, "error")
+        counts = (
+            f"{len(report.checked)} checked, {len(report.failures)} errors, {len(report.warnings)} warnings"
+        )
+        console.result(f"{'valid' if valid else 'not valid'}: {counts}\n")
+    return 0 if valid else state.FAILED

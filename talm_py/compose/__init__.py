@@ -1,0 +1,1 @@
+"""The one pipeline from values and facts to a node's config, shared by every command."""

@@ -1,0 +1,52 @@
+"""Talos's verdict on a composed config, and the project's own warnings."""
+
+from .. import errors
+from ..secrets import fields
+from ..talos import lint, validation
+from ..yamltree import nodes
+from . import layers, masking, render
+
+_NO_FACTS = (
+    "the node's disks are not known; record its facts with `talm-py template -I`, or name the disk in a patch"
+)
+
+
+def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list[errors.Problem]:
+    """Raises with every error, and returns the warnings. Only a config for `sending` must name its disk."""
+    config, vault = stack.config, rendering.workspace.vault
+    install = config.legacy.find("machine", "install")
+    names_disk = config.find("UnattendedInstallConfig") or (
+        isinstance(install, nodes.Map) and (install.get("disk") or install.get("diskSelector"))
+    )
+    blind = not names_disk and rendering.known.inventory is None
+    verdict = validation.validate(config, mode="cloud" if blind else "metal")
+    found, warnings = list(verdict.errors), list(verdict.warnings)
+    if not names_disk and not found:
+        # From v1.14 Talos takes such a config, and then never installs.
+        problem = errors.Problem(
+            "the config names no install disk", rendering.file.where, _NO_FACTS if blind else None
+        )
+        (found if sending else warnings).append(problem)
+    if vault.stood_in:
+        made_up = {
+            node.where for doc in config.documents for node in nodes.walk(doc.body) if vault.is_stand_in(node)
+        }
+        found = [problem for problem in found if problem.where not in made_up]
+    if found:
+        raise errors.ProblemsError(found)
+    seen = rendering.known.inventory
+    nics = [link.name for link in seen.links.values() if link.kind == "nic"] if seen else None
+    return warnings + lint.check(config, known_links=nics) + _literal_secrets(stack)
+
+
+def _literal_secrets(stack: layers.Stack) -> list[errors.Problem]:
+    hint = "move it to an encrypted value file, and write `!ref PATH` here"
+    committed = (layer for layer in stack.layers if layer.role in (layers.Role.SCOPED, layers.Role.OWN))
+    roots = [
+        root for layer in committed for root in layer.roots if not root.source.file.endswith(render.RENDERED)
+    ]
+    return [
+        errors.Problem("a secret is written in the clear, in a file that is committed", node.where, hint)
+        for root in roots
+        for node, _ in fields.secret_nodes(masking.kind_of(root), root)
+    ]

@@ -1,0 +1,195 @@
+"""Lay the chart, the scoped patches, the own part and side patches over the generated base."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from ..secrets import references
+from ..talos import config as configs
+from ..talos import jsonpatch, literals, patch
+from ..yamltree import nodes
+from . import workspace as workspaces
+
+LEGACY = configs.LEGACY
+# What the base holds in documents that the chart replaces, and that nobody means to lose.
+_KEPT_FROM_BASE = {("ResolverConfig", ""): ("hostDNS",), ("VolumeConfig", "EPHEMERAL"): ("mount", "secure")}
+_RESERVED = {
+    LEGACY: (
+        "machine.type machine.token machine.ca cluster.id cluster.secret cluster.clusterName cluster.token cluster.ca "
+        "cluster.aggregatorCA cluster.serviceAccount cluster.etcd.ca cluster.secretboxEncryptionSecret "
+        "cluster.aescbcEncryptionSecret"
+    ),
+    "DiscoveryIdentityConfig": "clusterID clusterSecret",
+    "KubeClusterConfig": "clusterName",
+    "KubeAPIServerCAConfig": "issuingCA",
+    "KubeAggregatorCAConfig": "issuingCA",
+    "KubeServiceAccountConfig": "issuer.privateKey",
+}
+
+
+class Role(enum.Enum):
+    CHART = enum.auto()
+    SCOPED = enum.auto()
+    OWN = enum.auto()
+    SIDE = enum.auto()
+
+
+@dataclass(frozen=True)
+class Layer:
+    """`roots` are as written, references unresolved."""
+
+    role: Role
+    roots: Sequence[nodes.Node]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """`stages` holds the base, then the config after each layer. `config` is the last, normalised."""
+
+    layers: Sequence[Layer]
+    stages: Sequence[configs.Config]
+    config: configs.Config
+
+
+def machine_type(layers: Sequence[Layer]) -> nodes.Scalar | None:
+    return _last([root for layer in layers for root in layer.roots], {LEGACY: ("machine", "type")})
+
+
+def _last(roots: Sequence[nodes.Node], places: dict[str, tuple[str, ...]]) -> nodes.Scalar | None:
+    for root in reversed(roots):
+        if isinstance(root, nodes.Map) and (path := places.get(root.text("kind") or LEGACY)):
+            node = root.find(*path)
+            if isinstance(node, nodes.Scalar) and node.value:
+                return node
+    return None
+
+
+def stack(workspace: workspaces.Workspace, layers: Sequence[Layer], values: nodes.Map, file: str) -> Stack:
+    resolved = [
+        Layer(layer.role, [references.resolve(root, values) for root in layer.roots]) for layer in layers
+    ]
+    problems: list[errors.Problem] = []
+    parsed = [_parse(layer, workspace, problems) for layer in resolved]
+    if problems:
+        raise errors.ProblemsError(problems)
+    stages = [_base(workspace, resolved, file)]
+    for layer, steps in zip(resolved, parsed, strict=True):
+        below = stages[-1]
+        if steps is None:
+            stages.append(_json_patched(below, layer))
+        elif layer.role is Role.CHART:
+            stages.append(_with_chart(below, steps))
+        else:
+            stages.append(_with_hostname_settled(patch.apply(below, steps, restating=True), steps))
+        if layer.role is Role.SCOPED:
+            _check_reserved(below, stages[-1], layer)
+    return Stack(layers, stages, stages[-1].normalised())
+
+
+def _parse(
+    layer: Layer, workspace: workspaces.Workspace, problems: list[errors.Problem]
+) -> list[patch.Step] | None:
+    """None stands for a JSON6902 patch."""
+    roots = [root for root in layer.roots if not nodes.is_null(root)]
+    if len(roots) == 1 and isinstance(roots[0], nodes.Seq):
+        return None
+    try:
+        return patch.parse(roots, workspace.schema, repeats=layer.role in (Role.CHART, Role.OWN))
+    except errors.TalmError as error:
+        problems += error.problems
+        return []
+
+
+def _base(workspace: workspaces.Workspace, layers: Sequence[Layer], file: str) -> configs.Config:
+    """The base depends on three settings that the layers make."""
+    roots = [root for layer in layers for root in layer.roots]
+    role = machine_type([layer for layer in layers if layer.role is not Role.SCOPED])
+    name = _last(roots, {LEGACY: ("cluster", "clusterName"), "KubeClusterConfig": ("clusterName",)})
+    endpoint = _last(
+        roots, {LEGACY: ("cluster", "controlPlane", "endpoint"), "KubeClusterConfig": ("endpoint",)}
+    )
+    if role and role.text not in ("controlplane", "worker", "init"):
+        raise errors.TalmError("`machine.type` must be controlplane or worker", where=role.where)
+    if endpoint is None:
+        hint = "a node file needs a modeline with `templates`, or has to set `cluster.controlPlane.endpoint` itself"
+        raise errors.TalmError("nothing sets the cluster's endpoint", where=errors.Location(file), hint=hint)
+    url = literals.url(endpoint.text)
+    if url.scheme != "https" or not url.host:
+        hint = "write it like https://192.0.2.100:6443"
+        raise errors.TalmError("the cluster's endpoint must be an https URL", where=endpoint.where, hint=hint)
+    cluster_name = name.text if name else workspace.project.chart.text("name")
+    return workspace.base(role.text if role else "worker", cluster_name, endpoint.text)
+
+
+def _json_patched(config: configs.Config, layer: Layer) -> configs.Config:
+    operations = next(root for root in layer.roots if isinstance(root, nodes.Seq))
+    root = jsonpatch.apply(
+        [document.body for document in config.documents], operations.items, operations.where
+    )
+    return configs.from_nodes([root], operations.source.file, config.schema)
+
+
+def _merges(kind: str) -> bool:
+    return kind == LEGACY or (kind.startswith("Kube") and not kind.startswith("KubeSpan"))
+
+
+def _with_chart(config: configs.Config, steps: list[patch.Step]) -> configs.Config:
+    """v1alpha1 and the Kubernetes documents merge into the generated ones. Any other replaces its own."""
+    for step in steps:
+        generated = config.find(step.kind, step.name)
+        if generated and step.document and not step.deletes and not _merges(step.kind):
+            replacement = step.document.having(_keeping(step.document, generated))
+            config = config.having(replacement if each is generated else each for each in config.documents)
+        else:
+            config = patch.apply(config, [step], restating=True, insist=True)
+    return config
+
+
+def _keeping(document: configs.Document, generated: configs.Document) -> nodes.Map:
+    path = _KEPT_FROM_BASE.get(document.identity)
+    kept = generated.body.find(*path) if path else None
+    if path is None or kept is None or document.body.replaces or document.body.find(*path) is not None:
+        return document.body
+    return _with_entry(document.body, path, kept)
+
+
+def _with_entry(holder: nodes.Map, path: tuple[str, ...], value: nodes.Node) -> nodes.Map:
+    if len(path) > 1:
+        inner = holder.entries.get(path[0])
+        value = _with_entry(inner if isinstance(inner, nodes.Map) else holder.having({}), path[1:], value)
+    return holder.having(holder.entries | {path[0]: value})
+
+
+def _with_hostname_settled(config: configs.Config, steps: list[patch.Step]) -> configs.Config:
+    """Talos refuses `hostname` beside `auto: stable`, so a patch that gives only a name displaces the `auto`."""
+    given = [step.document.body for step in steps if step.document and step.kind == "HostnameConfig"]
+    document = config.find("HostnameConfig")
+    if (
+        document is None
+        or not any(body.text("hostname") for body in given)
+        or any(body.text("auto") for body in given)
+    ):
+        return config
+    if document.body.text("auto") in ("", "off"):
+        return config
+    body = document.body.having({key: node for key, node in document.body.entries.items() if key != "auto"})
+    return config.having(document.having(body) if each is document else each for each in config.documents)
+
+
+def _check_reserved(below: configs.Config, above: configs.Config, layer: Layer) -> None:
+    problems = []
+    for kind, paths in _RESERVED.items():
+        before, after = below.body(kind), above.body(kind)
+        for path in paths.split() if before is not after else ():
+            old, new = before.find(*path.split(".")), after.find(*path.split("."))
+            # Merged trees share their nodes, so a different node means that the patch touched the field.
+            if old is not new and (
+                old is None or new is None or new.source != old.source or new.data() != old.data()
+            ):
+                where = new.where if new and new.line else errors.Location(layer.roots[0].source.file)
+                hint = "the templates set the type and the cluster's name, and secrets.yaml holds its identity and keys"
+                label = path if kind == LEGACY else f"{kind}.{path}"
+                problems.append(errors.Problem(f"a scoped patch may not change `{label}`", where, hint))
+    if problems:
+        raise errors.ProblemsError(problems)

@@ -1,0 +1,117 @@
+"""Leave secrets out of a generated part, and put them back when it is used."""
+
+from collections.abc import Iterator
+
+from .. import errors
+from ..secrets import fields, redaction
+from ..talos import diff, directives, schema
+from ..yamltree import nodes
+
+MASK = redaction.MASK
+_STRUCTURAL = ("apiVersion", "kind", "type", directives.KEY)
+_SHORTEST_SECRET_KEY = 12
+
+
+def kind_of(root: nodes.Node) -> str:
+    return (root.text("kind") if isinstance(root, nodes.Map) else "") or schema.LEGACY
+
+
+def masked(roots: list[nodes.Node], redactor: redaction.Redactor) -> list[nodes.Node]:
+    """Each scalar that holds an encrypted value, or sits in a secret field, becomes the mask."""
+    result = []
+    for root in roots:
+        found = list(fields.secret_nodes(kind_of(root), root))
+        redactor.add(secret for _, secret in found)
+        result.append(
+            _masked(root, {id(node) for node, _ in found}, redactor) if found or redactor.has_values else root
+        )
+    return result
+
+
+def _masked(node: nodes.Node, secret: set[int], redactor: redaction.Redactor) -> nodes.Node:
+    copy: nodes.Node
+    if isinstance(node, nodes.Map):
+        for key, child in node.entries.items():
+            if len(key) >= _SHORTEST_SECRET_KEY and redactor.is_value(key):
+                hint = "keys cannot be kept out of a node file; write this setting in a `.j2` patch"
+                raise errors.TalmError("a secret is used as a key", where=child.where, hint=hint)
+        copy = node.having(
+            {
+                key: child if key in _STRUCTURAL and _is_word(child) else _masked(child, secret, redactor)
+                for key, child in node.entries.items()
+            }
+        )
+    elif isinstance(node, nodes.Seq):
+        copy = node.having([_masked(item, secret, redactor) for item in node.items])
+    else:
+        assert isinstance(node, nodes.Scalar)
+        hidden = node.tag is None and (id(node) in secret or redactor.holds_value(node.text))
+        copy = nodes.Scalar(*((MASK, MASK) if hidden else (node.text, node.value)), node.source, node.line)
+        copy.annotated_like(node)
+    if node.comments:
+        copy.comments = nodes.Comments(
+            tuple(map(redactor.redact, node.comments.above)), redactor.redact(node.comments.beside)
+        )
+    return copy
+
+
+def _is_word(node: nodes.Node) -> bool:
+    """The words that tell what a document is. A secret that happens to be part of one is not given away."""
+    known = ("v1alpha1", "controlplane", "worker", "delete", "replace")
+    return isinstance(node, nodes.Scalar) and (node.text in known or node.text.endswith("Config"))
+
+
+def restored(written: list[nodes.Node], rendered: list[nodes.Node]) -> list[nodes.Node]:
+    """Fill each mask from the same place in a fresh render. One that cannot be filled stays; see `unfilled`."""
+    return _restored_items([root for root in written if not nodes.is_null(root)], rendered)
+
+
+def unfilled(written: list[nodes.Node], rendered: list[nodes.Node]) -> Iterator[nodes.Node]:
+    literal = any(_is_mask(leaf) for root in rendered for _, leaf in nodes.leaves(root))
+    return (leaf for root in written for _, leaf in nodes.leaves(root) if _is_mask(leaf) and not literal)
+
+
+def _is_mask(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Scalar) and node.text == MASK
+
+
+def _restored(node: nodes.Node, fresh: nodes.Node | None) -> nodes.Node:
+    if _is_mask(node) and isinstance(fresh, nodes.Scalar):
+        return nodes.Scalar(fresh.text, fresh.value, node.source, node.line)
+    if isinstance(node, nodes.Map) and isinstance(fresh, nodes.Map):
+        return node.having(
+            {key: _restored(child, fresh.entries.get(key)) for key, child in node.entries.items()}
+        )
+    if isinstance(node, nodes.Seq) and isinstance(fresh, nodes.Seq):
+        return node.having(_restored_items(node.items, fresh.items))
+    return node
+
+
+def _restored_items(items: list[nodes.Node], fresh: list[nodes.Node]) -> list[nodes.Node]:
+    """Items pair up by content, else by what names them. Never by position: that could misplace a secret."""
+    partners: dict[int, nodes.Node] = {}
+    free = list(fresh)
+    for fits in (_fits_exactly, _has_same_name):
+        for literal in (True, False):
+            for index, item in enumerate(items):
+                if index in partners or literal == any(_is_mask(leaf) for _, leaf in nodes.leaves(item)):
+                    continue
+                candidates = [other for other in free if fits(item, other)]
+                twins = [
+                    at for at, other in enumerate(items) if at not in partners and diff.same(item, other)
+                ]
+                if candidates and (literal or len(candidates) == len(twins)):
+                    partners[index] = candidates[0]
+                    free.remove(candidates[0])
+    return [_restored(item, partners.get(index)) for index, item in enumerate(items)]
+
+
+def _fits_exactly(item: nodes.Node, fresh: nodes.Node) -> bool:
+    return diff.same(_restored(item, fresh), fresh)
+
+
+def _has_same_name(item: nodes.Node, fresh: nodes.Node) -> bool:
+    if not (isinstance(item, nodes.Map) and isinstance(fresh, nodes.Map)):
+        return False
+    keys = ("kind", "name", "interface", "deviceSelector", "vlanId", "path", "mountPath", "publicKey", "slot")
+    return all(item.get(key) in (MASK, fresh.get(key)) for key in keys)

@@ -1,0 +1,59 @@
+"""Refuse a config that mixes contracts, with a hint that fits the cause."""
+
+from collections.abc import Sequence
+
+from .. import errors
+from ..project import nodefile
+from ..talos import config as configs
+from ..talos import superseded
+from ..yamltree import nodes
+
+_UNSET = (
+    "templateOptions.talosVersion is unset, so the render targets Talos {contract}, which keeps these settings in "
+    "documents that the charts write only for a pinned version. Pin it in Chart.yaml to the version that the nodes "
+    "run, or to v1.13 or lower to keep the v1alpha1 shape"
+)
+_OLD_TEMPLATES = (
+    "the templates still write the fields of an older contract: re-sync them with `talm-py init --update`, or move "
+    "the fields into documents (`talm-py migrate -c FILE --to {contract}` shows how)"
+)
+_OLD_NODE_FILE = (
+    "{file} was rendered for an older contract than {contract}: render it again with `talm-py template -f {file} -I`, "
+    "or convert it, hand edits included, with `talm-py migrate --to {contract}`"
+)
+_OLD_PATCH = (
+    "move each setting into its document; `talm-py migrate --to {contract}` converts own parts and patches"
+)
+
+
+class MixedContractError(errors.ProblemsError):
+    """`only_in_patches` is true when the generated part itself is sound."""
+
+    def __init__(self, problems: Sequence[errors.Problem], *, only_in_patches: bool) -> None:
+        heading = errors.Problem("the config mixes v1alpha1 fields with the documents that superseded them")
+        super().__init__([heading, *problems])
+        self.only_in_patches = only_in_patches
+
+
+def check(config: configs.Config, file: nodefile.NodeFile) -> None:
+    clashes = superseded.clashes(config)
+    if not clashes:
+        return
+    causes = [_cause(clash, config, file) for clash in clashes]
+    problems = [
+        clash.problem(cause.format(contract=config.contract, file=file.file))
+        for clash, cause in zip(clashes, causes, strict=True)
+    ]
+    raise MixedContractError(problems, only_in_patches=set(causes) == {_OLD_PATCH})
+
+
+def _cause(clash: superseded.Clash, config: configs.Config, file: nodefile.NodeFile) -> str:
+    if not config.contract.pinned:
+        return _UNSET
+    written = [leaf for _, leaf in nodes.leaves(clash.field) if leaf.line] or [clash.document.body]
+    in_body = range(file.body_line, file.own_line)
+    if any(node.source.file == file.file and node.line in in_body for node in written):
+        return _OLD_NODE_FILE
+    return (
+        _OLD_TEMPLATES if any(node.source.layer == nodefile.CHART_LAYER for node in written) else _OLD_PATCH
+    )

@@ -1,0 +1,217 @@
+"""One node's whole config. `template --full`, `validate`, `diff`, `explain` and `apply` all take it from here."""
+
+import contextlib
+import enum
+import functools
+import pathlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from ..project import files, nodefile, scopes
+from ..secrets import fields, references
+from ..talos import config as configs
+from ..talos import diff
+from ..yamltree import nodes, reader
+from . import checks, layers, masking, mixing, render
+from . import workspace as workspaces
+
+
+class Scrutiny(enum.Enum):
+    NONE = enum.auto()
+    DRAFT = enum.auto()  # valid, though it may still lack what only discovery can tell
+    SENDING = enum.auto()
+
+
+class StaleError(errors.TalmError):
+    """The generated part no longer matches its inputs."""
+
+
+class NeedsSecretsError(errors.TalmError):
+    """A stand-in does not fit the field that it reached, so the config cannot be composed without the key."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Composed:
+    """`notes` say how it was composed; `warnings` are about the config itself."""
+
+    render: render.Render
+    stack: layers.Stack
+    notes: list[errors.Problem]
+    warnings: list[errors.Problem]
+
+    @property
+    def file(self) -> nodefile.NodeFile:
+        return self.render.file
+
+    @property
+    def config(self) -> configs.Config:
+        return self.stack.config
+
+    @functools.cached_property
+    def text(self) -> str:
+        """The bytes that reach the node."""
+        assert not self.render.workspace.options.stand_ins, "a config made with stand-ins must not leave"
+        return self.config.dump()
+
+
+def from_file(
+    workspace: workspaces.Workspace,
+    file: nodefile.NodeFile,
+    side_patches: Sequence[pathlib.Path] = (),
+    *,
+    allow_stale: bool = False,
+    scrutiny: Scrutiny = Scrutiny.SENDING,
+    file_lines: bool = False,
+) -> Composed:
+    """Compose from the file and its recorded facts, never from the live node.
+
+    `file_lines` attributes the chart's values to the node file even where the templates give the same.
+    """
+    facts = workspace.facts.load(file.name)
+    rendering = render.Render(
+        workspace, file, render.knowledge(facts, workspace.values(file.modeline, file.where))
+    )
+    notes = []
+    if facts is None and rendering.templates:
+        message = "no facts are recorded, so the file is used as written, unchecked against the values"
+        notes.append(
+            errors.Problem(message, file.where, f"record them with `talm-py template -f {file.file} -I`")
+        )
+    elif file.digest and not allow_stale and is_stale(rendering):
+        _refuse_stale(rendering)
+    stack = stacked(rendering, file, side_patches, file_lines=file_lines)
+    return finished(rendering, stack, notes, scrutiny)
+
+
+def finished(
+    rendering: render.Render, stack: layers.Stack, notes: list[errors.Problem], scrutiny: Scrutiny
+) -> Composed:
+    rendering.workspace.redactor.add(fields.secrets_of(stack.config))
+    warnings: list[errors.Problem] = []
+    with located(rendering):
+        if scrutiny is not Scrutiny.NONE:
+            mixing.check(stack.config, rendering.file)
+            found = checks.run(rendering, stack, sending=scrutiny is Scrutiny.SENDING)
+            warnings = list(map(rendering.located, found))
+    return Composed(render=rendering, stack=stack, notes=notes, warnings=warnings)
+
+
+def is_stale(rendering: render.Render) -> bool:
+    """Whether the inputs now give other settings than they did when the file was rendered."""
+    file = rendering.file
+    return file.digest != nodefile.digest(rendering.text) and differs(rendering, file)
+
+
+def differs(rendering: render.Render, file: nodefile.NodeFile) -> bool:
+    """Whether a generated part has other settings than the render, whatever its comments and layout."""
+    written = masking.restored(file.body_documents(), rendering.documents)
+    return len(written) != len(rendering.documents) or not all(map(diff.same, written, rendering.documents))
+
+
+def _refuse_stale(rendering: render.Render) -> None:
+    file = rendering.file
+    # A mix of contracts is the deeper cause: first in the templates, then in the file.
+    for version in (file.generated(rendering.text), file):
+        try:
+            with located(rendering):
+                mixing.check(stacked(rendering, version).config, version)
+        except mixing.MixedContractError as error:
+            if not error.only_in_patches:
+                raise
+        except errors.TalmError:
+            continue
+    raise StaleError(
+        "the generated part is out of date: the values, templates, pins or facts have changed since it was rendered",
+        where=file.where,
+        hint=f"render it again with `talm-py template -f {file.file} -I --offline` and review the change, "
+        "or use it as written with --allow-stale",
+    )
+
+
+@contextlib.contextmanager
+def located(rendering: render.Render) -> Iterator[None]:
+    try:
+        yield
+    except errors.TalmError as error:
+        error.problems = tuple(map(rendering.located, error.problems))
+        raise
+
+
+def stacked(
+    rendering: render.Render,
+    file: nodefile.NodeFile,
+    side_patches: Sequence[pathlib.Path] = (),
+    *,
+    file_lines: bool = False,
+    chart_only: bool = False,
+) -> layers.Stack:
+    """`file` is the rendering's own, or a version of it."""
+    with located(rendering):
+        chart = [layers.Layer(layers.Role.CHART, _chart_documents(rendering, file, file_lines))]
+        own = [] if file.digest else [layers.Layer(layers.Role.OWN, file.body_documents())]
+        if not chart_only:
+            own.append(layers.Layer(layers.Role.OWN, file.own_documents()))
+            own += [_side_patch(rendering.workspace, path) for path in side_patches]
+        scoped = [] if chart_only else scoped_layers(rendering, chart + own)
+        try:
+            return layers.stack(rendering.workspace, chart + scoped + own, rendering.values.tree, file.file)
+        except errors.TalmError as error:
+            made_up = _stand_in_places(rendering, chart + scoped + own)
+            if made_up and all(problem.where in made_up for problem in error.problems):
+                message = f"{file.file} was not checked: it needs the real secret here"
+                raise NeedsSecretsError(message, where=error.problems[0].where) from None
+            raise
+
+
+def _stand_in_places(
+    rendering: render.Render, stacked_layers: Sequence[layers.Layer]
+) -> set[errors.Location]:
+    vault = rendering.workspace.vault
+    written = [root for layer in stacked_layers for root in layer.roots if vault.stood_in]
+    resolved = (references.resolve(root, rendering.values.tree) for root in written)
+    return {each.where for root in resolved for each in nodes.walk(root) if vault.is_stand_in(each)}
+
+
+def _chart_documents(rendering: render.Render, file: nodefile.NodeFile, file_lines: bool) -> list[nodes.Node]:
+    if not file.digest:
+        return rendering.documents
+    if masking.MASK not in file.body and rendering.known.inventory is None and file is rendering.file:
+        return file.body_documents()
+    if file.body == rendering.text and not file_lines:
+        return rendering.documents
+    documents = masking.restored(file.body_documents(), rendering.documents)
+    hint = "pass the value files that it was rendered with; or render it again with `talm-py template -I`"
+    if missing := list(masking.unfilled(documents, rendering.documents)):
+        message = "a secret was left out here, and the templates no longer give one for this place"
+        raise errors.ProblemsError(errors.Problem(message, node.where, hint) for node in missing)
+    return documents
+
+
+def scoped_layers(rendering: render.Render, others: Sequence[layers.Layer]) -> list[layers.Layer]:
+    workspace, file = rendering.workspace, rendering.file
+    declared = layers.machine_type(others)
+    role = "controlplane" if declared and declared.text in ("controlplane", "init") else "worker"
+    uuid = rendering.known.inventory.uuid if rendering.known.inventory else ""
+    if not uuid and workspace.scopes.has_machines:
+        message = "the node's UUID is not known, so no patch under patches/machines/ reaches it"
+        rendering.notes.append(
+            errors.Problem(message, file.where, "record its facts with `talm-py template -I`")
+        )
+    patches = workspace.scopes.for_node(file.name, uuid, role, file.modeline.sets if file.modeline else ())
+    return [layers.Layer(layers.Role.SCOPED, _patch_documents(rendering, patch, role)) for patch in patches]
+
+
+def _patch_documents(rendering: render.Render, patch: scopes.Patch, role: str) -> list[nodes.Node]:
+    if patch.is_template:
+        return rendering.template(patch.file, patch.scope, MachineType=role, NodeName=rendering.file.name)
+    return reader.load(
+        rendering.workspace.read_cached(patch.file) or "", nodes.Source(patch.file, patch.scope)
+    )
+
+
+def _side_patch(workspace: workspaces.Workspace, path: pathlib.Path) -> layers.Layer:
+    name = workspace.project.name_of(path)
+    return layers.Layer(
+        layers.Role.SIDE, reader.load(files.read(path, name), nodes.Source(name, "side patch"))
+    )

@@ -1,0 +1,177 @@
+"""Bring one node file up to date with a node's facts: what `template` prints, and what `-I` writes."""
+
+import contextlib
+import dataclasses
+import pathlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from ..chart import context
+from ..discovery import facts as node_facts
+from ..discovery import inventory, record, settle
+from ..discovery import node as template_node
+from ..project import modeline as modelines
+from ..project import nodefile
+from ..secrets import fields, references
+from ..talos import config as configs
+from ..talos import contract as contracts
+from ..talos import network, patch
+from . import edits, layers, mixing, node, render
+from . import workspace as workspaces
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refreshed:
+    """`facts` is what to record. Nothing is `composed` while patches are `mixed` with another contract."""
+
+    file: nodefile.NodeFile
+    facts: node_facts.Facts | None
+    composed: node.Composed | None
+    render: render.Render
+    notes: list[errors.Problem]
+    mixed: tuple[errors.Problem, ...]
+
+
+class Refresh:
+    """`modeline` is the file's, with the flags' overrides. With nothing `seen`, the recorded facts serve."""
+
+    def __init__(
+        self,
+        workspace: workspaces.Workspace,
+        written: nodefile.NodeFile,
+        modeline: modelines.Modeline,
+        seen: node_facts.Facts | None,
+        *,
+        recorded: node_facts.Facts | None,
+        live: bool = False,
+        rediscover: bool = False,
+    ) -> None:
+        file = dataclasses.replace(written, modeline=modeline)
+        self._workspace, self._written, self._file, self._recorded = workspace, written, file, recorded
+        self._values = workspace.values(file.modeline, file.where)
+        self._notes: list[errors.Problem] = []
+        self._running: configs.Config | None = None
+        self.lookups = context.Lookups(seen or recorded, live=live)
+        if seen is None:
+            self._inventory = render.knowledge(recorded, self._values).inventory
+        else:
+            self._inventory = self._settled(seen, None if rediscover else recorded)
+
+    def _settled(self, seen: node_facts.Facts, recorded: node_facts.Facts | None) -> inventory.Inventory:
+        subnets = template_node.cluster_subnets(self._values.tree)
+        live = inventory.read(seen, subnets)
+        before = inventory.read(recorded, subnets) if recorded else None
+        if live.running:
+            self._running = configs.load_leniently(live.running, "the running config")
+            self._workspace.redactor.add(fields.secrets_of(self._running))
+        if before and not settle.same_machine(live, before):
+            message = (
+                f"this is another machine ({live.uuid}) than the one in the recorded facts ({before.uuid})"
+            )
+            self._notes.append(errors.Problem(message))
+        settled = settle.settle(live, before, self._patched(live) if live.running else None)
+        modeline = self._file.modeline
+        settled = dataclasses.replace(
+            settled, node=modeline.nodes[0] if modeline and modeline.nodes else live.node
+        )
+        # Read back from its recorded form, so that a later offline render sees exactly the same.
+        return inventory.read(record.to_facts(settled, {}), subnets)
+
+    def _patched(self, live: inventory.Inventory) -> configs.Config:
+        """What the scoped patches and the own part declare by themselves."""
+        config = configs.Config((), self._workspace.schema)
+        rendering = render.Render(self._workspace, self._file, render.Knowledge(live, context.Lookups(None)))
+        own = layers.Layer(layers.Role.OWN, self._file.own_documents())
+        try:
+            body = layers.Layer(layers.Role.CHART, self._file.body_documents() or rendering.documents)
+            for layer in [*node.scoped_layers(rendering, [body, own]), own]:
+                roots = [references.resolve(root, self._values.tree) for root in layer.roots]
+                config = patch.apply(config, patch.parse(roots, config.schema, repeats=True), restating=True)
+        except errors.TalmError:
+            pass  # composing reports it
+        return config
+
+    def run(
+        self, policy: edits.Policy, scrutiny: node.Scrutiny | None, side_patches: Sequence[pathlib.Path] = ()
+    ) -> Refreshed:
+        """With no `scrutiny` the render is not even composed, so a broken one can be looked at."""
+        workspace, notes = self._workspace, list(self._notes)
+        fresh = render.Render(workspace, self._file, render.Knowledge(self._inventory, self.lookups))
+        if scrutiny is None:
+            with contextlib.suppress(render.NotYamlError):
+                fresh.documents  # noqa: B018 - fills `raw`
+            return Refreshed(
+                file=self._file, facts=None, composed=None, render=fresh, notes=fresh.notes, mixed=()
+            )
+        file = edits.regenerate(fresh, self._earlier, policy, notes)
+        if self._inventory is None:
+            self._check_blind(file, policy, notes)
+        fresh.file = file
+        composed, mixed = None, tuple[errors.Problem, ...]()
+        try:
+            composed = node.finished(fresh, node.stacked(fresh, file, side_patches), [], scrutiny)
+            notes += composed.warnings + self._leaving(composed.config)
+        except node.NeedsSecretsError as error:
+            notes += error.problems
+        except mixing.MixedContractError as error:
+            if not error.only_in_patches:
+                raise
+            mixed = error.problems
+        if self._inventory and (problem := contracts.newer_pin(workspace.contract, self._inventory.version)):
+            notes.append(problem)
+        notes += [
+            errors.Problem(
+                f"lookup of `{name}` gave nothing: the facts hold none", hint="render from the live node"
+            )
+            for name in self.lookups.missing
+        ]
+        facts = record.to_facts(self._inventory, self.lookups.used) if self._inventory else None
+        return Refreshed(
+            file=file, facts=facts, composed=composed, render=fresh, notes=fresh.notes + notes, mixed=mixed
+        )
+
+    def _earlier(self) -> render.Render | None:
+        file = self._written
+        values = self._workspace.values(file.modeline, file.where)
+        return render.Render(self._workspace, file, render.knowledge(self._recorded, values))
+
+    def _check_blind(
+        self, file: nodefile.NodeFile, policy: edits.Policy, notes: list[errors.Problem]
+    ) -> None:
+        hint = "render from the node, or pass its facts with --facts FILE"
+        discovered_before = "# -- Discovered" in self._file.body and "# -- Discovered" not in file.body
+        if discovered_before and policy is not edits.Policy.DISCARD:
+            message = "no facts are recorded, so an offline render would drop the discovered links and disk"
+            raise errors.TalmError(message, where=self._file.where, hint=hint)
+        missing = "install disk, hostname, name servers and links" + (
+            "" if self._values.tree.get("advertisedSubnets") else ", and its subnets"
+        )
+        notes.append(
+            errors.Problem(f"there are no facts, so the render lacks the node's {missing}", hint=hint)
+        )
+
+    def _leaving(self, config: configs.Config) -> list[errors.Problem]:
+        """What the node's running config has and the project does not, so that no one is surprised by an apply."""
+        if self._running is None:
+            return []
+        running, wanted = (_network_items(network.declared(each)) for each in (self._running, config))
+        gone = [item for item in running if item not in wanted]
+        hint = "if someone configured that outside the project, adopt it with --rediscover, or state it in a patch"
+        return (
+            [errors.Problem(f"the next apply removes from the node: {', '.join(gone)}", hint=hint)]
+            if gone
+            else []
+        )
+
+
+def _network_items(declared: network.Network) -> list[str]:
+    items = [f"{link.kind} {link.name}" for link in declared.links if link.kind != "link" and link.name]
+    items += [f"address {address}" for link in declared.links for address in link.addresses]
+    items += [
+        f"route to {route.destination}"
+        for link in declared.links
+        for route in link.routes
+        if route.destination
+    ]
+    return list(dict.fromkeys(items))

@@ -1,0 +1,126 @@
+"""Render a node's templates to the generated part of its file."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from .. import errors
+from ..chart import context
+from ..discovery import facts as node_facts
+from ..discovery import inventory
+from ..discovery import node as template_node
+from ..project import nodefile
+from ..project import values as project_values
+from ..talos import contract as contracts
+from ..talos import schema as schemas
+from ..yamltree import nodes, reader, writer
+from . import masking
+from . import workspace as workspaces
+
+RENDERED = " (rendered)"
+# With no pin the charts keep the Kubernetes settings in v1alpha1, as they did before there were pins.
+_UNPINNED_SHAPE = contracts.Contract(13, pinned=False)
+
+
+class NotYamlError(errors.TalmError):
+    """A template ran, and what it wrote cannot be read."""
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What is known of a node. With no `inventory`, nothing is."""
+
+    inventory: inventory.Inventory | None
+    lookups: context.Lookups
+
+
+def knowledge(facts: node_facts.Facts | None, values: project_values.Values) -> Knowledge:
+    seen = inventory.read(facts, template_node.cluster_subnets(values.tree)) if facts else None
+    return Knowledge(seen, context.Lookups(facts))
+
+
+class Render:
+    """One node's templates, and its `.j2` patches, with what they can see."""
+
+    def __init__(self, workspace: workspaces.Workspace, file: nodefile.NodeFile, known: Knowledge) -> None:
+        self.workspace, self.file, self.known = workspace, file, known
+        self.templates = file.modeline.templates if file.modeline else ()
+        self.values = workspace.values(file.modeline, file.where)
+        self.notes: list[errors.Problem] = []
+        self.raw: list[str] = []
+        contract = workspace.contract if workspace.contract.pinned else _UNPINNED_SHAPE
+        self.node = template_node.Node(known.inventory, self.values.tree, contract, self.notes)
+        self._contexts: dict[str, dict[str, Any]] = {}
+        self._context = {
+            "Values": self.values.data,
+            "Chart": workspace.project.chart.for_templates(),
+            "Files": workspace.files,
+            "TalosVersion": workspace.talos_version,
+            "KubernetesVersion": workspace.kubernetes_version,
+            "Contract": contract,
+            "Node": self.node,
+            "lookup": known.lookups,
+        }
+
+    def template(self, name: str, layer: str, **variables: str) -> list[nodes.Node]:
+        self._contexts[name] = self._context | variables
+        text = self.workspace.engine.render(name, self._contexts[name])
+        self.raw.append(text)
+        try:
+            roots = reader.load(text, nodes.Source(name + RENDERED, layer), comments=True)
+        except errors.TalmError as error:
+            problem = self.located(error.problems[0])
+            hint = "; ".join(filter(None, [problem.hint, "`template --debug` shows the text"]))
+            raise NotYamlError(
+                f"in the template's output: {problem.message}", where=problem.where, hint=hint
+            ) from None
+        return [root for root in roots if not nodes.is_null(root)]
+
+    def located(self, problem: errors.Problem) -> errors.Problem:
+        """Point a problem in rendered text at the template line that wrote it."""
+        return dataclasses.replace(problem, where=self.location(problem.where)) if problem.where else problem
+
+    def location(self, where: errors.Location) -> errors.Location:
+        name = where.file.removesuffix(RENDERED)
+        if name == where.file or name not in self._contexts:
+            return where
+        return self.workspace.engine.trace(name, self._contexts[name], where.line)
+
+    @functools.cached_property
+    def documents(self) -> list[nodes.Node]:
+        """The chart's output, secrets included."""
+        roots = [root for name in self.templates for root in self.template(name, nodefile.CHART_LAYER)]
+        return [_without_blanks(root, self.workspace.schema.root(masking.kind_of(root))) for root in roots]
+
+    @functools.cached_property
+    def text(self) -> str:
+        """The generated part."""
+        return writer.dump(masking.masked(self.documents, self.workspace.redactor))
+
+
+def _without_blanks(node: nodes.Node, holder: schemas.Type) -> nodes.Node:
+    """A field that a template left blank is unset, and so is a section of nothing but blanks."""
+    if isinstance(node, nodes.Seq) and holder.item.kind == "struct":
+        return node.having([_without_blanks(item, holder.item) for item in node.items])
+    if (
+        not isinstance(node, nodes.Map)
+        or node.tag is not None
+        or "struct" not in (holder.kind, holder.item.kind)
+    ):
+        return node
+    entries = {}
+    for key, child in node.entries.items():
+        field = holder.fields.get(key)
+        kept = _without_blanks(
+            child, field.type if field else holder.item if holder.kind == "map" else schemas.ANY
+        )
+        emptied = (
+            isinstance(kept, nodes.Map)
+            and isinstance(child, nodes.Map)
+            and child.entries
+            and not kept.entries
+        )
+        if not ((nodes.is_null(kept) and field) or emptied):
+            entries[key] = kept
+    return node.having(entries)

@@ -1,0 +1,103 @@
+"""Where a project is, and where its files are."""
+
+import pathlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from . import chartfile, files
+
+KEY = "talm.key"
+SECRETS = "secrets.yaml"
+SECRET_VALUES = "values-secret.yaml"
+LIBRARY = "charts/talm"
+
+
+def twin(path: pathlib.Path) -> pathlib.Path:
+    """The encrypted file that stands for a plain one."""
+    if path.suffix in files.YAML_SUFFIXES:
+        return path.with_name(f"{path.stem}.encrypted{path.suffix}")
+    return path.with_name(f"{path.name}.encrypted")
+
+
+@dataclass(frozen=True)
+class Project:
+    root: pathlib.Path
+    chart: chartfile.Chart
+
+    @property
+    def secrets(self) -> pathlib.Path:
+        return self.root / (self.chart.text("templateOptions.withSecrets") or SECRETS)
+
+    @property
+    def talosconfig(self) -> pathlib.Path:
+        return self.root / (self.chart.text("globalOptions.talosconfig") or "talosconfig")
+
+    @property
+    def kubeconfig(self) -> pathlib.Path:
+        return self.root / (self.chart.text("globalOptions.kubeconfig") or "kubeconfig")
+
+    @property
+    def plain_secret_files(self) -> list[pathlib.Path]:
+        """Each has an encrypted twin."""
+        return [self.secrets, self.talosconfig, self.kubeconfig, self.root / SECRET_VALUES]
+
+    def facts(self, name: str) -> pathlib.Path:
+        return files.inside(self.root, f"facts/{name}.yaml")
+
+    def node_files(self) -> list[pathlib.Path]:
+        return files.below(self.root / "nodes")
+
+    def name_of(self, path: pathlib.Path) -> str:
+        """How messages name a file: from the root, as modelines do."""
+        path = path.absolute()
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else files.shown(path)
+
+
+def load(root: pathlib.Path) -> Project:
+    root = root.resolve()
+    if not (root / chartfile.NAME).is_file():
+        hint = "run this inside a project, pass --root, or start one with `talm-py init --preset generic --name NAME`"
+        raise errors.TalmError(f"there is no {chartfile.NAME} in {root}", hint=hint)
+    return Project(root, chartfile.parse(files.read(root / chartfile.NAME, chartfile.NAME)))
+
+
+def search(start: pathlib.Path) -> pathlib.Path | None:
+    """The nearest project at or above a path. One that has secrets wins over a bare chart below it."""
+    start = start.resolve()
+    charts = [folder for folder in (start, *start.parents) if (folder / chartfile.NAME).is_file()]
+    with_secrets = (f for f in charts if (f / SECRETS).exists() or twin(f / SECRETS).exists())
+    return next(with_secrets, charts[0] if charts else None)
+
+
+def find(
+    root: pathlib.Path | None, node_files: Sequence[pathlib.Path] = (), templates: Sequence[str] = ()
+) -> Project:
+    if node_files:
+        if not node_files[0].exists():
+            raise errors.TalmError("there is no such file", where=errors.Location(str(node_files[0])))
+        found = search(node_files[0])
+        if found is None:
+            raise errors.TalmError(f"{node_files[0]} is not inside a project", hint="move it under nodes/")
+        if root and root.resolve() != found:
+            raise errors.TalmError(f"{node_files[0]} belongs to the project in {found}, not to --root {root}")
+        return load(found)
+    named = search(pathlib.Path(templates[0])) if templates else None
+    return load(root or named or search(pathlib.Path()) or pathlib.Path())
+
+
+def expand(paths: Iterable[pathlib.Path]) -> list[tuple[pathlib.Path, bool]]:
+    """What `-f` names: each file once, and whether it came from a folder."""
+    found: dict[pathlib.Path, bool] = {}
+    for path in paths:
+        if not path.is_dir():
+            found[path.resolve()] = False
+            continue
+        inner = files.below(path.resolve())
+        if not inner:
+            hint = "make node files with `talm-py discover --nodes A,B -t TEMPLATE`"
+            raise errors.TalmError(
+                "the folder holds no node file", where=errors.Location(str(path)), hint=hint
+            )
+        found |= dict.fromkeys(inner, True)
+    return list(found.items())

@@ -1,0 +1,138 @@
+"""The presets and the library that ship with the program, the lock, and drift from them."""
+
+import hashlib
+import os
+import pathlib
+import re
+from dataclasses import dataclass
+
+from .. import errors
+from ..yamltree import reader, writer
+from . import chartfile, files, layout
+
+LOCK = ".talm-preset.lock"
+_PACKAGE = pathlib.Path(__file__).resolve().parent.parent
+# A wheel holds them inside the package; a checkout, beside it.
+_SHIPPED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+_LOCK_HEADER = "# The preset as it was when `talm-py init` last copied it. Commit this file.\n"
+_NOT_COPIED = ("nodes", "facts", layout.KEY, "secrets", "talosconfig", "kubeconfig", "values-secret")
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`name` is a shipped preset's, or the path of the user's own from the project."""
+
+    name: str
+    files: dict[str, str]
+
+    @property
+    def hash(self) -> str:
+        total = hashlib.sha256()
+        for path, text in sorted(self.files.items()):
+            if path == chartfile.NAME:
+                text = re.sub(r"(?m)^(name|version):.*$", r"\1: %s", text)
+            for part in (f"{pathlib.PurePath(self.name).name}/{path}".encode(), text.encode()):
+                total.update(b"%d:%s" % (len(part), part))
+        return total.hexdigest()
+
+    def lock(self) -> str:
+        hashes = {path: file_hash(text) for path, text in sorted(self.files.items())}
+        return _LOCK_HEADER + writer.dump_data(
+            {"preset": self.name, "presetHash": self.hash, "files": hashes}
+        )
+
+
+@dataclass(frozen=True)
+class Lock:
+    preset: str
+    hash: str
+    files: dict[str, str]
+
+
+def file_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def names() -> list[str]:
+    return sorted(path.name for path in (_SHIPPED / "presets").iterdir() if path.is_dir())
+
+
+def _tree(folder: pathlib.Path) -> dict[str, str]:
+    return {path.relative_to(folder).as_posix(): files.read(path) for path in files.below(folder, ("",))}
+
+
+def library() -> dict[str, str]:
+    return {f"{layout.LIBRARY}/{path}": text for path, text in _tree(_SHIPPED / layout.LIBRARY).items()}
+
+
+def vendored(root: pathlib.Path) -> dict[str, str]:
+    return {f"{layout.LIBRARY}/{path}": text for path, text in _tree(root / layout.LIBRARY).items()}
+
+
+def load(name: str, root: pathlib.Path, relative_to: pathlib.Path) -> Preset:
+    if name in names():
+        return Preset(name, _tree(_SHIPPED / "presets" / name))
+    folder = (relative_to / name).resolve()
+    if not (folder / chartfile.NAME).is_file():
+        hint = (
+            f"use {' or '.join(names())}, or the path of a folder with Chart.yaml, values.yaml and templates/"
+        )
+        raise errors.TalmError(f"there is no preset `{name}`", hint=hint)
+    # A folder that is itself a project must not pass on its nodes or secrets.
+    copied = {
+        path: text
+        for path, text in _tree(folder).items()
+        if path.partition("/")[0].partition(".")[0] not in _NOT_COPIED
+        and path != layout.KEY
+        and not path.startswith(f"{layout.LIBRARY}/")
+    }
+    relative = pathlib.PurePath(os.path.relpath(folder, root)).as_posix()
+    return Preset(relative if "/" in relative else f"./{relative}", copied)
+
+
+def read_lock(root: pathlib.Path) -> Lock | None:
+    if not (root / LOCK).exists():
+        return None
+    tree = reader.load_map(files.read(root / LOCK, LOCK), LOCK)
+    if not tree.text("preset") or not tree.text("presetHash"):
+        hint = "write it again with `talm-py init --update --preset NAME`"
+        raise errors.TalmError("the lock names no preset or hash", where=errors.Location(LOCK), hint=hint)
+    hashes = tree.get("files")
+    return Lock(tree.text("preset"), tree.text("presetHash"), hashes if isinstance(hashes, dict) else {})
+
+
+def drift(root: pathlib.Path, *, strict: bool) -> list[errors.Problem]:
+    """How the project's copies differ from what this program ships. The user's template edits never count."""
+    hint = "review and take the changes with `talm-py init --update`"
+    shipped, present = library(), vendored(root)
+    differing = [
+        f"{'missing' if path not in present else 'extra' if path not in shipped else 'modified'} {path}"
+        for path in sorted(shipped | present)
+        if shipped.get(path) != present.get(path)
+    ]
+    problems = []
+    if differing and (present or strict):
+        listed = ", ".join(differing[:5]) + (f" and {len(differing) - 5} more" if len(differing) > 5 else "")
+        problems.append(
+            errors.Problem(f"the vendored library differs from this talm-py's: {listed}", hint=hint)
+        )
+    try:
+        lock = read_lock(root)
+        # The user's own preset folder need not exist on every machine.
+        if (
+            lock
+            and (lock.preset in names() or (root / lock.preset).is_dir())
+            and load(lock.preset, root, root).hash != lock.hash
+        ):
+            problems.append(
+                errors.Problem(f"the preset `{lock.preset}` has changed since it was copied", hint=hint)
+            )
+        elif lock is None and strict:
+            problems.append(
+                errors.Problem(
+                    f"there is no {LOCK} to check the preset against", hint=f"{hint} --preset NAME"
+                )
+            )
+    except errors.TalmError as error:
+        problems += error.problems
+    return problems

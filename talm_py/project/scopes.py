@@ -1,0 +1,118 @@
+"""The `patches/` folders: which patches reach a node, and in what order."""
+
+import functools
+import pathlib
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from ..talos import decode
+from . import files, layout
+
+DEFAULT_WEIGHT = 500
+ROLES = ("controlplane", "worker")
+_SUFFIXES = (*files.YAML_SUFFIXES, ".json", ".j2")
+_NAMED_SCOPES = ("machines", "sets", "nodes")
+
+
+@dataclass(frozen=True)
+class Patch:
+    """`file` is the path from the root, and `scope` a name such as `set gpu`."""
+
+    file: str
+    scope: str
+    weight: int
+
+    @property
+    def is_template(self) -> bool:
+        return self.file.endswith(".j2")
+
+
+class Scopes:
+    def __init__(self, project: layout.Project) -> None:
+        self._project = project
+        self._root = project.root / "patches"
+
+    @functools.cached_property
+    def _folders(self) -> dict[str, dict[str, pathlib.Path]]:
+        found = {
+            scope: {path.name: path for path in _children(self._root / scope) if path.is_dir()}
+            for scope in _NAMED_SCOPES
+        }
+        found["machines"] = {name.lower(): path for name, path in found["machines"].items()}
+        return found | {"cluster": {"": self._root / "cluster"}}
+
+    @functools.cached_property
+    def _cache(self) -> dict[tuple[str, str], list[Patch]]:
+        return {}
+
+    def _in(self, scope: str, name: str) -> list[Patch]:
+        folder = self._folders[scope].get(name)
+        if folder is None:
+            return []
+        if (scope, name) not in self._cache:
+            label = f"{scope.removesuffix('s')} {name}".strip()
+            found = [self._patch(path, label) for path in files.below(folder, _SUFFIXES)]
+            self._cache[scope, name] = sorted(found, key=lambda patch: patch.weight)
+        return self._cache[scope, name]
+
+    def _patch(self, path: pathlib.Path, scope: str) -> Patch:
+        file = self._project.name_of(path)
+        prefix = re.match(r"([0-9]+)-", path.name)
+        weight = int(prefix[1]) if prefix else DEFAULT_WEIGHT
+        if not 100 <= weight <= 900:
+            hint = f"start the name with 100- to 900-, or with no number for {DEFAULT_WEIGHT}"
+            raise errors.TalmError(
+                f"the weight {weight} is out of range", where=errors.Location(file), hint=hint
+            )
+        return Patch(file, scope, weight)
+
+    def for_node(self, name: str, uuid: str, role: str, sets: Sequence[str]) -> list[Patch]:
+        """Lowest first. All sets are one scope: weight orders them, then the modeline does."""
+        of_sets = [patch for each in dict.fromkeys([role, *sets]) for patch in self._in("sets", each)]
+        of_sets.sort(key=lambda patch: patch.weight)
+        return [
+            *self._in("machines", uuid.lower()),
+            *self._in("cluster", ""),
+            *of_sets,
+            *self._in("nodes", name),
+        ]
+
+    @property
+    def has_machines(self) -> bool:
+        return bool(self._folders["machines"])
+
+    def strays(
+        self, names: Collection[str], uuids: Collection[str], sets: Collection[str]
+    ) -> list[errors.Problem]:
+        """Whatever under patches/ reaches no node."""
+        used = {"nodes": set(names), "machines": {uuid.lower() for uuid in uuids}, "sets": {*ROLES, *sets}}
+        problems = []
+        for scope, wanted in used.items():
+            for name, folder in self._folders[scope].items():
+                if name not in wanted:
+                    where = errors.Location(self._project.name_of(folder))
+                    problems.append(
+                        errors.Problem("this folder matches no node", where, decode.suggestion(name, wanted))
+                    )
+        misplaced = [path for path in _children(self._root) if path.name not in (*_NAMED_SCOPES, "cluster")]
+        misplaced += [
+            path for scope in _NAMED_SCOPES for path in _children(self._root / scope) if not path.is_dir()
+        ]
+        hint = (
+            "patches go in patches/cluster/, patches/sets/SET/, patches/nodes/NAME/ or patches/machines/UUID/"
+        )
+        return problems + [
+            errors.Problem(
+                "this is in no scope, and reaches no node", errors.Location(self._project.name_of(path)), hint
+            )
+            for path in misplaced
+            if path.is_dir() or path.name.endswith(_SUFFIXES)
+        ]
+
+
+def _children(folder: pathlib.Path) -> list[pathlib.Path]:
+    return (
+        sorted(path for path in folder.iterdir() if not path.name.startswith(".")) if folder.is_dir() else []
+    )

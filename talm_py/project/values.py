@@ -1,0 +1,82 @@
+"""Values from every source, merged with Helm's precedence. Each keeps the file and line that gave it."""
+
+import functools
+import pathlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import errors
+from ..chart import context
+from ..yamltree import nodes
+from . import files, layout, setflags, values_schema
+from . import vault as vaults
+
+
+@dataclass(frozen=True)
+class Flags:
+    """`assignments` maps a form such as `--set` to its arguments."""
+
+    files: tuple[pathlib.Path, ...] = ()
+    assignments: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    tree: nodes.Map
+    data: dict[str, Any]
+
+
+class Loader:
+    def __init__(self, project: layout.Project, vault: vaults.Vault, flags: Flags) -> None:
+        self._project, self._vault, self._flags = project, vault, flags
+        self._checker = values_schema.Checker(project, vault)
+        self._file = functools.lru_cache(maxsize=64)(vault.values)
+        self.load = functools.lru_cache(maxsize=16)(self._load)
+
+    def _load(self, node_files: tuple[pathlib.Path, ...] = ()) -> Values:
+        """`node_files` are the value files that a modeline names."""
+        root, chart = self._project.root, self._project.chart
+        standing = [root / item.text for item in chart.items("templateOptions.valueFiles")]
+        given = nodes.Map({}, nodes.Source("values.yaml"), 0)
+        for path in (*standing, *node_files, *self._flags.files):
+            given = merged(given, self._file(path))
+        for form, key in setflags.FORMS.items():
+            for item in chart.items(f"templateOptions.{key}"):
+                given = _assigned(given, form, item.text, item.where, root)
+            for text in self._flags.assignments.get(form, ()):
+                given = _assigned(given, form, text, errors.Location(form), pathlib.Path())
+        defaults = root / "values.yaml"
+        tree = merged(self._file(defaults), given) if defaults.exists() else given
+        for _, leaf in nodes.leaves(tree):
+            if leaf.tag is not None:
+                hint = "quote a value that starts with `!`; `!ref` works in patches and node files"
+                raise errors.TalmError("values take no YAML tags", where=leaf.where, hint=hint)
+        self._checker.check(tree)
+        return Values(tree, context.values_data(tree))
+
+
+def merged(lower: nodes.Map, upper: nodes.Map) -> nodes.Map:
+    """Maps merge deeply; lists, scalars and null replace."""
+    entries = dict(lower.entries)
+    for key, value in upper.entries.items():
+        below = entries.get(key)
+        entries[key] = (
+            merged(below, value) if isinstance(below, nodes.Map) and isinstance(value, nodes.Map) else value
+        )
+    return lower.having(entries)
+
+
+def _assigned(
+    tree: nodes.Map, form: str, text: str, where: errors.Location, folder: pathlib.Path
+) -> nodes.Map:
+    for path, value in setflags.parse(form, text, where, lambda name: files.read(folder / name, name)):
+        node = nodes.build(value, nodes.Source(where.file), where.line)
+        changed = (
+            merged(tree, node)
+            if not path and isinstance(node, nodes.Map)
+            else setflags.assign(tree, path, node)
+        )
+        assert isinstance(changed, nodes.Map)
+        tree = changed
+    return tree

@@ -1,0 +1,146 @@
+"""Enforce `values.schema.json`, and point at the line that breaks it."""
+
+import functools
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .. import errors
+from ..talos import decode
+from ..yamltree import nodes
+from . import files, layout
+from . import vault as vaults
+
+NAME = "values.schema.json"
+
+
+class _NoRemoteSchemas(dict[str, Any]):
+    """Left alone, the library would fetch whatever a `$ref` names."""
+
+    def __contains__(self, scheme: object) -> bool:
+        return True
+
+    def __missing__(self, scheme: str) -> Callable[[str], Any]:
+        raise ValueError("a `$ref` may point only into this file")
+
+
+class Checker:
+    def __init__(self, project: layout.Project, vault: vaults.Vault) -> None:
+        self._project, self._vault = project, vault
+
+    @functools.cached_property
+    def _schema(self) -> Any:
+        path = self._project.root / NAME
+        try:
+            return json.loads(files.read(path, NAME)) if path.exists() else None
+        except json.JSONDecodeError as error:
+            raise errors.TalmError(
+                f"not valid JSON: {error.msg}", where=errors.Location(NAME, error.lineno)
+            ) from None
+
+    @functools.cached_property
+    def _validate(self) -> Callable[[Any], Any]:
+        import fastjsonschema
+
+        try:
+            validate: Callable[[Any], Any] = fastjsonschema.compile(
+                self._schema, handlers=_NoRemoteSchemas(), use_default=False
+            )
+        except Exception as error:  # the library reports a malformed schema with whatever Python raised
+            raise errors.TalmError(
+                f"not a usable JSON Schema: {error}", where=errors.Location(NAME)
+            ) from None
+        return validate
+
+    def check(self, tree: nodes.Map) -> None:
+        if not isinstance(self._schema, dict):
+            return
+        import fastjsonschema
+
+        known = self._schema.get("properties", {})
+        entries = {
+            key: node for key, node in tree.entries.items() if key in known or not self._is_own(key, node)
+        }
+        # The library stops at the first fault, so each faulty key is set aside in turn.
+        problems: list[errors.Problem] = []
+        while True:
+            try:
+                self._validate(self._data(tree.having(entries)))
+                break
+            except fastjsonschema.JsonSchemaValueException as fault:
+                path, problem = _explain(fault, tree.having(entries))
+                if not path or path[0] not in entries:
+                    problems = problems or [problem]
+                    break
+                if not any(
+                    self._vault.is_stand_in(leaf) for _, leaf in nodes.leaves(entries.pop(str(path[0])))
+                ):
+                    problems.append(problem)
+        if problems:
+            raise errors.ProblemsError(problems)
+
+    def _data(self, node: nodes.Node) -> Any:
+        """A null clears a value, as in Helm, so the schema does not see it."""
+        if isinstance(node, nodes.Map):
+            return {key: self._data(child) for key, child in node.entries.items() if not nodes.is_null(child)}
+        return [self._data(item) for item in node.items] if isinstance(node, nodes.Seq) else node.data()
+
+    def _is_own(self, key: str, node: nodes.Node) -> bool:
+        """A key of the user's own, rather than a slip: the project uses it, or it is an unrelated secret."""
+        if self._schema.get("additionalProperties") is not False:
+            return False
+        if node.source.file in self._vault.secret_files and not decode.suggestion(
+            key, self._schema.get("properties", {})
+        ):
+            return True
+        return bool(
+            re.search(
+                rf"""(?:!ref +["']?|Values\.|Values(?:\[|\.get\()["']){re.escape(key)}(?![\w-])""", self._uses
+            )
+        )
+
+    @functools.cached_property
+    def _uses(self) -> str:
+        folders = [self._project.root / name for name in ("templates", "patches", "nodes")]
+        paths = [path for folder in folders for path in files.below(folder, (".yaml", ".yml", ".j2", ".tpl"))]
+        return "\n".join(
+            line
+            for path in paths
+            for line in files.read(path).splitlines()
+            if "!ref" in line or "Values" in line
+        )
+
+
+def _explain(fault: Any, tree: nodes.Map) -> tuple[nodes.Path, errors.Problem]:
+    path, node = _locate(tree, fault.name.removeprefix("data"))
+    definition = fault.definition if isinstance(fault.definition, dict) else {}
+    if fault.rule == "additionalProperties" and isinstance(node, nodes.Map):
+        allowed = definition.get("properties", {})
+        key = next((k for k, v in node.entries.items() if k not in allowed and not nodes.is_null(v)), "")
+        own = f"use it in a template or a !ref, or add it to {NAME}"
+        hint = decode.suggestion(key, allowed) or (f"the keys here are {', '.join(allowed)}" if path else own)
+        where = node.entries.get(key, node).where
+        return (*path, key), errors.Problem(f"unknown value `{nodes.spell_path((*path, key))}`", where, hint)
+    reason = (
+        "has the wrong form"
+        if fault.rule in ("pattern", "not")
+        else fault.message.removeprefix(fault.name).strip()
+    )
+    hint = definition.get("description") or f"see {NAME}"
+    return path, errors.Problem(f"`{nodes.spell_path(path) or 'values'}` {reason}", node.where, hint)
+
+
+def _locate(node: nodes.Node, rest: str) -> tuple[nodes.Path, nodes.Node]:
+    """Follow the library's dotted name down the tree; keys may hold dots themselves."""
+    steps: dict[str, tuple[str | int, nodes.Node]] = {}
+    if isinstance(node, nodes.Map):
+        steps = {f".{key}": (key, child) for key, child in node.entries.items()}
+    elif isinstance(node, nodes.Seq):
+        steps = {f"[{index}]": (index, item) for index, item in enumerate(node.items)}
+    fitting = [text for text in steps if rest == text or rest.startswith((f"{text}.", f"{text}["))]
+    if not fitting:
+        return (), node
+    text = max(fitting, key=len)
+    path, found = _locate(steps[text][1], rest.removeprefix(text))
+    return (steps[text][0], *path), found

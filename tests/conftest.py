@@ -1,0 +1,44 @@
+import shutil
+
+import pytest
+
+from talm_py.sim import lab as labs
+from tests import harness
+
+
+@pytest.fixture(scope="session")
+def fresh_projects(tmp_path_factory):
+    """`init` runs once for each preset, as an RSA key takes a while."""
+    made = {}
+
+    def get(preset):
+        if preset not in made:
+            made[preset] = harness.Project(tmp_path_factory.mktemp(preset))
+            made[preset].ok(
+                "init", "--preset", preset, "--name", preset, "--cluster-endpoint", harness.ENDPOINT
+            )
+        return made[preset].root
+
+    return get
+
+
+@pytest.fixture
+def new_project(fresh_projects, tmp_path):
+    def make(version="v1.12", preset="generic", values=None, folder="project"):
+        project = harness.Project(shutil.copytree(fresh_projects(preset), tmp_path / folder))
+        project.pin(version)
+        project.set_values(values or {})
+        return project
+
+    return make
+
+
+@pytest.fixture
+def project(new_project):
+    return new_project()
+
+
+@pytest.fixture
+def lab():
+    with labs.running() as nodes:
+        yield nodes
