@@ -3,7 +3,7 @@
 import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import click
 
@@ -11,6 +11,11 @@ from .. import errors
 from ..secrets import redaction
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def _one_line(text: str) -> str:
+    """A cell can hold a node's words, and so line breaks and escape codes."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 class Console:
@@ -28,6 +33,23 @@ class Console:
     def diff(self, text: str, *, err: bool = False) -> None:
         for line in self._redactor.redact(text).splitlines():
             click.secho(line, fg=_DIFF_COLOURS.get(line[:1]), err=err)
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """A result. Off a terminal it is plain aligned text, one line a row."""
+        cells = [[_one_line(self._redactor.redact(str(cell))) for cell in row] for row in rows]
+        if sys.stdout.isatty():
+            from rich import console, table, text
+
+            columns = (table.Column(text.Text(heading), overflow="fold") for heading in headings)
+            shown = table.Table(*columns, box=None, pad_edge=False)
+            for row in cells:
+                shown.add_row(*map(text.Text, row))
+            console.Console().print(shown)
+            return
+        lines = [list(headings), *cells]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            self.result("   ".join(map(str.ljust, line, widths)).rstrip() + "\n")
 
     def say(self, text: str) -> None:
         click.echo(self._redactor.redact(text), err=True)

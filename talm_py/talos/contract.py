@@ -155,6 +155,12 @@ class Contract:
     def nodes_check_kubernetes_version(self) -> bool:
         return self.minor >= 11
 
+    # A running node.
+
+    @property
+    def reports_due_reboot(self) -> bool:
+        return self.minor < 14
+
     # What templates may write.
 
     @property

@@ -39,6 +39,13 @@ def changes(before: configs.Config, after: configs.Config) -> list[Change]:
     ]
 
 
+def within(document: Change, old: nodes.Map, new: nodes.Map) -> list[Change]:
+    """The changes between two bodies of one document."""
+    return [
+        Change(document.kind, document.name, *found) for found in _compare(old, new, schemas.ANY_FIELD, ())
+    ]
+
+
 def same(one: nodes.Node | None, other: nodes.Node | None) -> bool:
     if one is other or one is None or other is None:
         return one is other

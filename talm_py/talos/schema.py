@@ -118,6 +118,9 @@ class Schema:
     def root(self, kind: str) -> Type:
         return self.kinds[kind].type if kind in self.kinds else ANY
 
+    def has(self, kind: str, keys: Iterable[str] = ()) -> bool:
+        return kind in self.kinds and _has_path(self.kinds[kind].type, tuple(keys))
+
     def first_release_with(self, kind: str, keys: Iterable[str] = ()) -> contracts.Contract | None:
         """The first later release that has a kind, or a path of keys in it."""
         keys = tuple(keys)
