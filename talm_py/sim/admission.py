@@ -7,11 +7,10 @@ from typing import Any
 
 from .. import errors
 from ..discovery import facts
+from ..discovery.forecast import selectors
 from ..talos import config as configs
 from ..talos import schema, validation
-from ..yamltree import nodes
 from . import release as releases
-from . import selectors
 
 _LIVE_MACHINE = (
     *("ca", "acceptedCAs", "certSANs", "time", "install", "network", "sysfs", "sysctls", "logging"),
@@ -64,7 +63,7 @@ def check(
         raise errors.ProblemsError(verdict.errors)
     problems = _kubernetes_range(config, release) if release.checks_kubernetes_range else []
     selector = config.legacy.find("machine", "install", "diskSelector")
-    if installing and selector and install_disk(config, found) is None:
+    if installing and selector and selectors.install_disk(config, found) is None:
         problems.append(errors.Problem("no disk matches machine.install.diskSelector", selector.where))
     for document in config.all("LinkAliasConfig"):
         # A selector that cannot be evaluated must fail here, and not halfway through activation.
@@ -72,22 +71,6 @@ def check(
     if problems:
         raise errors.ProblemsError(problems)
     return [warning.message for warning in verdict.warnings]
-
-
-def install_disk(config: configs.Config, found: facts.Facts) -> str | None:
-    """The id of the disk that the config installs to, if the machine has it."""
-    disks = _specs(found, facts.DISKS)
-    selector = config.legacy.find("machine", "install", "diskSelector")
-    if expression := config.body("UnattendedInstallConfig").text("provisioning", "diskSelector", "match"):
-        matched = selectors.cel_disks(expression, disks)
-    elif isinstance(selector, nodes.Map):
-        matched = [name for name, disk in disks.items() if selectors.legacy_disk(selector, disk)]
-    else:
-        path = config.legacy.text("machine", "install", "disk")
-        matched = [
-            name for name, disk in disks.items() if path in [f"/dev/{name}", *(disk.get("symlinks") or [])]
-        ]
-    return next((name for name in matched if not disks[name].get("readonly")), None)
 
 
 def needs_reboot(active: configs.Config, new: configs.Config) -> bool:

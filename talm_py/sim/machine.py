@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 from .. import errors
 from ..discovery import facts
-from . import admission, faults, netstate
+from ..discovery.forecast import netstate, selectors
+from . import admission, faults
 from . import release as releases
 
 # A sequence does one step, and yields for as long as a step takes.
@@ -168,7 +169,7 @@ class Machine:
         assert self.active is not None
         try:
             self.system_disk = (
-                self.system_disk or admission.install_disk(self.active.config, self.found) or ""
+                self.system_disk or selectors.install_disk(self.active.config, self.found) or ""
             )
         except errors.TalmError as error:
             self.log(str(error))

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ..talos import network
-from ..yamltree import nodes
+from ...talos import network
+from ...yamltree import nodes
 from . import selectors
 
 Spec = selectors.Spec

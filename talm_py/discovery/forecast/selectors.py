@@ -4,8 +4,10 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
-from ..talos import cel, literals
-from ..yamltree import nodes
+from ...talos import cel, literals
+from ...talos import config as configs
+from ...yamltree import nodes
+from .. import facts
 
 Spec = dict[str, Any]
 
@@ -50,6 +52,22 @@ def cel_links(expression: str, links: Mapping[str, Spec]) -> list[str]:
 
 def cel_disks(expression: str, disks: Mapping[str, Spec]) -> list[str]:
     return [name for name in sorted(disks) if cel.disk_matches(expression, disks[name])]
+
+
+def install_disk(config: configs.Config, found: facts.Facts) -> str | None:
+    """The id of the disk that the config installs to, if the machine has it."""
+    disks = {disk.id: disk.spec for disk in found.all(facts.DISKS)}
+    selector = config.legacy.find("machine", "install", "diskSelector")
+    if expression := config.body("UnattendedInstallConfig").text("provisioning", "diskSelector", "match"):
+        matched = cel_disks(expression, disks)
+    elif isinstance(selector, nodes.Map):
+        matched = [name for name, disk in disks.items() if legacy_disk(selector, disk)]
+    else:
+        path = config.legacy.text("machine", "install", "disk")
+        matched = [
+            name for name, disk in disks.items() if path in [f"/dev/{name}", *(disk.get("symlinks") or [])]
+        ]
+    return next((name for name in matched if not disks[name].get("readonly")), None)
 
 
 def _globs(selector: nodes.Map, keys: dict[str, str], spec: Spec) -> list[bool]:
