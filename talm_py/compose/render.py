@@ -13,6 +13,7 @@ from ..discovery import node as template_node
 from ..project import nodefile
 from ..project import values as project_values
 from ..talos import contract as contracts
+from ..talos import installer as installers
 from ..talos import schema as schemas
 from ..yamltree import nodes, reader, writer
 from . import masking
@@ -40,6 +41,27 @@ def knowledge(facts: node_facts.Facts | None, values: project_values.Values) -> 
     return Knowledge(seen, context.Lookups(facts))
 
 
+class Installer:
+    """`Installer`, as templates see it. It is worked out when first asked, so only a use can refuse."""
+
+    def __init__(self, values: nodes.Map, pin: str, running: str, notes: list[errors.Problem]) -> None:
+        self._values, self._pin, self._notes = values, pin, notes
+        self._running = "" if pin else running
+
+    @property
+    def choice(self) -> installers.Choice:
+        return installers.choose(self._values, self._pin, self._running)
+
+    @property
+    def version(self) -> str:
+        return self.choice.version
+
+    @functools.cached_property
+    def image(self) -> str:
+        self._notes += self.choice.notes
+        return self.choice.image
+
+
 class Render:
     """One node's templates, and its `.j2` patches, with what they can see."""
 
@@ -51,6 +73,8 @@ class Render:
         self.raw: list[str] = []
         contract = workspace.contract if workspace.contract.pinned else _UNPINNED_SHAPE
         self.node = template_node.Node(known.inventory, self.values.tree, contract, self.notes)
+        running = known.inventory.version if known.inventory else ""
+        self.installer = Installer(self.values.tree, workspace.talos_version, running, self.notes)
         self._contexts: dict[str, dict[str, Any]] = {}
         self._context = {
             "Values": self.values.data,
@@ -60,6 +84,7 @@ class Render:
             "KubernetesVersion": workspace.kubernetes_version,
             "Contract": contract,
             "Node": self.node,
+            "Installer": self.installer,
             "lookup": known.lookups,
         }
 

@@ -57,6 +57,11 @@ class Node:
     def install_disk(self) -> str:
         return disks.install_disk(self._seen, self._notes) if self.discovered else ""
 
+    @property
+    def install_disk_is_automatic(self) -> bool:
+        """Whether the install disk was picked among several, with nothing to say which is meant."""
+        return not self._seen.system_disk and len(disks.install_candidates(self._seen)) > 1
+
     @functools.cached_property
     def hostname(self) -> str:
         """Empty when neither the node nor an address gives one."""

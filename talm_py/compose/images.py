@@ -1,0 +1,58 @@
+"""The installer image of a node. Install and upgrade both take it from here."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import errors
+from ..talos import config as configs
+from ..talos import installer as installers
+from ..yamltree import nodes
+
+if TYPE_CHECKING:  # they compose a config with the help of this module
+    from . import node, render
+
+
+class Installer(NamedTuple):
+    """`version` is "" when the tag names no release, and `extensions` None when an image hides them.
+
+    Extensions are named as in a schematic (`siderolabs/zfs`). `notes` are warnings for the user.
+    """
+
+    image: str
+    version: str
+    extensions: tuple[str, ...] | None
+    notes: tuple[errors.Problem, ...] = ()
+
+
+def installer(composed: "node.Composed") -> Installer:
+    """The image that the composed config installs, so that an upgrade cannot go to another."""
+    wanted, written = composed.render.installer.choice, written_image(composed.config)
+    if written is None and not wanted.explicit:
+        hint = "set `schematic.version` or `image` in the values"
+        raise errors.TalmError("the config names no installer image", where=composed.file.where, hint=hint)
+    notes = tuple(disagreement(composed.render, composed.config))
+    if written is not None and written.text != wanted.image:
+        return Installer(written.text, installers.release_of(written.text), None, notes)
+    extensions = wanted.build.schematic.extensions if wanted.build else None
+    return Installer(wanted.image, wanted.version, extensions, wanted.notes + notes)
+
+
+def written_image(config: configs.Config) -> nodes.Scalar | None:
+    places = (
+        config.body("UnattendedInstallConfig").find("installer", "image"),
+        config.legacy.find("machine", "install", "image"),
+    )
+    return next((place for place in places if isinstance(place, nodes.Scalar) and place.value), None)
+
+
+def disagreement(rendering: "render.Render", config: configs.Config) -> list[errors.Problem]:
+    """A warning when the values ask for an image that the config does not install."""
+    wanted, written = rendering.installer.choice, written_image(config)
+    if not wanted.explicit or (written is not None and written.text == wanted.image):
+        return []
+    if written is None:
+        message = f"the values ask for {wanted.image}, and the config names no installer image"
+        hint = "write `{{ Installer.image }}` in the template, or the image in the patch that replaces the install"
+        return [errors.Problem(message, rendering.file.where, hint)]
+    message = f"this image is used for install and upgrade, not the one of the values ({wanted.image})"
+    hint = "remove it from the patch or render the file again; or clear `image` and `schematic` for this node"
+    return [errors.Problem(message, rendering.location(written.where), hint)]
