@@ -137,6 +137,8 @@ class Checker:
                 return ("map", _common(pairs[::2]), _common(pairs[1::2]))
             case "member_object":
                 return "dyn"
+            case "unary" if len(parts) == 2 and parts[1].children[0].data == parts[0].data:
+                return self.type_of(parts[1].children[1], variables)  # Talos's parser drops `!!` and `--`
         if len(parts) == 1:
             return self.type_of(parts[0], variables)
         if rule in _OPERATORS:
@@ -242,6 +244,8 @@ def _literal(token: Any) -> Type:
     if of in ("string", "bytes") and token[0] not in "rR" and "\\" in _ESCAPE.sub("", token):
         hint = 'double the backslash, or write a raw string: r"..."'
         raise MistypedError(f"has an unknown escape in the text at column {token.column}", hint)
+    if of == "double" and re.search(r"\.(?![0-9])", token):
+        raise MistypedError(f"has a number with no digit after its point, at column {token.column}")
     if of in ("int", "uint"):
         digits = token.rstrip("uU")
         number = int(digits[:40], 16 if "x" in digits else 10)

@@ -134,6 +134,10 @@ class Contract:
         return self.minor < 13
 
     @property
+    def empty_mapping_unsets(self) -> bool:
+        return self.minor < 13
+
+    @property
     def strict_url_hosts(self) -> bool:
         return self.minor >= 13
 

@@ -9,6 +9,8 @@ from . import scalar_types
 from . import schema as schemas
 
 _STRING = schemas.Type("string")
+# Talos holds these scalars in structs, so `{}` may read as an unset one.
+_GO_STRUCTS = ("cel", "ip", "prefix", "ipport", "bytesize", "size")
 _REDACTED = "******"  # how Talos writes a private key that it hides
 _LET_THROUGH = "if your patch release has it, list `{}` under `validation.allow` in Chart.yaml"
 
@@ -80,6 +82,8 @@ class Decoder:
                 return self._struct(node, wanted, path)
             if kind in ("map", "any"):
                 return self._map(node, wanted.item, path)
+            if kind in _GO_STRUCTS and not node.entries and self._schema.contract.empty_mapping_unsets:
+                return nodes.string("", node)
         elif isinstance(node, nodes.Seq) and kind in ("list", "any", "argvalue"):
             return self._list(node, _STRING if kind == "argvalue" else wanted.item, path)
         self._wrong(node, path, _expected(wanted))

@@ -45,7 +45,8 @@ class Generator:
         existing = current.all(kind)
         if existing and self.random.random() < 0.8:
             old = self.random.choice(existing)
-            if self.random.random() < 0.15:
+            # To talosctl, a delete with no name is for a missing document.
+            if self.random.random() < 0.15 and (old.name or not self.tables.kinds[kind].named):
                 return self.deletion(old)
             data = {"name": old.name} if old.name else {}
         else:

@@ -69,8 +69,6 @@ class Case:
             return "patch refused"
         options = ["-m", self.mode, *["--strict"] * self.strict]
         theirs = judges.talosctl("validate", "-c", out, *options, release=self.release)
-        if "duplicate document" in theirs.stderr:  # the stray document that a failed delete leaves
-            return "talosctl failed inside"
         ours = validation.validate(
             samples.loaded(self.result, self.release), mode=self.mode, strict=self.strict
         )

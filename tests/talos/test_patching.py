@@ -78,6 +78,7 @@ def test_without_replace_the_word_is_a_key_as_in_talos():
         ("machine: {kubelet: {extraArgs: {a: [b, c]}}}", "v1.12", "v1.13"),
         (document("VolumeConfig", "name: EPHEMERAL, provisioning: {maxSize: -1GB}"), "v1.12", "v1.13"),
         (f"{LINK}---\n{LINK}", "v1.13", "v1.14"),
+        (document("LinkConfig", "name: eth0, routes: [{gateway: {}}]"), "v1.13", "v1.12"),
         (document("LinkConfig", "name: eth0, mtu: 1500.7"), "v1.13", "v1.12"),
         ("cluster: {controlPlane: {endpoint: 'https://2001:db8::1:6443'}}", "v1.13", "v1.12"),
     ],
@@ -131,6 +132,13 @@ def test_routing_rules_merge_where_talos_v1_13_cannot():
     ]
     (result,) = patched(*texts, release="v1.13")
     assert (result["src"], result["fwMark"]) == ("10.0.0.0/8", 1)
+
+
+def test_an_empty_mapping_is_an_unset_address_or_expression():
+    (link,) = patched(LINK, document("LinkConfig", "name: eth0, routes: [{gateway: {}, metric: 1}]"))
+    assert link["routes"] == [{"metric": 1}]
+    alias = document("LinkAliasConfig", "name: a, selector: {match: {}}")
+    assert "selector" not in patched(LINK, alias)[1]
 
 
 def test_version_can_be_deleted():
