@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from .. import errors
 from ..project import chartfile, files, layout, presets
-from ..yamltree import reader
 from . import encryption
 
 
@@ -48,6 +47,7 @@ class Plan:
 
 def plan(project: layout.Project, preset_name: str | None) -> Plan:
     root = project.root
+    presets.refuse_go_templates(root)
     try:
         lock = presets.read_lock(root)
     except errors.TalmError:
@@ -68,32 +68,10 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
         target = files.inside(root, path, errors.Location(presets.LOCK))
         old, new = files.read(target, path) if target.exists() else None, preset.files.get(path)
         if path == "values.yaml" and old is not None:
-            changes.append(Change(path, old, _with_new_values(old, new or "")))
+            changes.append(Change(path, old, presets.with_new_values(old, new or "")))
         else:
             edited = old is not None and presets.file_hash(old) != copied.get(path)
             changes.append(
                 Change(path, old, new, edited, new is None or presets.file_hash(new) != copied.get(path))
             )
     return Plan(project, preset, [change for change in changes if change.old != change.new])
-
-
-def _with_new_values(own: str, shipped: str) -> str:
-    """The user's file, with the top-level keys that it lacks, and their comments, added at the end."""
-    present = reader.load_map(own, "values.yaml").entries
-    entries = reader.load_map(shipped, "the preset's values.yaml").entries
-    lines = shipped.splitlines(keepends=True)
-
-    def start(line: int) -> int:
-        while line > 1 and lines[line - 2].startswith("#"):
-            line -= 1
-        return line - 1
-
-    starts = [*(start(node.line) for node in entries.values()), len(lines)]
-    blocks = [
-        "".join(lines[starts[at] : starts[at + 1]]) for at, key in enumerate(entries) if key not in present
-    ]
-    return (
-        "\n".join([own.rstrip().removesuffix("\n---") + "\n", *(block.rstrip() + "\n" for block in blocks)])
-        if blocks
-        else own
-    )

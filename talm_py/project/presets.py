@@ -101,8 +101,27 @@ def read_lock(root: pathlib.Path) -> Lock | None:
     return Lock(tree.text("preset"), tree.text("presetHash"), hashes if isinstance(hashes, dict) else {})
 
 
+def is_jinja(root: pathlib.Path) -> bool:
+    return bool(files.below(root / layout.LIBRARY, (".j2",)) or files.below(root / "templates", (".j2",)))
+
+
+def refuse_go_templates(root: pathlib.Path) -> None:
+    """A talm project fails in many ways here, and only this one says what to do."""
+    found = [
+        path for folder in ("templates", layout.LIBRARY) for path in files.below(root / folder, (".tpl",))
+    ]
+    if found and not is_jinja(root):
+        raise errors.TalmError(
+            "this is a Go template, as talm uses; talm-py renders Jinja",
+            where=errors.Location(found[0].relative_to(root).as_posix()),
+            hint=f"take the project over with `talm-py import --talm {files.shown(root)} --root NEW_FOLDER`, "
+            "which leaves this one as it is",
+        )
+
+
 def drift(root: pathlib.Path, *, strict: bool) -> list[errors.Problem]:
     """How the project's copies differ from what this program ships. The user's template edits never count."""
+    refuse_go_templates(root)
     hint = "review and take the changes with `talm-py init --update`"
     shipped, present = library(), vendored(root)
     differing = [
@@ -136,3 +155,25 @@ def drift(root: pathlib.Path, *, strict: bool) -> list[errors.Problem]:
     except errors.TalmError as error:
         problems += error.problems
     return problems
+
+
+def with_new_values(own: str, shipped: str) -> str:
+    """The user's file, with the top-level keys that it lacks, and their comments, added at the end."""
+    present = reader.load_map(own, "values.yaml").entries
+    entries = reader.load_map(shipped, "the preset's values.yaml").entries
+    lines = shipped.splitlines(keepends=True)
+
+    def start(line: int) -> int:
+        while line > 1 and lines[line - 2].startswith("#"):
+            line -= 1
+        return line - 1
+
+    starts = [*(start(node.line) for node in entries.values()), len(lines)]
+    blocks = [
+        "".join(lines[starts[at] : starts[at + 1]]) for at, key in enumerate(entries) if key not in present
+    ]
+    return (
+        "\n".join([own.rstrip().removesuffix("\n---") + "\n", *(block.rstrip() + "\n" for block in blocks)])
+        if blocks
+        else own
+    )
