@@ -30,8 +30,8 @@ class Console:
     def json(self, data: object) -> None:
         self.result(json.dumps(data, indent=2, ensure_ascii=False) + "\n")
 
-    def diff(self, text: str, *, err: bool = False) -> None:
-        for line in self._redactor.redact(text).splitlines():
+    def diff(self, text: str, *, err: bool = False, show_secrets: bool = False) -> None:
+        for line in (text if show_secrets else self._redactor.redact(text)).splitlines():
             click.secho(line, fg=_DIFF_COLOURS.get(line[:1]), err=err)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

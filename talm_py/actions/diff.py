@@ -1,0 +1,95 @@
+"""How one node's config differs from another version of it, and what each change would do."""
+
+import enum
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .. import errors
+from ..compose import workspace as workspaces
+from ..secrets import fields
+from ..talos import config as configs
+from ..talos import contract as contracts
+from ..talos import diff, impact
+from ..talos import schema as schemas
+from ..yamltree import nodes, reader
+
+
+class State(enum.Enum):
+    """The values are what JSON output shows."""
+
+    SAME = "same"
+    CHANGED = "changed"
+    UNCONFIGURED = "unconfigured"
+    ADDED = "added"
+    REMOVED = "removed"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Finding(NamedTuple):
+    change: diff.Change
+    assessment: impact.Assessment
+
+
+@dataclass(kw_only=True)
+class Report:
+    """`staged` leads from the next boot's config to the project's. It is None if the next boot changes nothing."""
+
+    file: str
+    state: State = State.SAME
+    address: str | None = None
+    version: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+    staged: list[Finding] | None = None
+    warnings: list[errors.Problem] = field(default_factory=list)
+    error: errors.TalmError | None = None
+
+    @property
+    def differs(self) -> bool:
+        return self.state not in (State.SAME, State.SKIPPED, State.FAILED) or bool(self.staged)
+
+    @property
+    def needs_reboot(self) -> bool:
+        return any(finding.assessment.impact is impact.Impact.REBOOT for finding in self.findings)
+
+    def fail(self, error: errors.TalmError) -> None:
+        self.state, self.error = State.FAILED, error
+
+
+class Comparer:
+    """Reads every version of a node's config by one schema, so that only real differences show."""
+
+    def __init__(self, report: Report, *sides: workspaces.Workspace) -> None:
+        """The last of `sides` is the project as it is now."""
+        self._report, self._redactor = report, sides[-1].redactor
+        self._release = contracts.parse(report.version) if report.version else sides[-1].contract
+        newest = max(self._release, *(side.contract for side in sides))
+        self._schema = schemas.Schema(newest, (name for side in sides for name in side.schema.allowed))
+        if sides[-1].contract.pinned and (
+            ahead := contracts.newer_pin(sides[-1].contract, report.version or "")
+        ):
+            report.warnings.append(ahead.in_file(report.file))
+
+    def findings(self, before: str, after: str) -> list[Finding]:
+        if before == after:
+            return []
+        found = diff.changes(self._read(before), self._read(after))
+        return [Finding(change, impact.assess(change, self._release, found)) for change in found]
+
+    def compare(self, before: str, after: str) -> None:
+        self._report.findings = self.findings(before, after)
+        self._report.state = State.CHANGED if self._report.findings else State.SAME
+
+    def _read(self, text: str) -> configs.Config:
+        problems: list[errors.Problem] = []
+        roots = reader.load(text, nodes.Source("(config)"))
+        known = (configs.identify(root, self._schema, problems) for root in roots if not nodes.is_null(root))
+        config = configs.Config(
+            tuple(configs.decoded(each, self._schema, problems) for each in known if each), self._schema
+        )
+        self._redactor.add(fields.secrets_of(config))
+        where, hint = errors.Location(self._report.file), "list it under `validation.allow` in Chart.yaml"
+        self._report.warnings += (
+            errors.Problem(f"left out of the comparison: {each.message}", where, hint) for each in problems
+        )
+        return config.normalised()

@@ -1,0 +1,136 @@
+"""`get`: resources of any type, from any number of nodes."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .. import errors
+from ..api import client, model
+from ..compose import listing
+from ..compose import workspace as workspaces
+from ..discovery import facts
+from ..project import nodefile
+from ..secrets import fields, redaction
+from ..talos import schema
+from ..yamltree import nodes, reader, writer
+from . import connection, selection, survey
+
+_STEP = re.compile(r"\[([^\]]*)\]|([^.\[\]{}@]+)")
+
+
+class Query(NamedTuple):
+    """`type` may be an alias. An empty `id` lists all; an empty `namespace` is the type's own."""
+
+    type: str
+    id: str = ""
+    namespace: str = ""
+
+
+class Found(NamedTuple):
+    node: str
+    definition: model.Definition
+    resource: facts.Resource
+
+    def data(self) -> dict[str, Any]:
+        resource = self.resource
+        metadata = {"namespace": resource.namespace, "type": resource.type, "id": resource.id}
+        return {"node": self.node, "metadata": metadata, "spec": resource.spec}
+
+
+@dataclasses.dataclass
+class Result:
+    found: list[Found] = dataclasses.field(default_factory=list)
+    failures: list[errors.TalmError] = dataclasses.field(default_factory=list)
+    notes: list[errors.Problem] = dataclasses.field(default_factory=list)
+
+
+def run(
+    dialer: connection.Dialer, files: Sequence[nodefile.NodeFile], query: Query, *, show_secrets: bool
+) -> Result:
+    async def question(subject: survey.Subject) -> list[Found]:
+        async with client.connect(dialer.target(subject.address, subject.file)) as node:
+            definition = await node.resolve(query.type)
+            place = (definition.type, query.namespace or definition.default_namespace)
+            if not query.id:
+                return [Found(subject.address, definition, each) for each in await node.list(*place)]
+            if resource := await node.get(*place, query.id):
+                return [Found(subject.address, definition, resource)]
+        message = f"{subject.address}: there is no {definition.display_type} with the id `{query.id}`"
+        raise errors.TalmError(message, hint="leave the id out to list them")
+
+    result = Result()
+    for answer in survey.ask(survey.subjects(dialer, files), question):
+        if isinstance(answer, errors.TalmError):
+            result.failures.append(answer)
+        else:
+            result.found += answer
+    # A node in maintenance mode has been sent no secret.
+    if result.found and not show_secrets and not dialer.options.insecure:
+        wary, redactor = not _learn_secret_values(dialer.workspace), dialer.workspace.redactor
+        hidden = [_masked(each, redactor, wary=wary) for each in result.found]
+        if hidden != result.found:
+            result.notes.append(errors.Problem("secrets are masked", hint="--show-secrets prints them"))
+        result.found = hidden
+    return result
+
+
+def _learn_secret_values(workspace: workspaces.Workspace) -> bool:
+    """Tell the redactor the project's secret values, which can be in any field. False if some stay unknown."""
+    try:
+        workspace.values()
+        for file in selection.select(workspace, ()).files if workspace.project.node_files() else ():
+            workspace.values(file.modeline, file.where)
+    except errors.TalmError:
+        return False
+    return not workspace.vault.stood_in
+
+
+def _masked(found: Found, redactor: redaction.Redactor, *, wary: bool) -> Found:
+    source, spec = nodes.Source(found.node), found.resource.spec
+    if found.resource.type == facts.MACHINE_CONFIG.type:
+        roots = [root for root in reader.load(spec, source) if isinstance(root, nodes.Map)]
+        documents = [(root.text("kind") or schema.LEGACY, root) for root in roots]
+        redactor.add(secret for kind, root in documents for _, secret in fields.secret_nodes(kind, root))
+        spec = writer.dump(listing.masked(kind, (), root, redactor, wary=wary) for kind, root in documents)
+    elif found.definition.sensitive:
+        # Talos says that the type holds secrets, but not where.
+        spec = nodes.map_scalars(
+            nodes.build(spec, source),
+            lambda each: (
+                nodes.string(redaction.MASK, each)
+                if each.value and not isinstance(each.value, bool)
+                else each
+            ),
+        ).data()
+    else:
+        spec = listing.shown("", (), nodes.build(spec, source), redactor)
+    return found._replace(resource=dataclasses.replace(found.resource, spec=spec))
+
+
+def table(found: Sequence[Found]) -> tuple[list[str], list[list[str]]]:
+    """The columns are the node's own choice for the type, and differ between releases."""
+    columns = dict(column for each in found for column in each.definition.columns)
+    rows = [
+        [each.node, each.resource.namespace, each.definition.display_type, each.resource.id]
+        + [cell(each.resource.spec, path) for path in columns.values()]
+        for each in found
+    ]
+    return ["NODE", "NAMESPACE", "TYPE", "ID", *map(str.upper, columns)], rows
+
+
+def cell(spec: Any, path: str) -> str:
+    """The JSONPath that Talos's columns use: keys, an index, and `[*]` or `[:]` for every item."""
+    values = [spec]
+    for index, key in _STEP.findall(path):
+        if key:
+            values = [value[key] for value in values if isinstance(value, dict) and key in value]
+        else:
+            part = slice(int(index), int(index) + 1) if index.isdecimal() else slice(None)
+            values = [item for value in values if isinstance(value, list) for item in value[part]]
+    return " ".join(
+        value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        for value in values
+        if value is not None
+    )

@@ -1,0 +1,109 @@
+"""`kubeconfig`: fetch an admin's kubeconfig from a control plane, and merge it into a file."""
+
+import asyncio
+import os
+import pathlib
+from collections.abc import Sequence
+from typing import Any
+
+from .. import errors
+from ..api import client
+from ..api import target as targets
+from ..compose import workspace as workspaces
+from ..project import files
+from ..yamltree import reader
+from . import access
+
+_SECTIONS = ("clusters", "users", "contexts")
+_API_PORT = 6443
+
+
+def fetch(
+    workspace: workspaces.Workspace, candidates: Sequence[targets.Target], context_name: str | None = None
+) -> dict[str, Any]:
+    """From the first that gives one. Its server is the endpoint by which that node was reached."""
+    problems: list[errors.Problem] = []
+    for target in candidates:
+        try:
+            data = _checked(reader.load_data(asyncio.run(_download(target)), target.node), target.node)
+            break
+        except errors.TalmError as error:
+            problems += error.problems
+    else:
+        raise errors.ProblemsError(problems)
+    server = targets.parse_address((*target.endpoints, target.node)[0])._replace(port=_API_PORT)
+    workspace.redactor.add(each.get("user", {}).get("client-key-data", "") for each in data["users"])
+    for each in data["clusters"]:
+        each.setdefault("cluster", {})["server"] = f"https://{server}"
+    if context_name and data["contexts"]:
+        data["current-context"] = data["contexts"][0]["name"] = context_name
+    return data
+
+
+async def _download(target: targets.Target) -> str:
+    async with client.connect(target) as node:
+        return await node.kubeconfig()
+
+
+def users_own(given: pathlib.Path | None) -> pathlib.Path:
+    if given:
+        return given / "kubeconfig" if given.is_dir() else given
+    listed = filter(None, os.environ.get("KUBECONFIG", "").split(os.pathsep))
+    return pathlib.Path(next(listed, None) or pathlib.Path.home() / ".kube" / "config")
+
+
+def store(
+    workspace: workspaces.Workspace, fresh: dict[str, Any], path: pathlib.Path, *, merge: bool, force: bool
+) -> access.Saved:
+    with files.locked(workspace.project.root):
+        if merge:
+            # Without the key a twin gives nothing to merge with, and it is left as it is.
+            readable = path.exists() or workspace.vault.key is not None
+            fresh = merged(
+                access.content(workspace, path) if readable else {}, fresh, files.shown(path), force=force
+            )
+        elif path.exists() and not force:
+            raise errors.TalmError(
+                "the file exists", where=errors.Location(str(path)), hint="--force replaces it"
+            )
+        return access.save(workspace, path, fresh)
+
+
+def merged(present: dict[str, Any], fresh: dict[str, Any], file: str, *, force: bool) -> dict[str, Any]:
+    """Entries of the same name are replaced; those of another cluster only by `force`."""
+    present = _checked(present, file)
+    result = fresh | present | {"current-context": fresh.get("current-context", "")}
+    for section in _SECTIONS:
+        known = {each["name"]: each for each in present[section]}
+        for each in fresh[section]:
+            old = known.get(each["name"])
+            if old and not force and _belongs_to(old) != _belongs_to(each):
+                raise errors.TalmError(
+                    f"`{each['name']}` under {section} belongs to another cluster, or to this one's former CA",
+                    where=errors.Location(file),
+                    hint="--force replaces it; or pass another path",
+                )
+            if old and section == "contexts" and (namespace := old.get("context", {}).get("namespace")):
+                each["context"]["namespace"] = namespace
+            known[each["name"]] = each
+        result[section] = list(known.values())
+    return result
+
+
+def _belongs_to(entry: dict[str, Any]) -> tuple[object, object]:
+    return entry.get("cluster", {}).get("certificate-authority-data"), entry.get("context", {}).get("cluster")
+
+
+def _checked(data: object, file: str) -> dict[str, Any]:
+    def is_entry(entry: object) -> bool:
+        return (
+            isinstance(entry, dict)
+            and isinstance(entry.get("name"), str)
+            and all(isinstance(entry.get(key, {}), dict) for key in ("cluster", "user", "context"))
+        )
+
+    if isinstance(data, dict) and (not data or data.get("kind") == "Config" or "clusters" in data):
+        sections = {section: data.get(section) or [] for section in _SECTIONS}
+        if all(isinstance(entries, list) and all(map(is_entry, entries)) for entries in sections.values()):
+            return data | sections
+    raise errors.TalmError("this is not a kubeconfig", where=errors.Location(file), hint="move it away")

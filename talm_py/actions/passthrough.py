@@ -1,0 +1,140 @@
+"""Run talosctl with the project's targets and credentials."""
+
+import contextlib
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from ..api import target as targets
+from ..project import layout
+from ..yamltree import writer
+from . import access, connection, survey
+
+_FALSE = ("0", "f", "F", "false", "FALSE", "False")
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """talosctl's own words, from the command's name on. Flags are read as it reads them: the last one wins."""
+
+    words: tuple[str, ...]
+
+    @property
+    def _flags(self) -> tuple[str, ...]:
+        return self.words[: self.words.index("--")] if "--" in self.words else self.words
+
+    def has(self, *names: str) -> bool:
+        return any(word.partition("=")[0] in names for word in self._flags)
+
+    def value(self, name: str) -> str | None:
+        found = None
+        for word, following in zip(self._flags, [*self._flags[1:], None], strict=True):
+            flag, equals, given = word.partition("=")
+            found = found if flag != name else given if equals else following
+        return found
+
+    def switch(self, name: str, *, default: bool) -> bool:
+        given = [word.partition("=")[2] for word in self._flags if word.partition("=")[0] == name]
+        return given[-1] not in _FALSE if given else default
+
+    def adding(self, *flags: str) -> "Arguments":
+        at = len(self._flags)
+        return Arguments((*self.words[:at], *flags, *self.words[at:]))
+
+
+def run(
+    dialer: connection.Dialer,
+    subjects: Sequence[survey.Subject],
+    arguments: Arguments,
+    on_line: Callable[[str], None] | None = None,
+) -> int:
+    """With no subjects, talosctl takes the talosconfig's nodes."""
+    insecure = arguments.switch("--insecure", default=False) or arguments.has("-i")
+    # To pcap, -i is the interface.
+    insecure = insecure and arguments.words[0] not in ("pcap", "tcpdump")
+    if insecure:
+        nodes = ",".join(dict.fromkeys(subject.address for subject in subjects))
+        return execute(arguments.adding(*(["--nodes", nodes] if nodes else [])))
+    flags = _targets(dialer, subjects) + (
+        ["--context", dialer.options.context] if dialer.options.context else []
+    )
+    with _talosconfig(dialer) as (path, handles):
+        return execute(arguments.adding("--talosconfig", path, *flags), handles, on_line)
+
+
+def execute(
+    arguments: Arguments, handles: Sequence[int] = (), on_line: Callable[[str], None] | None = None
+) -> int:
+    """talosctl's exit code. It has the terminal, unless `on_line` takes its output."""
+    program = shutil.which("talosctl")
+    if program is None:
+        hint = "install it; talm-py's own commands, which `talm-py --help` lists, do not need it"
+        raise errors.TalmError(
+            f"`{arguments.words[0]}` is run by talosctl, which is not on the PATH", hint=hint
+        )
+    output = subprocess.PIPE if on_line else None
+    with subprocess.Popen([program, *arguments.words], stdout=output, pass_fds=handles) as child:
+        # talosctl decides when to stop, as the project may have to follow what it has done by then.
+        # The terminal sends it Ctrl-C by itself.
+        before = {
+            signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None),
+            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: child.terminate()),
+        }
+        try:
+            if on_line and child.stdout:
+                for line in child.stdout:
+                    on_line(line.decode(errors="replace"))
+            code = child.wait()
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+    return code if code >= 0 else 128 - code
+
+
+def _targets(dialer: connection.Dialer, subjects: Sequence[survey.Subject]) -> list[str]:
+    addresses = list(dict.fromkeys(targets.parse_address(subject.address) for subject in subjects))
+    # An endpoint forwards by host alone.
+    hosts = list(dict.fromkeys(address.host for address in addresses))
+    if len(hosts) < len(addresses):
+        raise errors.TalmError(
+            "talosctl cannot tell nodes apart by their port", hint="name one node at a time"
+        )
+    chosen = {"--nodes": hosts, "--endpoints": dialer.options.endpoints or _endpoints(dialer, subjects)}
+    return [word for flag, listed in chosen.items() if listed for word in (flag, ",".join(listed))]
+
+
+def _endpoints(dialer: connection.Dialer, subjects: Sequence[survey.Subject]) -> list[str]:
+    files = [subject.file for subject in subjects if subject.file]
+    found = [address for file in files if file.modeline for address in file.modeline.endpoints]
+    if not found:
+        # A context that only talosctl can read, such as Omni's, has endpoints of its own.
+        with contextlib.suppress(errors.TalmError):
+            if dialer.credentials.endpoints in ((), (connection.PLACEHOLDER_ENDPOINT,)):
+                found = [subject.address for subject in subjects]
+    # talosctl picks an endpoint at random, and a worker answers only for itself.
+    workers = {each.address for each in subjects if each.file and not survey.is_controlplane(each.file)}
+    return list(dict.fromkeys([address for address in found if address not in workers] or found))
+
+
+@contextlib.contextmanager
+def _talosconfig(dialer: connection.Dialer) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Its path, and the open files that talosctl must inherit."""
+    workspace = dialer.workspace
+    path = dialer.options.talosconfig or workspace.project.talosconfig
+    source = workspace.vault.existing(path)
+    if source is None:
+        message = f"there is no {workspace.project.name_of(path)} and no {layout.twin(path).name}"
+        raise errors.TalmError(message, hint="make one with `talm-py talosconfig`")
+    if not workspace.vault.open(source)[1]:
+        yield str(source), ()
+        return
+    # A file with no name: nothing is left behind, however this process ends.
+    with tempfile.TemporaryFile() as file:
+        file.write(writer.dump_data(access.content(workspace, path)).encode())
+        file.flush()
+        file.seek(0)
+        yield f"/dev/fd/{file.fileno()}", (file.fileno(),)

@@ -1,0 +1,188 @@
+"""`rotate-ca`: talosctl does the work, and the secrets, talosconfig, kubeconfig and their twins follow."""
+
+import asyncio
+import copy
+import dataclasses
+import ipaddress
+import pathlib
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .. import errors
+from ..api import client, failures, talosconfig
+from ..api import target as targets
+from ..compose import workspace as workspaces
+from ..project import files
+from ..secrets import fields, redaction
+from ..talos import bundle as bundles
+from ..talos import config as configs
+from ..yamltree import writer
+from . import access, connection, encryption, kubeconfig, passthrough, selection, survey
+
+# Git ignores both. They outlive only a rotation that stopped halfway.
+_ISSUED = "rotate-ca.talosconfig.talm-tmp"
+_TRANSCRIPT = "rotate-ca.output.talm-tmp"
+_KEY_LINE = re.compile(r"^(\s*key: ).+")
+_NAMING = ("--control-plane-nodes", "--worker-nodes", "--init-node")
+_CATCH_UP = (
+    "`talm-py rotate-ca --dry-run=false --talos=false --kubernetes=false` copies the CAs from the node"
+)
+
+
+def run(
+    dialer: connection.Dialer,
+    subject: survey.Subject,
+    arguments: passthrough.Arguments,
+    show: Callable[[str], None],
+) -> tuple[int, access.Saved]:
+    """`show` takes talosctl's output, less the private keys that it prints."""
+    if arguments.has("-o", "--output"):
+        raise errors.TalmError("rotate-ca updates the project's talosconfig, so it takes no --output")
+    workspace, target = dialer.workspace, dialer.target(*subject)
+    root, said = workspace.project.root, list[str]()
+    dry_run = arguments.switch("--dry-run", default=True)
+
+    def on_line(line: str) -> None:
+        said.append(line)
+        # Until talosctl ends, these lines are the only copy of the new keys.
+        if not dry_run and _KEY_LINE.match(line):
+            files.write([files.Write(root / _TRANSCRIPT, "".join(said), files.PRIVATE)])
+        show(_KEY_LINE.sub(rf"\1{redaction.MASK}", line))
+
+    with files.locked(root):
+        _check(dialer, target)
+        if not arguments.has(*_NAMING):
+            arguments = arguments.adding(*_every_node(workspace, target))
+        if dry_run:
+            return passthrough.run(dialer, [subject], arguments, on_line), access.Saved()
+        files.write([encryption.gitignore(workspace.project)])
+        code = passthrough.run(dialer, [subject], arguments.adding("--output", str(root / _ISSUED)), on_line)
+        if code and not (root / _ISSUED).exists():
+            message = "the rotation stopped, and the project is unchanged"
+            hint = f"{_TRANSCRIPT} has the new keys, which nodes may already trust; mend the nodes, then {_CATCH_UP}"
+            return code, access.Saved(
+                warnings=[errors.Problem(message, hint=hint if (root / _TRANSCRIPT).exists() else None)]
+            )
+        saved = _follow(dialer, target)
+        if code:
+            message = "the Talos CA was rotated, and the rotation of the Kubernetes CA stopped"
+            saved.warnings.append(errors.Problem(message, hint="run it again with --talos=false"))
+        files.write([files.Write(root / _TRANSCRIPT, None)])
+        return code, saved
+
+
+def _talosconfig_path(dialer: connection.Dialer) -> pathlib.Path:
+    return dialer.options.talosconfig or dialer.workspace.project.talosconfig
+
+
+def _check(dialer: connection.Dialer, target: targets.Target) -> None:
+    """Refuse now if the project could not follow afterwards."""
+    workspace = dialer.workspace
+    project, vault = workspace.project, workspace.vault
+    if (project.root / _ISSUED).exists():
+        hint = f"it holds the credentials of a rotation that stopped: move it over the talosconfig, then {_CATCH_UP}"
+        raise errors.TalmError(f"{_ISSUED} is in the way", hint=hint)
+    for path in (project.secrets, _talosconfig_path(dialer), project.kubeconfig):
+        if path.exists() and vault.open(path)[1]:
+            hint = "rotate with talosctl, and update the file with the tool that encrypted it"
+            raise errors.TalmError(
+                f"{project.name_of(path)} is encrypted in place, so it could not follow", hint=hint
+            )
+        vault.writes(path, writer.dump_data(access.content(workspace, path)))
+    config = _running(workspace, target)
+    if not config.is_controlplane:
+        raise errors.TalmError(f"{target.node} is not a control plane", hint="pass one with -f")
+    if config.legacy.text("cluster", "etcd", "ca", "crt") != workspace.bundle.get("certs.etcd.crt"):
+        raise errors.TalmError(f"{target.node} is not of the cluster that {project.secrets.name} describes")
+
+
+def _running(workspace: workspaces.Workspace, target: targets.Target) -> configs.Config:
+    async def read() -> str | None:
+        async with client.connect(target) as node:
+            return await node.machine_config()
+
+    config = configs.load_leniently(asyncio.run(read()) or "", target.node)
+    workspace.redactor.add(fields.secrets_of(config))
+    return config
+
+
+def _every_node(workspace: workspaces.Workspace, target: targets.Target) -> list[str]:
+    """A node that is left out stops being trusted, so the project must know all that the cluster does."""
+    hint = "name every node by its IP address, with --control-plane-nodes and --worker-nodes"
+    roles: dict[str, bool] = {}
+    for file in selection.select(workspace, ()).files:
+        addresses = file.modeline.nodes if file.modeline else ()
+        try:
+            hosts = [
+                str(ipaddress.ip_address(targets.parse_address(each).host)) for each in addresses or [""]
+            ]
+        except (ValueError, errors.TalmError):
+            raise errors.TalmError("the modeline gives no IP address", where=file.where, hint=hint) from None
+        roles |= dict.fromkeys(hosts, survey.is_controlplane(file))
+    members = asyncio.run(_members(target))
+    if missing := [name for name, addresses in members.items() if roles.keys().isdisjoint(addresses)]:
+        raise errors.TalmError(
+            f"the cluster has nodes that no node file names: {', '.join(missing)}", hint=hint
+        )
+    groups = {
+        flag: [host for host in roles if roles[host] is wanted]
+        for flag, wanted in zip(_NAMING, (True, False), strict=False)
+    }
+    return [word for flag, hosts in groups.items() if hosts for word in (flag, ",".join(hosts))]
+
+
+async def _members(target: targets.Target) -> dict[str, list[str]]:
+    """Empty where cluster discovery is off."""
+    async with client.connect(target) as node:
+        try:
+            found = await node.list("Members.cluster.talos.dev", "cluster")
+        except failures.StatusError as error:
+            if error.code is not failures.Code.PERMISSION_DENIED:
+                raise
+            return {}
+    return {each.id: each.spec.get("addresses") or [] for each in found}
+
+
+def _follow(dialer: connection.Dialer, target: targets.Target) -> access.Saved:
+    """Each file is saved as soon as its content is known: the first is the only way to the others."""
+    workspace, saved = dialer.workspace, access.Saved()
+    project, issued = workspace.project, workspace.project.root / _ISSUED
+
+    def save(path: pathlib.Path, data: dict[str, Any]) -> None:
+        # A project that keeps only the twin is left so.
+        writes = [each for each in workspace.vault.writes(path, writer.dump_data(data)) if each.path.exists()]
+        files.write(writes)
+        saved.written += [project.name_of(each.path) for each in writes]
+
+    if issued.exists():
+        fresh = talosconfig.credentials(access.content(workspace, issued), _ISSUED)
+        workspace.redactor.add([fresh.key])
+        data = access.content(workspace, _talosconfig_path(dialer))
+        pems = {key: bundles.encode_pem(getattr(fresh, key)) for key in ("ca", "crt", "key")}
+        data["contexts"][dialer.options.context or data["context"]] |= pems
+        save(_talosconfig_path(dialer), data)
+        files.write([files.Write(issued, None)])
+        target = dataclasses.replace(target, credentials=fresh)
+    try:
+        save(project.secrets, _with_cas(workspace.bundle, _running(workspace, target), target.node).data)
+        if present := access.content(workspace, project.kubeconfig):
+            fetched = kubeconfig.fetch(workspace, [target])
+            save(project.kubeconfig, kubeconfig.merged(present, fetched, project.kubeconfig.name, force=True))
+    except errors.TalmError as error:
+        updated = ", ".join(saved.written) or "nothing"
+        message = f"the CAs were rotated, and the project has not fully followed (updated: {updated})"
+        behind = errors.Problem(message, hint=f"apply nothing yet; when the node answers, {_CATCH_UP}")
+        raise errors.ProblemsError([*error.problems, behind]) from None
+    return saved
+
+
+def _with_cas(bundle: bundles.Bundle, config: configs.Config, node: str) -> bundles.Bundle:
+    data, typed = copy.deepcopy(bundle.data), config.body("KubeAPIServerCAConfig")
+    for key, typed_key in (("crt", "cert"), ("key", "key")):
+        data["certs"]["os"][key] = config.legacy.text("machine", "ca", key)
+        pem = typed.text("issuingCA", typed_key)
+        data["certs"]["k8s"][key] = (
+            bundles.encode_pem(pem) if pem else config.legacy.text("cluster", "ca", key)
+        )
+    return bundles.Bundle.from_data(data, f"the config of {node}")

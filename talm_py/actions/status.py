@@ -1,0 +1,124 @@
+"""`status` and the live `diff`: what each node runs, and how that differs from the project."""
+
+import dataclasses
+import pathlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .. import errors
+from ..api import client, failures
+from ..api import target as targets
+from ..compose import node as composition
+from ..compose import workspace as workspaces
+from . import connection, diff, selection, survey
+
+MAINTENANCE = "maintenance"
+
+
+@dataclass(kw_only=True)
+class Status:
+    """`stage` is None for a node that did not answer. `unmet` says why it is not ready."""
+
+    report: diff.Report
+    stage: str | None = None
+    ready: bool | None = None
+    unmet: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class _Answer:
+    version: str | None
+    status: dict[str, object]
+    active: str | None = field(default=None, repr=False)
+    stored: str | None = field(default=None, repr=False)
+
+
+def run(dialer: connection.Dialer, chosen: selection.Selection, *, allow_stale: bool) -> list[Status]:
+    workspace = dialer.workspace
+    # What every node needs is one error, not one for each.
+    workspace.kubernetes_version  # noqa: B018
+    if not dialer.options.insecure:
+        dialer.credentials  # noqa: B018
+    homeless = [
+        file for file in chosen.files if file.modeline and not (file.modeline.nodes or dialer.options.nodes)
+    ]
+    named = [file for file in chosen.files if file not in homeless]
+    subjects = survey.subjects(dialer, named) if named else []
+    if strangers := [subject.address for subject in subjects if subject.file is None]:
+        hint = "among several files --nodes only picks; to compare one file with another address, pass it with -f"
+        raise errors.TalmError(f"no selected node file names {', '.join(strangers)}", hint=hint)
+
+    async def question(subject: survey.Subject) -> _Answer:
+        return await _read(dialer.target(subject.address, subject.file))
+
+    statuses = [
+        _status(workspace, subject, answer, chosen.side_patches, allow_stale)
+        for subject, answer in zip(subjects, survey.ask(subjects, question), strict=True)
+    ]
+    for file in homeless:
+        statuses.append(Status(report=diff.Report(file=file.file)))
+        hint = 'add nodes=["ADDRESS"] to its modeline'
+        statuses[-1].report.fail(errors.TalmError("no node is named", where=file.where, hint=hint))
+    return statuses
+
+
+async def _read(target: targets.Target) -> _Answer:
+    try:
+        async with client.connect(target) as node:
+            version = await node.version()
+            if target.maintenance:
+                return _Answer(version=version, status={"stage": MAINTENANCE})
+            status = await node.get("MachineStatuses.runtime.talos.dev", "runtime", "machine")
+            return _Answer(
+                version=version,
+                status=status.spec if status and isinstance(status.spec, dict) else {},
+                active=await node.machine_config(),
+                stored=await node.machine_config("persistent"),
+            )
+    except failures.ConnectError as error:
+        if target.maintenance or error.cause is not failures.Cause.NODE_IN_MAINTENANCE:
+            raise
+    # A cluster that is being built has nodes of both kinds. Only the version is asked for.
+    return await _read(dataclasses.replace(target, credentials=None, endpoints=()))
+
+
+def _status(
+    workspace: workspaces.Workspace,
+    subject: survey.Subject,
+    answer: _Answer | errors.TalmError,
+    side_patches: Sequence[pathlib.Path],
+    allow_stale: bool,
+) -> Status:
+    assert subject.file is not None
+    report = diff.Report(file=subject.file.file, address=subject.address)
+    if isinstance(answer, errors.TalmError):
+        report.fail(answer)
+        return Status(report=report)
+    report.version = answer.version
+    try:
+        if answer.active is None:
+            report.state = diff.State.UNCONFIGURED
+        else:
+            composed = composition.from_file(
+                workspace,
+                subject.file,
+                side_patches,
+                allow_stale=allow_stale,
+                scrutiny=composition.Scrutiny.NONE,
+            )
+            report.warnings += composed.notes
+            comparer = diff.Comparer(report, workspace)
+            comparer.compare(answer.active, composed.text)
+            if answer.stored and comparer.findings(answer.active, answer.stored):
+                report.staged = comparer.findings(answer.stored, composed.text)
+    except errors.TalmError as error:
+        report.fail(error)
+    readiness = answer.status.get("status")
+    readiness = readiness if isinstance(readiness, dict) else {}
+    unmet = [each for each in readiness.get("unmetConditions") or [] if isinstance(each, dict)]
+    return Status(
+        report=report,
+        stage=str(answer.status.get("stage") or "unknown"),
+        ready=bool(readiness.get("ready")),
+        unmet=[workspace.redactor.redact(f"{each.get('name')}: {each.get('reason')}") for each in unmet],
+    )

@@ -1,0 +1,43 @@
+"""`upgrade-k8s`: talosctl does the work, and the pin follows, or the next `apply` would undo it."""
+
+import re
+
+from .. import errors
+from ..project import chartfile, files
+from ..yamltree import edit
+from . import access, connection, passthrough, survey
+
+_PIN = ("templateOptions", "kubernetesVersion")
+_IMAGES = [f"--{name}-image" for name in ("apiserver", "controller-manager", "kubelet", "proxy", "scheduler")]
+
+
+def run(
+    dialer: connection.Dialer, subject: survey.Subject, arguments: passthrough.Arguments
+) -> tuple[int, access.Saved]:
+    if arguments.switch("--dry-run", default=False):
+        return passthrough.run(dialer, [subject], arguments), access.Saved()
+    version = (arguments.value("--to") or "").removeprefix("v")
+    if not re.fullmatch(r"\d+\.\d+\.\d+(-[\w.-]+)?", version, re.ASCII):
+        hint = "it becomes the pin in Chart.yaml, so write all three numbers, as in --to 1.35.4"
+        raise errors.TalmError("upgrade-k8s needs --to with the new version", hint=hint)
+    path = dialer.workspace.project.root / chartfile.NAME
+
+    def pinned() -> files.Write:
+        text = files.read(path, chartfile.NAME, verbatim=True)
+        return files.Write(path, edit.set_text(text, chartfile.NAME, _PIN, f"v{version}"))
+
+    with files.locked(path.parent):
+        pinned()  # a pin that cannot be moved is found before the cluster changes
+        if code := passthrough.run(dialer, [subject], arguments):
+            hint = "run it again before any `apply`, which would take upgraded nodes back to the pin"
+            return code, access.Saved(
+                warnings=[errors.Problem("the upgrade failed, so the pin stays", hint=hint)]
+            )
+        files.write([pinned()])
+    saved = access.Saved([f"{chartfile.NAME} (kubernetesVersion: v{version})"])
+    if arguments.has(*_IMAGES) or not arguments.switch("--upgrade-kubelet", default=True):
+        message = "the pin sets the default image of every component, and the cluster now runs others"
+        saved.warnings.append(
+            errors.Problem(message, hint="`talm-py diff` shows them; keep them with a patch")
+        )
+    return 0, saved

@@ -1,0 +1,155 @@
+"""talm-py diff."""
+
+import collections
+import pathlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import errors
+from . import options, state
+
+if TYPE_CHECKING:
+    from ..actions import diff
+    from ..compose import listing
+
+_IMPACTS = {
+    "live": "live",
+    "reboot": "needs a reboot",
+    "install": "only at install",
+    "no-effect": "accepted, no effect",
+    "newer-talos": "needs a newer Talos",
+}
+_STATES = {
+    "unconfigured": "in maintenance mode, with no config; `talm-py apply -i` gives it one",
+    "added": "a new node",
+    "removed": "no longer in the project; the machine runs on until it is reset",
+}
+
+
+@click.command("diff")
+@options.files("A node file and its side patches, or a folder of node files. Default: every node.")
+@click.option(
+    "--against", metavar="REF", help="Compare with this git revision. Needs no node and no secrets."
+)
+@click.option("--show-secrets", is_flag=True, help="Do not mask secrets.")
+@options.output_format
+@options.allow_stale
+@options.maintenance
+@options.rendering
+@state.pass_session
+def command(
+    session: state.Session,
+    files: tuple[pathlib.Path, ...],
+    against: str | None,
+    show_secrets: bool,
+    output: str,
+    allow_stale: bool,
+) -> int:
+    """Show what `apply` would change on each node, and what each change does. Exits 3 on a difference."""
+    dialling = any(session.flags.get(name) for name in ("nodes", "endpoints", "insecure"))
+    if against is not None and (dialling or not against):
+        raise click.UsageError("--against takes a git revision and dials nothing; choose nodes with -f")
+    workspace, console = session.workspace(files, stand_ins=bool(against)), session.console
+    notes: list[errors.Problem] = []
+    if against:
+        from ..actions import diff_against
+
+        reports, notes = diff_against.run(workspace, files, against, allow_stale=allow_stale)
+    else:
+        from ..actions import selection, status
+
+        chosen = selection.select(workspace, files, side_patches=True)
+        reports = [
+            each.report for each in status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
+        ]
+    printer = _Printer(session, show_secrets=show_secrets, live=not against)
+    different = any(report.differs for report in reports)
+    console.warn(notes, "note")
+    for report in reports:
+        console.warn(report.warnings)
+        if report.error:
+            console.error(report.error, report.file)
+        elif output == "text" and report.differs:
+            console.diff(printer.text(report), show_secrets=show_secrets)
+    if output == "json":
+        console.json(
+            {
+                "against": against,
+                "different": different,
+                "standIns": bool(workspace.vault.stood_in),
+                "nodes": list(map(printer.data, reports)),
+                "notes": list(map(console.described, notes)),
+            }
+        )
+    else:
+        console.say(_summary(reports))
+    return state.FAILED if any(report.error for report in reports) else state.DIFFERENT if different else 0
+
+
+def _summary(reports: Sequence["diff.Report"]) -> str:
+    counts = collections.Counter("different" if each.differs else each.state.value for each in reports)
+    counts["to reboot"] = sum(report.needs_reboot for report in reports)
+    listed = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    return (
+        f"No differences: {len(reports)} compared." if counts["same"] == len(reports) else f"Nodes: {listed}."
+    )
+
+
+class _Printer:
+    def __init__(self, session: state.Session, *, show_secrets: bool, live: bool) -> None:
+        self._console, self._live = session.console, live
+        self._redactor = None if show_secrets else session.redactor
+
+    def text(self, report: "diff.Report") -> str:
+        about = ", ".join(filter(None, [report.address, report.version and f"Talos {report.version}"]))
+        count = len(report.findings)
+        verdict = _STATES.get(report.state.value, f"{count or 'no'} change{'' if count == 1 else 's'}")
+        lines = [f"{report.file}{f' ({about})' if about else ''}: {verdict}", *self._lines(report.findings)]
+        if report.staged:
+            lines.append(
+                "The next boot uses another config (staged, or stored before a try). The project changes it so:"
+            )
+            lines += self._lines(report.staged)
+        elif report.staged is not None:
+            lines.append("The project's config is staged: the next boot uses it.")
+        return "\n".join([*lines, "", ""])
+
+    def data(self, report: "diff.Report") -> dict[str, object]:
+        staged = {"matchesProject": not report.staged, "changes": self._changes(report.staged or [])}
+        return {
+            "file": report.file,
+            "node": report.address,
+            "version": report.version,
+            "state": report.state.value,
+            "needsReboot": report.needs_reboot,
+            "changes": self._changes(report.findings),
+            "staged": None if report.staged is None else staged,
+            "warnings": list(map(self._console.described, dict.fromkeys(report.warnings))),
+            "errors": list(map(self._console.described, report.error.problems if report.error else ())),
+        }
+
+    def _entries(self, findings: list["diff.Finding"]) -> list[tuple["listing.Entry", str, str]]:
+        from ..compose import listing
+
+        entries = listing.entries((each.change for each in findings), self._redactor, from_node=self._live)
+        return [
+            (entry, each.assessment.impact.value, each.assessment.reason)
+            for entry, each in zip(entries, findings, strict=True)
+        ]
+
+    def _changes(self, findings: list["diff.Finding"]) -> list[dict[str, object]]:
+        return [
+            entry._asdict() | {"impact": impact, "reason": reason or None}
+            for entry, impact, reason in self._entries(findings)
+        ]
+
+    def _lines(self, findings: list["diff.Finding"]) -> list[str]:
+        from ..compose import listing
+
+        lines = []
+        for entry, impact, reason in self._entries(findings):
+            place, label = f"{entry.document} {entry.path}".strip(), _IMPACTS[impact]
+            lines += [f"@ {place}  [{label}{f': {reason}' if reason else ''}]", *listing.block(entry)]
+        return lines

@@ -1,0 +1,127 @@
+"""Commands that are not talm-py's own: passed to talosctl, refused, or mistyped."""
+
+import difflib
+import pathlib
+import re
+from collections.abc import Sequence
+
+import click
+
+from .. import errors
+from . import access, main, options, state
+
+# talosctl's commands up to v1.14, with their short names. Of any other, we cannot tell what it changes.
+_TARGETED = (
+    *("cgroups", "cg", "conformance", "containers", "c", "copy", "cp", "dashboard", "debug"),
+    *("dmesg", "etcd", "events", "health", "image", "images", "inspect", "list", "ls"),
+    *("logs", "memory", "m", "free", "meta", "mounts", "mount", "netstat", "ss"),
+    *("pcap", "tcpdump", "processes", "p", "ps", "read", "cat", "restart", "rollback"),
+    *("rotate-ca", "service", "services", "shutdown", "stats", "support", "time", "upgrade-k8s", "usage"),
+    *("du", "version", "wipe"),
+)
+_LOCAL = ("cluster", "gen", "inject")
+_EDIT = "change the values, a file under patches/ or the node file's own part, and run `talm-py apply`"
+_REFUSED = {
+    "apply-config": "`talm-py apply -f FILE` sends the project's config",
+    "patch": _EDIT,
+    "edit": _EDIT,
+    "config": "`talm-py talosconfig` renews the talosconfig and its twin, and sets its --endpoints and --nodes",
+}
+_OURS = ("--file", "--root", "--nodes", "--endpoints", "--talosconfig", "--context", "--cluster")
+_SHORT = {"-f": "--file", "-n": "--nodes", "-e": "--endpoints"}
+_OUR_SWITCHES = ("--skip-verify", "--strict-charts")
+
+
+class _Passed(click.Command):
+    """Click parses only talm-py's flags. The other words reach talosctl as they were typed."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:
+            return super().parse_args(ctx, args)
+        ours, theirs = _split(args)
+        return super().parse_args(ctx, [*ours, "--", *theirs])
+
+
+def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    ours: list[str] = []
+    theirs: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        flag, equals, value = word.partition("=")
+        flag = _SHORT.get(flag, flag)
+        if word == "--":
+            theirs += [word, *rest]
+        elif flag in _OURS:
+            given = value if equals else next(rest, None)
+            if given is None:
+                hint = "; talosctl's own -f is -F here" if word == "-f" else ""
+                raise click.UsageError(f"{word} needs a value{hint}")
+            ours += [flag, given]
+        elif word in _OUR_SWITCHES:
+            ours.append(word)
+        else:
+            theirs.append(
+                flag.replace("F", "f") + equals + value if re.fullmatch(r"-[a-z]*F[a-z]*", flag) else word
+            )
+    return ours, theirs
+
+
+def command_for(name: str) -> click.Command | None:
+    """None leaves it to click to say that there is no such command."""
+    known = name in (*_TARGETED, *_LOCAL, *_REFUSED)
+    ours, theirs = (difflib.get_close_matches(name, names, 1, 0.7) for names in (main.COMMANDS, _TARGETED))
+    guesses = [] if known else ours or theirs
+    if not known and not guesses:
+        return None
+
+    @click.command(
+        name, cls=_Passed, add_help_option=False, context_settings={"ignore_unknown_options": True}
+    )
+    @click.argument("words", nargs=-1, type=click.UNPROCESSED)
+    @options.files()
+    @state.pass_session
+    def command(session: state.Session, words: tuple[str, ...], files: tuple[pathlib.Path, ...]) -> int:
+        if guesses:
+            context = click.get_current_context().parent
+            raise click.UsageError(f"no command `{name}`; did you mean `{guesses[0]}`?", context)
+        if name in _REFUSED:
+            raise errors.TalmError(
+                f"`{name}` is not passed to talosctl: it would leave the project behind", hint=_REFUSED[name]
+            )
+        return _run(session, name, words, files)
+
+    return options.with_globals(command)
+
+
+def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple[pathlib.Path, ...]) -> int:
+    from ..actions import passthrough, selection, survey
+
+    arguments = passthrough.Arguments((name, *words))
+    if name in _LOCAL and (files or session.flags.get("nodes") or session.flags.get("endpoints")):
+        raise click.UsageError(f"`{name}` acts on no node; talosctl's own -f is -F here")
+    if name in _LOCAL or arguments.has("-h", "--help") or (name == "version" and arguments.has("--client")):
+        return passthrough.execute(arguments)
+    if cluster := session.flags.get("cluster"):
+        arguments = arguments.adding("--cluster", cluster)
+    if session.flags.get("skip_verify"):
+        session.console.warn(
+            [errors.Problem("talosctl has no --skip-verify, and checks the node's certificate")]
+        )
+    workspace = session.workspace(files)
+    dialer = session.dialer(workspace)
+    if name not in ("upgrade-k8s", "rotate-ca"):
+        chosen = selection.select(workspace, files).files if files else []
+        subjects = survey.subjects(dialer, chosen) if chosen or dialer.options.nodes else []
+        return passthrough.run(dialer, subjects, arguments)
+
+    from ..actions import rotate_ca, upgrade_k8s
+
+    # Both act on the whole cluster, through any one control plane.
+    chosen = selection.select(workspace, files).files if files or workspace.project.node_files() else []
+    subject = survey.control_planes(dialer, chosen)[0]
+    if name == "upgrade-k8s":
+        code, saved = upgrade_k8s.run(dialer, subject, arguments)
+    else:
+        code, saved = rotate_ca.run(dialer, subject, arguments, session.console.result)
+    access.report(session, saved)
+    return code

@@ -1,0 +1,82 @@
+"""talm-py status."""
+
+import pathlib
+from typing import TYPE_CHECKING
+
+import click
+
+from . import options, state
+
+if TYPE_CHECKING:
+    from ..actions import diff, status
+
+
+@click.command("status")
+@options.files("A node file, or a folder of them. Default: every node.")
+@options.output_format
+@options.allow_stale
+@options.maintenance
+@options.rendering
+@state.pass_session
+def command(session: state.Session, files: tuple[pathlib.Path, ...], output: str, allow_stale: bool) -> int:
+    """Show each node's version, stage, readiness and drift from the project."""
+    from ..actions import selection, status
+
+    workspace, console = session.workspace(files), session.console
+    chosen = selection.select(workspace, files, side_patches=True)
+    found = status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
+    if output == "json":
+        console.json({"nodes": [_data(session, each) for each in found]})
+    else:
+        console.table(["NAME", "NODE", "VERSION", "STAGE", "READY", "DRIFT"], map(_row, found))
+    for each in found:
+        console.warn(each.report.warnings)
+        if each.unmet and output == "text":
+            console.say(f"{_name(each)} is not ready: {'; '.join(each.unmet)}")
+        if each.report.error:
+            console.error(each.report.error, each.report.file)
+    return state.FAILED if any(each.report.error for each in found) else 0
+
+
+def _name(found: "status.Status") -> str:
+    return pathlib.PurePosixPath(found.report.file).stem
+
+
+def _row(found: "status.Status") -> list[str]:
+    report, ready = found.report, {True: "yes", False: "no", None: "-"}[found.ready]
+    return [
+        _name(found),
+        report.address or "-",
+        report.version or "-",
+        found.stage or "no answer",
+        ready,
+        _drift(report),
+    ]
+
+
+def _drift(report: "diff.Report") -> str:
+    if report.error or report.state.value == "unconfigured":
+        return "unknown" if report.error else "no config"
+    count = len(report.findings)
+    parts = [f"{count} change{'' if count == 1 else 's'}" if count else "none"]
+    parts += ["needs a reboot"] if report.needs_reboot else []
+    parts += [] if report.staged is None else ["other config staged" if report.staged else "staged"]
+    return ", ".join(parts)
+
+
+def _data(session: state.Session, found: "status.Status") -> dict[str, object]:
+    report = found.report
+    return {
+        "name": _name(found),
+        "file": report.file,
+        "node": report.address,
+        "version": report.version,
+        "stage": found.stage,
+        "ready": found.ready,
+        "unmetConditions": found.unmet,
+        "drift": None if report.error else report.differs,
+        "changes": len(report.findings),
+        "needsReboot": report.needs_reboot,
+        "staged": report.staged is not None,
+        "errors": list(map(session.console.described, report.error.problems if report.error else ())),
+    }

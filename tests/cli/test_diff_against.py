@@ -1,0 +1,123 @@
+"""`diff --against`: the working tree and a git revision."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests import judges
+from tests.cli import running
+
+VOLUME = """{apiVersion: v1alpha1, kind: UserVolumeConfig, name: data,
+  provisioning: {diskSelector: {match: "%s"}, maxSize: %s}}
+---
+cluster: {inlineManifests: [{name: a, contents: "kind: Namespace\\nname: %s"}]}
+"""
+
+
+def git(project, *arguments):
+    command = [judges.program("git"), "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments]
+    return subprocess.run(command, cwd=project.root.parent, check=True, capture_output=True, text=True).stdout
+
+
+def commit(project):
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "state")
+
+
+@pytest.fixture
+def project(new_project):
+    """In a subfolder of its repository."""
+    made = new_project(folder="repo/the cluster")
+    made.add_node("cp1", "single-nic")
+    git(made, "init", "-q")
+    commit(made)
+    return made
+
+
+def against(project, *flags, code=3):
+    result = project.run("diff", "--against", "HEAD", "-o", "json", *flags)
+    assert result.code == code, result.err
+    return json.loads(result.out)
+
+
+def test_no_change_and_the_repository_is_left_alone(project):
+    before = project.files(), (project.root.parent / ".git/index").read_bytes()
+    found = against(project, code=0)
+    assert (found["different"], found["standIns"], found["notes"]) == (False, False, [])
+    assert before == (project.files(), (project.root.parent / ".git/index").read_bytes())
+
+
+def test_without_secrets_only_the_real_changes_show(project):
+    project.set_secret_values({"one": "first-secret", "two": "steady-secret"})
+    running.patch(project, "machine: {env: {A: !ref one, B: !ref two}}")
+    commit(project)
+    project.set_secret_values({"one": "second-secret", "two": "steady-secret"})
+    with_key = against(project)["nodes"]
+    project.forget_secrets()
+    found = against(project)
+    assert found["standIns"]
+    assert found["nodes"] == with_key
+    assert [(c["path"], c["old"], c["new"]) for c in with_key[0]["changes"]] == [
+        ("machine.env.A", "***", "***")
+    ]
+    assert "stand-ins" in project.run("diff", "--against", "HEAD").err
+
+
+def test_plain_secrets_with_no_key_serve_both_sides(project):
+    (project.root / "talm.key").unlink()
+    assert not against(project, code=0)["standIns"]
+
+
+def test_changed_secrets_are_named_when_they_cannot_be_read(project):
+    project.forget_secrets()
+    project.append("secrets.encrypted.yaml", "# changed\n")
+    assert "secrets.encrypted.yaml differs" in against(project, code=0)["notes"][0]["message"]
+
+
+def test_added_moved_and_removed_nodes(project):
+    project.add_node("w1", "multi-nic", "worker")
+    commit(project)
+    project.add_node("w2", "bridge", "worker")
+    project.write("nodes/cp/cp1.yaml", project.read("nodes/cp1.yaml"))
+    for name in ("w1", "cp1"):
+        (project.root / f"nodes/{name}.yaml").unlink()
+    states = {node["file"]: node["state"] for node in against(project)["nodes"]}
+    assert states == {"nodes/cp/cp1.yaml": "same", "nodes/w2.yaml": "added", "nodes/w1.yaml": "removed"}
+    against(project, "-f", "nodes/cp", code=0)
+
+
+def test_a_revision_from_before_the_project(project):
+    empty = git(project, "hash-object", "-w", "-t", "tree", "/dev/null").strip()
+    assert "nodes/cp1.yaml: a new node" in project.run("diff", "--against", empty).out
+
+
+def test_a_changed_pin(project):
+    project.pin("v1.11")
+    assert "out of date" in against(project, code=1)["nodes"][0]["errors"][0]["message"]
+    project.ok("template", "-f", "nodes", "-I", "--offline")
+    found = against(project)
+    assert found["notes"][0]["message"] == "the pin talosVersion moves from v1.12 to v1.11"
+    changes = {(each["document"], each["path"]): each["change"] for each in found["nodes"][0]["changes"]}
+    assert changes["LinkConfig/eth0", ""] == "removed"
+    assert changes["v1alpha1", "machine.network.interfaces"] == "added"
+
+
+def test_changes_that_will_do_nothing(project):
+    running.patch(project, VOLUME % ("disk.rotational", "20GB", "one"))
+    commit(project)
+    running.patch(project, VOLUME % ("!disk.rotational", "10GB", "two"))
+    assert {each["impact"] for each in against(project)["nodes"][0]["changes"]} == {"no-effect"}
+    text = project.run("diff", "--against", "HEAD").out
+    for said in ("changed disk selector does nothing", "lower maxSize does nothing", "not update those that"):
+        assert said in text
+
+
+def test_errors_name_the_revision(project, new_project):
+    assert "no revision `--nope`" in project.refused("diff", "--against=--nope")
+    running.patch(project, "machine: {nonsense: 1}")
+    commit(project)
+    running.patch(project, "machine: {env: {A: b}}")
+    assert "HEAD:patches/cluster/change.yaml:1" in project.refused("diff", "--against", "HEAD")
+    assert project.run("diff", "--against", "HEAD", "-i").code == 2
+    assert "git repository" in new_project(folder="loose").refused("diff", "--against", "HEAD")
