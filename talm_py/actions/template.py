@@ -12,6 +12,7 @@ from ..compose import workspace as workspaces
 from ..discovery import facts as node_facts
 from ..project import files, nodefile
 from ..project import modeline as modelines
+from ..talos import lint
 from ..yamltree import writer
 from . import connection
 
@@ -47,6 +48,7 @@ class Outcome:
     changed: bool = False
     notes: list[errors.Problem] = field(default_factory=list)
     error: errors.TalmError | None = None
+    claims: lint.Summary | None = None
 
 
 Progress = Callable[[Outcome], None]
@@ -200,15 +202,18 @@ class Templating:
             text = text if self.options.show_secrets else self.workspace.redactor.redact(text)
         elif self.options.show_secrets:
             text = dataclasses.replace(result.file, body=writer.dump(result.render.documents)).text()
-        return Outcome(file=file.file, text=text, changed=changed, notes=result.notes + list(result.mixed))
+        claims = lint.summarise(result.composed.config) if result.composed else None
+        notes = result.notes + list(result.mixed)
+        return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)
 
     def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
+        claims = lint.summarise(composed.config)
         if self.options.output_dir is None:
-            return Outcome(file=file.file, text=composed.text, notes=notes)
+            return Outcome(file=file.file, text=composed.text, notes=notes, claims=claims)
         files.write(
             [files.Write(self.options.output_dir / f"{file.name}.yaml", composed.text, files.PRIVATE)]
         )
-        return Outcome(file=file.file, notes=notes)
+        return Outcome(file=file.file, notes=notes, claims=claims)
 
 
 def _may_ignore(workspace: workspaces.Workspace, folder: pathlib.Path) -> bool:

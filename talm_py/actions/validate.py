@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .. import errors
-from ..compose import node
+from ..compose import fleet, node
 from ..compose import workspace as workspaces
 from ..project import files, nodefile
 from ..secrets import fields, redaction
@@ -25,7 +25,9 @@ class Report:
         return not self.failures and not (strict and self.warnings)
 
 
-def config(path: pathlib.Path, schema: schemas.Schema, mode: str, redactor: redaction.Redactor) -> Report:
+def config(
+    path: pathlib.Path, schema: schemas.Schema, mode: str, redactor: redaction.Redactor, *, strict: bool
+) -> Report:
     report = Report(checked=[str(path)])
     try:
         loaded = configs.load(files.read(path, str(path)), str(path), schema)
@@ -33,27 +35,22 @@ def config(path: pathlib.Path, schema: schemas.Schema, mode: str, redactor: reda
         report.failures += error.problems
         return report
     redactor.add(fields.secrets_of(loaded))
-    verdict = validation.validate(loaded, mode=mode)
+    verdict = validation.validate(loaded, mode=mode, strict=strict)
     report.failures += verdict.errors
     report.warnings += verdict.warnings
     return report
 
 
-def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFile], *, whole: bool) -> Report:
-    """`whole` says that every node is selected, so a patch folder that reaches none of them is a stray."""
+def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFile]) -> Report:
     report = Report(notes=workspace.pin_notes())
-    uuids, claims = [], {}
+    workspace.values()  # a fault in the values shows even before there is a node
+    claims = {}
     for file in selected:
         report.checked.append(file.file)
         if composed := _compose(workspace, file, report):
-            report.warnings += composed.notes + [warning.in_file(file.file) for warning in composed.warnings]
+            report.warnings += (warning.in_file(file.file) for warning in composed.notes + composed.warnings)
             claims[file.file] = lint.summarise(composed.config)
-        if workspace.scopes.has_machines and (facts := workspace.facts.load(file.name)):
-            uuids.append(facts.uuid)
-    report.warnings += lint.check_cluster(claims)
-    if whole:
-        sets = [name for file in selected if file.modeline for name in file.modeline.sets]
-        report.warnings += workspace.scopes.strays([file.name for file in selected], uuids, sets)
+    report.warnings += fleet.warnings(workspace, selected, claims)
     report.notes += workspace.stand_in_notes()
     report.failures, report.warnings = (
         list(dict.fromkeys(report.failures)),

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import jinja2
-from jinja2 import ext, lexer, sandbox
+from jinja2 import compiler, ext, lexer, sandbox
+from jinja2 import nodes as syntax
 
 from .. import errors, limits
 from ..secrets import redaction
@@ -40,7 +41,17 @@ class _Undefined(jinja2.StrictUndefined):
         return f"there is no key `{name}`" + (f"; {guess}" if guess else "")
 
 
+class _CodeGenerator(compiler.CodeGenerator):
+    def visit_For(self, node: syntax.For, frame: compiler.Frame) -> None:
+        # Each loop starts with a call, and calls look at the clock.
+        check = syntax.EnvironmentAttribute("unchanged")
+        node.iter = syntax.Call(check, [node.iter], [], None, None, lineno=node.lineno)
+        super().visit_For(node, frame)
+
+
 class _Environment(sandbox.ImmutableSandboxedEnvironment):
+    code_generator_class = _CodeGenerator
+    unchanged = staticmethod(lambda value: value)
     intercepted_binops = frozenset(("*", "**"))
     deadline = 0.0
 

@@ -71,7 +71,7 @@ def command(
     if (in_place or output_dir) and not files:
         raise click.UsageError("-I and --output-dir need node files: pass -f")
     from ..actions import selection, template
-    from ..compose import edits
+    from ..compose import edits, fleet
     from ..project import files as project_files
 
     templates = tuple(part for given in templates for part in given.split(","))
@@ -114,6 +114,9 @@ def command(
     if in_place:
         session.console.warn(template.unrecorded_flags(workspace))
     session.console.warn(workspace.stand_in_notes())
+    if files:
+        claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
+        session.console.warn(fleet.warnings(workspace, chosen.files, claims))
     code = _report(session, outcomes)
     changed = [outcome.file for outcome in outcomes if outcome.changed]
     if check:

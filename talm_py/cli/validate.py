@@ -17,7 +17,7 @@ from . import options, state
     type=click.Choice(["metal", "cloud", "container"]),
     help="With -c, the platform. Default: metal.",
 )
-@click.option("--strict", is_flag=True, help="Count warnings as errors.")
+@click.option("--strict", is_flag=True, help="Count warnings as errors; with -c, those that Talos counts.")
 @options.output_format
 @options.rendering
 @state.pass_session
@@ -36,19 +36,19 @@ def command(
 
     try:
         if config:
-            report = validate.config(config, session.schema(), mode or "metal", session.redactor)
+            report = validate.config(
+                config, session.schema(), mode or "metal", session.redactor, strict=strict
+            )
         else:
             from ..actions import selection
 
             workspace = session.workspace(files, stand_ins=True)
             has_nodes = files or workspace.project.node_files()
             chosen = selection.select(workspace, files).files if has_nodes else []
-            report = validate.project(
-                workspace, chosen, whole=len(chosen) >= len(workspace.project.node_files())
-            )
+            report = validate.project(workspace, chosen)
     except errors.TalmError as error:
         report = validate.Report(failures=list(error.problems))
-    valid, console = report.is_valid(strict=strict), session.console
+    valid, console = report.is_valid(strict=strict and not config), session.console
     if output == "json":
         groups = {"errors": report.failures, "warnings": report.warnings, "notes": report.notes}
         console.json(

@@ -88,6 +88,13 @@ def finished(
     rendering: render.Render, stack: layers.Stack, notes: list[errors.Problem], scrutiny: Scrutiny
 ) -> Composed:
     rendering.workspace.redactor.add(fields.secrets_of(stack.config))
+    seen = rendering.known.inventory
+    if rendering.workspace.scopes.has_machines and not (seen and seen.uuid):
+        message = "the node's UUID is not known, so no patch under patches/machines/ reaches it"
+        notes = [
+            *notes,
+            errors.Problem(message, rendering.file.where, "record its facts with `talm-py template -I`"),
+        ]
     warnings: list[errors.Problem] = []
     with located(rendering):
         if scrutiny is not Scrutiny.NONE:
@@ -193,11 +200,6 @@ def scoped_layers(rendering: render.Render, others: Sequence[layers.Layer]) -> l
     declared = layers.machine_type(others)
     role = "controlplane" if declared and declared.text in ("controlplane", "init") else "worker"
     uuid = rendering.known.inventory.uuid if rendering.known.inventory else ""
-    if not uuid and workspace.scopes.has_machines:
-        message = "the node's UUID is not known, so no patch under patches/machines/ reaches it"
-        rendering.notes.append(
-            errors.Problem(message, file.where, "record its facts with `talm-py template -I`")
-        )
     patches = workspace.scopes.for_node(file.name, uuid, role, file.modeline.sets if file.modeline else ())
     return [layers.Layer(layers.Role.SCOPED, _patch_documents(rendering, patch, role)) for patch in patches]
 

@@ -111,7 +111,7 @@ class Refresh:
         composed, mixed = None, tuple[errors.Problem, ...]()
         try:
             composed = node.finished(fresh, node.stacked(fresh, file, side_patches), [], scrutiny)
-            notes += composed.warnings + self._leaving(composed.config)
+            notes += composed.notes + composed.warnings + self._leaving(composed.config)
         except node.NeedsSecretsError as error:
             notes += error.problems
         except mixing.MixedContractError as error:

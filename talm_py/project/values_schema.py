@@ -13,6 +13,7 @@ from . import files, layout
 from . import vault as vaults
 
 NAME = "values.schema.json"
+_USE = r"""(?:!ref +["']?|Values\.|Values(?:\[|\.get\()["'])"""
 
 
 class _NoRemoteSchemas(dict[str, Any]):
@@ -90,15 +91,10 @@ class Checker:
         """A key of the user's own, rather than a slip: the project uses it, or it is an unrelated secret."""
         if self._schema.get("additionalProperties") is not False:
             return False
-        if node.source.file in self._vault.secret_files and not decode.suggestion(
-            key, self._schema.get("properties", {})
-        ):
+        is_near_miss = decode.suggestion(key, self._schema.get("properties", {}), closeness=0.9)
+        if node.source.file in self._vault.secret_files and not is_near_miss:
             return True
-        return bool(
-            re.search(
-                rf"""(?:!ref +["']?|Values\.|Values(?:\[|\.get\()["']){re.escape(key)}(?![\w-])""", self._uses
-            )
-        )
+        return re.search(rf"{_USE}{re.escape(key)}(?![\w-])", self._uses) is not None
 
     @functools.cached_property
     def _uses(self) -> str:

@@ -48,8 +48,8 @@ class Vault:
             source = self.existing(path)
             if source is None:
                 raise sops.LockedError(
-                    f"the cluster's secrets are missing: there is no {self._project.name_of(path)} and no encrypted twin",
-                    hint="restore them; only `talm-py init` makes secrets, and new ones would not fit a running cluster",
+                    f"the cluster's secrets are missing: no {self._project.name_of(path)}, no encrypted twin",
+                    hint="restore them; only `talm-py init` makes secrets, and new ones fit no running cluster",
                 )
             bundle = bundles.Bundle.from_data(self.open(source)[0].data(), self._project.name_of(source))
         except sops.LockedError:

@@ -19,9 +19,9 @@ def label(kind: str, path: nodes.Path) -> str:
     return nodes.spell_path(path if kind == schemas.LEGACY else (kind, *path)) or "the document"
 
 
-def suggestion(word: str, choices: Iterable[str]) -> str | None:
+def suggestion(word: str, choices: Iterable[str], closeness: float = 0.7) -> str | None:
     by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=closeness)
     return f"did you mean `{by_lower[close[0]]}`?" if close else None
 
 

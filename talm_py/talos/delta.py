@@ -7,6 +7,7 @@ from . import diff, directives, merge
 from . import schema as schemas
 
 _HEADER = ("apiVersion", "kind", "name")
+_NAMING_KEYS = ("address", "name", "interface", "path", "mountPath", "destination", "network", "gateway")
 
 
 def between(before: configs.Config, after: configs.Config) -> list[nodes.Node]:
@@ -46,6 +47,21 @@ def _replacing(node: nodes.Node) -> nodes.Node:
     if isinstance(node, nodes.Seq):
         return nodes.Seq([_directive("replace", node), *node.items], nodes.Source(node.source.file), 0)
     return _directive("replace", node, node.entries) if isinstance(node, nodes.Map) else node
+
+
+def _item_delete(item: nodes.Node, siblings: nodes.Seq, field: schemas.Field) -> nodes.Map | None:
+    """An order that picks this item alone, by a key that names it and holds no secret."""
+    if not isinstance(item, nodes.Map) or field.type.item.kind != "struct":
+        return None
+    for key in _NAMING_KEYS:
+        twins = [
+            other
+            for other in siblings.items
+            if isinstance(other, nodes.Map) and other.text(key) == item.text(key)
+        ]
+        if item.text(key) and len(twins) == 1:
+            return _directive("delete", item, {key: item.entries[key]})
+    return None
 
 
 def _as_written(node: nodes.Node) -> nodes.Node:
@@ -116,13 +132,17 @@ class _Maker:
             rest = new.items[len(identities) :]
             if unique and self._appendable(rest, old.items, field):
                 return nodes.Seq(changed + rest, nodes.Source(new.source.file), 0)
-        shared = next(
-            (at for at, (a, b) in enumerate(zip(old.items, new.items, strict=False)) if not diff.same(a, b)),
-            None,
-        )
-        rest = new.items[len(old.items) :]
-        if shared is None and rest and self._appendable(rest, old.items, field):
-            return nodes.Seq(rest, nodes.Source(new.source.file), 0)
+        kept: list[nodes.Node] = []
+        deletes = []
+        for item in old.items:
+            if len(kept) < len(new.items) and diff.same(item, new.items[len(kept)]):
+                kept.append(item)
+            else:
+                deletes.append(_item_delete(item, old, field))
+        rest = new.items[len(kept) :]
+        orders: list[nodes.Node] = [delete for delete in deletes if delete]
+        if len(orders) == len(deletes) and self._appendable(rest, kept, field):
+            return nodes.Seq(orders + rest, nodes.Source(new.source.file), 0)
         return _replacing(new)
 
     def _appendable(self, items: list[nodes.Node], present: list[nodes.Node], field: schemas.Field) -> bool:

@@ -80,11 +80,29 @@ def test_render_apply_render_gives_the_same_bytes(new_project, lab, name, versio
     [
         (
             "v1.11",
-            "machine:\n  network:\n    hostname: other\n    interfaces:\n      - {interface: eno2, addresses: [172.16.0.4/24], mtu: 1400, vlans: [{vlanId: 5}]}\n",
+            "machine:\n"
+            "  network:\n"
+            "    hostname: other\n"
+            "    interfaces:\n"
+            "      - {interface: eno2, addresses: [172.16.0.4/24], mtu: 1400, vlans: [{vlanId: 5}]}\n",
         ),
         (
             "v1.12",
-            "apiVersion: v1alpha1\nkind: LinkConfig\nname: eno2\nmtu: 1400\naddresses: [{address: 172.16.0.4/24}]\n---\napiVersion: v1alpha1\nkind: VLANConfig\nname: eno2.5\nvlanID: 5\nparent: eno2\n---\napiVersion: v1alpha1\nkind: HostnameConfig\nhostname: other\n",
+            "apiVersion: v1alpha1\n"
+            "kind: LinkConfig\n"
+            "name: eno2\n"
+            "mtu: 1400\n"
+            "addresses: [{address: 172.16.0.4/24}]\n"
+            "---\n"
+            "apiVersion: v1alpha1\n"
+            "kind: VLANConfig\n"
+            "name: eno2.5\n"
+            "vlanID: 5\n"
+            "parent: eno2\n"
+            "---\n"
+            "apiVersion: v1alpha1\n"
+            "kind: HostnameConfig\n"
+            "hostname: other\n",
         ),
     ],
 )
@@ -144,7 +162,10 @@ def test_facts_hold_no_passing_state(project):
 
 def test_a_wireguard_key_reaches_the_node_and_no_committed_file(new_project):
     project = new_project("v1.11")
-    running = f"machine:\n  token: abcdef.0123456789abcdef\n  network:\n    interfaces:\n      - interface: wg0\n        wireguard: {{privateKey: {WIREGUARD_KEY}}}\n"
+    running = (
+        "machine:\n  token: abcdef.0123456789abcdef\n  network:\n    interfaces:\n"
+        f"      - interface: wg0\n        wireguard: {{privateKey: {WIREGUARD_KEY}}}\n"
+    )
     path = Node().uplink().running(running).file(project)
     file = project.add_node(facts=path)
     before = project.files()
@@ -157,7 +178,12 @@ def test_a_wireguard_key_reaches_the_node_and_no_committed_file(new_project):
 def test_lookups_are_recorded(project, lab):
     project.append(
         "templates/worker.yaml",
-        '---\nmachine:\n  nodeLabels:\n    serial: {{ lookup("systeminformation", "", "systeminformation").spec.serialnumber }}\n    links: {{ lookup("links").items | length | string }}\n    none: {{ "some" if lookup("links", "", "eth9") else "none" }}\n',
+        "---\n"
+        "machine:\n"
+        "  nodeLabels:\n"
+        '    serial: {{ lookup("systeminformation", "", "systeminformation").spec.serialnumber }}\n'
+        '    links: {{ lookup("links").items | length | string }}\n'
+        '    none: {{ "some" if lookup("links", "", "eth9") else "none" }}\n',
     )
     node = lab.add(support.fixture("single-nic"))
     file = project.ok("discover", "--nodes", node.address, "-i", "-t", "templates/worker.yaml").out.strip()

@@ -1,0 +1,22 @@
+"""Warnings that only show across nodes."""
+
+from collections.abc import Mapping, Sequence
+
+from .. import errors
+from ..project import nodefile
+from ..talos import lint
+from . import workspace as workspaces
+
+
+def warnings(
+    workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFile], claims: Mapping[str, lint.Summary]
+) -> list[errors.Problem]:
+    """A patch folder counts as a stray only when every node of the project is selected."""
+    found = lint.check_cluster(claims)
+    project = workspace.project
+    if {project.name_of(path) for path in project.node_files()} <= {file.file for file in selected}:
+        recorded = (workspace.facts.load(file.name) for file in selected if workspace.scopes.has_machines)
+        sets = [name for file in selected if file.modeline for name in file.modeline.sets]
+        uuids = [facts.uuid for facts in recorded if facts]
+        found += workspace.scopes.strays([file.name for file in selected], uuids, sets)
+    return found

@@ -1,0 +1,112 @@
+import shutil
+
+import pytest
+
+from talm_py.project import presets
+from talm_py.yamltree import reader
+from tests import harness, judges
+
+INIT = ("init", "--preset", "generic", "--name", "lab")
+SECRET_FILES = ("secrets.yaml", "secrets.encrypted.yaml", "talosconfig", "talosconfig.encrypted", "talm.key")
+RENDER = ("template", "-t", harness.CONTROLPLANE, "--offline")
+
+
+def test_pins_endpoints_and_names(tmp_path):
+    project = harness.Project(tmp_path)
+    project.ok(
+        "init", "-p", "cozystack", "-N", "1.10", "--talos-version", "1.6", "--endpoints", "2001:db8::4"
+    )
+    chart = reader.load_data(project.read("Chart.yaml"), "chart")
+    assert chart["name"] == "1.10"
+    assert (chart["templateOptions"]["talosVersion"], chart["templateOptions"]["kubernetesVersion"]) == (
+        "v1.6",
+        "v1.29.7",
+    )
+    assert reader.load_data(project.read("values.yaml"), "values")["endpoint"] == "https://[2001:db8::4]:6443"
+    assert (
+        "2001:db8::4" in judges.talosctl("--talosconfig", tmp_path / "talosconfig", "config", "info").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--name", "Not DNS"], "cannot name a cluster"),
+        (["--preset", "generik"], "there is no preset"),
+        (["--cluster-endpoint", "192.0.2.100:6443"], "needs https, a host and a port"),
+        (["--image", "installer"], "needs a path"),
+        (["--talos-version", "latest"], "not a Talos version"),
+    ],
+)
+def test_bad_flags_write_nothing(tmp_path, flags, message):
+    assert message in harness.Project(tmp_path).refused(*INIT, *flags)
+
+
+def test_clashes_and_nesting_are_refused(project):
+    assert "  templates/worker.yaml\n" in project.refused(*INIT)
+    (project.root / "inner").mkdir()
+    assert "inside the project" in harness.Project(project.root / "inner").refused(*INIT)
+
+
+@pytest.mark.parametrize(
+    "missing", [(), ("secrets.yaml", "talosconfig"), ("secrets.yaml", "talosconfig", "talm.key")]
+)
+def test_force_never_replaces_secrets(project, missing):
+    for name in missing:
+        (project.root / name).unlink()
+    before = project.files()
+    project.ok(*INIT, "--force")
+    assert {name: project.files().get(name) for name in SECRET_FILES} == {
+        name: before.get(name) for name in SECRET_FILES
+    }
+
+
+def test_library_drift_warns_and_is_an_error_when_strict(project):
+    project.write("charts/talm/install.j2", project.read("charts/talm/install.j2").replace("\n", "\r\n"))
+    project.append("templates/worker.yaml", "# mine\n")
+    assert "differs" not in project.ok(*RENDER, "--strict-charts").err
+    project.append("charts/talm/install.j2", "{# changed #}")
+    project.write("charts/talm/stray.j2", "")
+    assert "modified charts/talm/install.j2, extra charts/talm/stray.j2" in project.ok(*RENDER).err
+    project.refused(*RENDER, "--strict-charts")
+    assert "-{# changed #}" in project.ok("init", "--update").out
+    project.ok(*RENDER, "--strict-charts")
+    assert project.read("templates/worker.yaml").endswith("# mine\n")
+    (project.root / presets.LOCK).unlink()
+    project.append("Chart.yaml", "strictCharts: true\n")
+    assert presets.LOCK in project.refused(*RENDER)
+
+
+def test_an_own_preset_and_its_updates(tmp_path):
+    preset = harness.Project(shutil.copytree(judges.ROOT / "presets/generic", tmp_path / "my preset"))
+    (tmp_path / "cluster").mkdir()
+    project = harness.Project(tmp_path / "cluster")
+    project.ok(
+        "init",
+        "--preset",
+        "../my preset",
+        "--name",
+        "lab",
+        "--talos-version",
+        "v1.6",
+        "--cluster-endpoint",
+        harness.ENDPOINT,
+    )
+    chart, values = project.read("Chart.yaml"), project.read("values.yaml")
+    for name in ("templates/worker.yaml", "templates/controlplane.yaml"):
+        preset.append(name, "{# newer: {{ Values.added }} #}\n")
+    preset.append("values.yaml", "\n# A new value.\nadded: 1\n")
+    assert "has changed since it was copied" in project.ok(*RENDER).err
+    project.append("templates/worker.yaml", "# mine\n")
+    before = project.files()
+    stopped = project.run("init", "--update")
+    assert (stopped.code, project.files()) == (1, before)
+    assert "templates/worker.yaml has edits" in stopped.err
+    assert "-# mine" in stopped.out
+    project.ok("init", "--update", "--force")
+    assert project.read("templates/worker.yaml") == preset.read("templates/worker.yaml")
+    assert (project.read("Chart.yaml"), project.read("values.yaml")) == (
+        chart,
+        values + "\n# A new value.\nadded: 1\n",
+    )
+    project.ok(*RENDER, "--strict-charts")
