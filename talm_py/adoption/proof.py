@@ -71,7 +71,7 @@ def finish(
                 hint="this is a fault of talm-py; please report it with these lines",
             )
         try:
-            node.finished(result.render, result.stack, [], node.Scrutiny.DRAFT)
+            node.finished(result.render, result.stack, [], node.Scrutiny.SENDING)
         except errors.TalmError as error:
             report.notes += [
                 errors.Problem(f"{name} cannot be applied as it is: {each.message}", each.where, each.hint)

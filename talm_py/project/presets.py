@@ -115,7 +115,7 @@ def refuse_go_templates(root: pathlib.Path) -> None:
             "this is a Go template, as talm uses; talm-py renders Jinja",
             where=errors.Location(found[0].relative_to(root).as_posix()),
             hint=f"take the project over with `talm-py import --talm {files.shown(root)} --root NEW_FOLDER`, "
-            "which leaves this one as it is",
+            "with a folder outside this one, which stays as it is",
         )
 
 
