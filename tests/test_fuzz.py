@@ -129,14 +129,25 @@ def described(text):
 TARGETS = {
     "modeline": (
         node_file,
-        f'# a\n# talm: nodes=["a","b"], sets=[]\n# talm-py: generated; digest {"0" * 16}\na: 1\n---\n{nodefile.OWN_MARKER}\nb: 1\n',
+        f"# a\n"
+        f'# talm: nodes=["a","b"], sets=[]\n'
+        f"# talm-py: generated; digest {'0' * 16}\n"
+        f"a: 1\n"
+        f"---\n"
+        f"{nodefile.OWN_MARKER}\n"
+        f"b: 1\n",
     ),
     "set": (set_flag("--set"), r"a.b[1].c=1,d={x,y},e=a\,b"),
     "set-json": (set_flag("--set-json"), 'a.b={"c":[1]},d="x"'),
     "merge": (merged, CONFIG),
     "json6902": (
         merged,
-        "- op: add\n  path: /machine/certSANs/0\n  value: b\n- op: move\n  from: /machine/time\n  path: /machine/time\n",
+        "- op: add\n"
+        "  path: /machine/certSANs/0\n"
+        "  value: b\n"
+        "- op: move\n"
+        "  from: /machine/time\n"
+        "  path: /machine/time\n",
     ),
     "facts": (described, FACTS),
     "chart": (

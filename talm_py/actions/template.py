@@ -211,7 +211,8 @@ class Templating:
         if self.options.output_dir is None:
             return Outcome(file=file.file, text=composed.text, notes=notes, claims=claims)
         files.write(
-            [files.Write(self.options.output_dir / f"{file.name}.yaml", composed.text, files.PRIVATE)]
+            [files.Write(self.options.output_dir / f"{file.name}.yaml", composed.text, files.PRIVATE)],
+            durable=False,
         )
         return Outcome(file=file.file, notes=notes, claims=claims)
 

@@ -5,7 +5,7 @@ import re
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import jinja2
 from jinja2 import compiler, ext, lexer, sandbox
@@ -22,11 +22,17 @@ Reader = Callable[[str], str | None]
 _GO_TEMPLATE = re.compile(
     r"\{\{-?\s*(?:(?:include|define|template) \"|\$_ :=|/\*|(?:if|with|range) [.$]|\.Values)"
 )
+_OUR_TYPES = ("talm_py.discovery.", "talm_py.talos.")
 _LINE_MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
 
 
 class InterruptError(Exception):
     """Passes through a render untouched, for the caller to handle."""
+
+
+def _too_large() -> filters.RefusalError:
+    error = limits.exceeded("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
+    return filters.RefusalError(str(error))
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -48,22 +54,34 @@ class _CodeGenerator(compiler.CodeGenerator):
         node.iter = syntax.Call(check, [node.iter], [], None, None, lineno=node.lineno)
         super().visit_For(node, frame)
 
+    def visit_Concat(self, node: syntax.Concat, frame: compiler.Frame) -> None:
+        self.write("environment.bounded(")
+        super().visit_Concat(node, frame)
+        self.write(")")
+
 
 class _Environment(sandbox.ImmutableSandboxedEnvironment):
     code_generator_class = _CodeGenerator
     unchanged = staticmethod(lambda value: value)
-    intercepted_binops = frozenset(("*", "**"))
+    intercepted_binops = frozenset(("*", "**", "+"))
     deadline = 0.0
+    _plain_attributes: ClassVar[set[tuple[type, str]]] = set()
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A key beats a method of the same name, so that `lookup(...).items` is data.
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
-        return super().getattr(obj, attribute)
+        # The sandbox decides by type and name alone, and is slow about it.
+        if (type(obj), attribute) in self._plain_attributes:
+            return getattr(obj, attribute)
+        value = super().getattr(obj, attribute)
+        if type(obj).__module__.startswith(_OUR_TYPES) and not isinstance(value, jinja2.Undefined):
+            self._plain_attributes.add((type(obj), attribute))
+        return value
 
     def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if time.process_time() > self.deadline:
-            raise limits.exceeded("the time to render", limits.TEMPLATE_SECONDS, "seconds")
+            filters.fail(str(limits.exceeded("the time to render", limits.TEMPLATE_SECONDS, "seconds")))
         return super().call(context, function, *args, **kwargs)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
@@ -72,8 +90,14 @@ class _Environment(sandbox.ImmutableSandboxedEnvironment):
         if (repeats and sizes[0] * sizes[1] > limits.TEMPLATE_OUTPUT_BYTES) or (
             operator == "**" and isinstance(left, int) and left.bit_length() * right > limits.MIB
         ):
-            raise limits.exceeded("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
-        return super().call_binop(context, operator, left, right)
+            raise _too_large()
+        return self.bounded(super().call_binop(context, operator, left, right))
+
+    @staticmethod
+    def bounded(value: Any) -> Any:
+        if isinstance(value, str | list | tuple) and len(value) > limits.TEMPLATE_OUTPUT_BYTES:
+            raise _too_large()
+        return value
 
 
 class _LineMarks(ext.Extension):
@@ -179,7 +203,7 @@ class Engine:
             for piece in environment.get_template(name).generate(context):
                 size += len(piece)
                 if size > limits.TEMPLATE_OUTPUT_BYTES:
-                    raise limits.exceeded("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
+                    raise _too_large()
                 pieces.append(piece)
         except InterruptError:
             raise
@@ -197,8 +221,6 @@ def _located(error: Exception, name: str) -> errors.TalmError:
     ]
     where = places[-1] if places else errors.Location(name)
     if isinstance(error, errors.TalmError):
-        if error.problems[0].where is None and not places:
-            return errors.TalmError(error.problems[0].message, where=where, hint=error.problems[0].hint)
         return error
     if isinstance(error, jinja2.TemplateNotFound):
         hint = "name a template by its path in the project, such as templates/controlplane.yaml"

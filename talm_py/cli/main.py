@@ -1,5 +1,6 @@
 """The `talm-py` program. Each command's module is imported only when it is asked for."""
 
+import gc
 import importlib.util
 import os
 import sys
@@ -109,4 +110,8 @@ def main(arguments: Sequence[str]) -> int:
 def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(main(sys.argv[1:]))
+    # Config trees are many small objects with no cycles, which the collector would only walk again and again.
+    gc.set_threshold(100_000, 20, 100)
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

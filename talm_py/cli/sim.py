@@ -3,15 +3,9 @@
 import contextlib
 import signal
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import click
-
-from .. import errors
-from ..discovery import facts
-from ..talos import bundle as bundles
-from ..yamltree import reader
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -40,11 +34,12 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 def command(files: tuple[Path, ...], listen: str, talos_version: str | None, secrets: Path | None) -> None:
     """Run a simulated Talos node, which starts in maintenance mode."""
-    from ..sim import lab, listener  # gRPC and cryptography are slow to import
+    from ..actions import simulate
+    from ..sim import lab, listener
 
     first = listener.loopback(listen)
-    machines = [facts.parse(_read(file), str(file)) for file in files]
-    signer = _bundle(secrets) if secrets else _project_secrets(Path.cwd())
+    machines = list(map(simulate.read_facts, files))
+    signer = simulate.read_bundle(secrets) if secrets else simulate.project_secrets
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     with (
@@ -58,26 +53,3 @@ def command(files: tuple[Path, ...], listen: str, talos_version: str | None, sec
             click.echo(f"certificate fingerprint: {node.fingerprint}")
         while True:
             time.sleep(3600)
-
-
-def _read(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8")
-    except (OSError, UnicodeDecodeError):
-        raise errors.TalmError("cannot read this file as text", where=errors.Location(str(file))) from None
-
-
-def _bundle(file: Path) -> bundles.Bundle:
-    return bundles.Bundle.from_data(reader.load_data(_read(file), str(file)), str(file))
-
-
-def _project_secrets(start: Path) -> Callable[[], bundles.Bundle | None]:
-    """Looked for only when a worker needs them, as `init` may run after the simulator has started."""
-
-    def find() -> bundles.Bundle | None:
-        root = next((folder for folder in (start, *start.parents) if (folder / "Chart.yaml").is_file()), None)
-        with contextlib.suppress(errors.TalmError):
-            return _bundle(root / "secrets.yaml") if root else None
-        return None
-
-    return find

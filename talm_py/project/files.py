@@ -4,7 +4,6 @@ import contextlib
 import errno
 import os
 import pathlib
-import secrets
 import stat
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -56,8 +55,11 @@ def inside(root: pathlib.Path, relative: str, where: errors.Location | None = No
     return path
 
 
-def write(writes: Iterable[Write]) -> None:
-    """Put every file on disk beside its place, and only then move them in: a full disk changes nothing."""
+def write(writes: Iterable[Write], *, durable: bool = True) -> None:
+    """Put every file on disk beside its place, and only then move them in: a full disk changes nothing.
+
+    Files that can be made again need not be `durable` against a power cut, which spares a wait for the disk.
+    """
     staged: list[tuple[pathlib.Path | None, pathlib.Path]] = []
     path = None
     try:
@@ -66,9 +68,9 @@ def write(writes: Iterable[Write]) -> None:
             if each.text is None:
                 staged.append((None, each.path))
             elif not _holds(path, each):
-                temporary = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.talm-tmp")
+                temporary = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.talm-tmp")
                 staged.append((temporary, path))
-                _stage(temporary, path, each.text, each.mode)
+                _stage(temporary, path, each.text, each.mode, durable)
         for source, path in staged:
             if source:
                 source.replace(path)
@@ -93,7 +95,7 @@ def _holds(path: pathlib.Path, wanted: Write) -> bool:
     return same_mode and path.read_bytes() == (wanted.text or "").encode()
 
 
-def _stage(temporary: pathlib.Path, path: pathlib.Path, text: str, mode: int | None) -> None:
+def _stage(temporary: pathlib.Path, path: pathlib.Path, text: str, mode: int | None, durable: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.exists():
         mode = stat.S_IMODE(path.stat().st_mode)
@@ -102,7 +104,8 @@ def _stage(temporary: pathlib.Path, path: pathlib.Path, text: str, mode: int | N
             os.fchmod(file.fileno(), mode)
         file.write(text.encode())
         file.flush()
-        os.fsync(file.fileno())
+        if durable:
+            os.fsync(file.fileno())
 
 
 @contextlib.contextmanager

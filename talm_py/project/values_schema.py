@@ -1,5 +1,6 @@
 """Enforce `values.schema.json`, and point at the line that breaks it."""
 
+import contextlib
 import functools
 import json
 import re
@@ -29,6 +30,7 @@ class _NoRemoteSchemas(dict[str, Any]):
 class Checker:
     def __init__(self, project: layout.Project, vault: vaults.Vault) -> None:
         self._project, self._vault = project, vault
+        self._validator = functools.cache(self._compile)
 
     @functools.cached_property
     def _schema(self) -> Any:
@@ -40,13 +42,12 @@ class Checker:
                 f"not valid JSON: {error.msg}", where=errors.Location(NAME, error.lineno)
             ) from None
 
-    @functools.cached_property
-    def _validate(self) -> Callable[[Any], Any]:
+    def _compile(self, detailed: bool) -> Callable[[Any], Any]:
         import fastjsonschema
 
         try:
             validate: Callable[[Any], Any] = fastjsonschema.compile(
-                self._schema, handlers=_NoRemoteSchemas(), use_default=False
+                self._schema, handlers=_NoRemoteSchemas(), use_default=False, detailed_exceptions=detailed
             )
         except Exception as error:  # the library reports a malformed schema with whatever Python raised
             raise errors.TalmError(
@@ -63,11 +64,15 @@ class Checker:
         entries = {
             key: node for key, node in tree.entries.items() if key in known or not self._is_own(key, node)
         }
+        # A validator that can say what is wrong takes several times as long to build.
+        with contextlib.suppress(fastjsonschema.JsonSchemaValueException):
+            self._validator(False)(self._data(tree.having(entries)))
+            return
         # The library stops at the first fault, so each faulty key is set aside in turn.
         problems: list[errors.Problem] = []
         while True:
             try:
-                self._validate(self._data(tree.having(entries)))
+                self._validator(True)(self._data(tree.having(entries)))
                 break
             except fastjsonschema.JsonSchemaValueException as fault:
                 path, problem = _explain(fault, tree.having(entries))

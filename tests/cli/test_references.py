@@ -94,7 +94,13 @@ def test_a_bad_value_fails_as_the_literal_does(node, fragment):
 
 
 def test_embedded_yaml_and_json(node):
-    secret = "!yaml\n        apiVersion: v1\n        kind: Secret\n        stringData:\n          password: !ref registry.password"
+    secret = (
+        "!yaml\n"
+        "        apiVersion: v1\n"
+        "        kind: Secret\n"
+        "        stringData:\n"
+        "          password: !ref registry.password"
+    )
     composed(node, [MANIFEST + secret, JSON_FILE + "!json {auth: !ref registry.auth, port: !ref port}"])
     legacy = node.full()["v1alpha1"]
     manifest = legacy["cluster"]["inlineManifests"][0]["contents"]

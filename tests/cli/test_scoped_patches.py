@@ -125,7 +125,9 @@ def test_explain_names_the_base_the_chart_and_what_was_removed(node):
     node.append(FILE, "machine:\n  features:\n    kubePrism:\n      $patch: delete\n")
     lines = node.read(FILE).splitlines()
     assert node.ok("explain", "-f", FILE, "machine.features.kubePrism.port").out == (
-        f"machine.features.kubePrism.port: (removed)\n    by own part, {FILE}:{len(lines) - 1}\n    overrides 7445 from base\n"
+        f"machine.features.kubePrism.port: (removed)\n"
+        f"    by own part, {FILE}:{len(lines) - 1}\n"
+        f"    overrides 7445 from base\n"
     )
     assert node.ok("explain", "-f", FILE, "BondConfig/bond1.miimon").out == (
         f"BondConfig/bond1.miimon: 100\n    from chart, {FILE}:{lines.index('miimon: 100') + 1}\n"

@@ -1,0 +1,212 @@
+"""`make bench`: talm-py beside what operators script with talosctl, measured in one run."""
+
+import argparse
+import compileall
+import os
+import pathlib
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+from talm_py.discovery import facts
+from talm_py.sim import faults, lab
+from tests import harness, judges
+from tests.discovery.made_up import Node
+
+PROGRAM = [sys.executable, "-m", "talm_py"]
+RENDER = ["template", "-f", "nodes/", "--offline", "--full", "--output-dir", "out"]
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+HEAVY = ("jinja2", "grpclib", "google", "cryptography", "pyrage")
+
+
+def machine(number):
+    """Two NICs in a bond with two VLANs, and three disks. No two machines share a name, address or serial."""
+    host = f"{number // 250}.{number % 250 + 2}"
+    node = Node(f"n{number}", disk=False)
+    for port in (0, 1):
+        mac = f"02:00:5e:{port:02x}:{number // 256:02x}:{number % 256:02x}"
+        node.link(f"eno{port}", master="bond0", hardwareAddr=mac, permanentAddr=mac, driver="ixgbe")
+    settings = {"mode": "802.3ad", "xmitHashPolicy": "layer3+4", "lacpRate": "fast", "miimon": 100}
+    node.link("bond0", "bond", bondMaster=settings | {"updelay": 200, "downdelay": 200})
+    node.vlan("bond0", 10).address("bond0.10", f"10.10.{host}/16").route("bond0.10", "10.10.0.1")
+    node.vlan("bond0", 20).address("bond0.20", f"10.20.{host}/16")
+    for name in ("sda", "sdb", "sdc"):
+        node.disk(name, model="EXAMPLE SSD", serial=f"S{number}{name}", wwid=f"naa.{number}{name}")
+    return node.text()
+
+
+def new_project(root):
+    root.mkdir()
+    project = harness.Project(root)
+    project.ok(
+        "init",
+        "-p",
+        "generic",
+        "-N",
+        "lab",
+        "--cluster-endpoint",
+        harness.ENDPOINT,
+        "--talos-version",
+        "v1.12",
+    )
+    return project
+
+
+def fleet(root, size):
+    project = new_project(root)
+    for number in range(size):
+        role = "controlplane" if number < 3 else "worker"
+        project.write(f"nodes/n{number}.yaml", f'# talm: templates=["templates/{role}.yaml"]\n')
+        project.write(f"facts/n{number}.yaml", machine(number))
+    project.ok("template", "-f", "nodes/", "-I", "--offline")
+    return root
+
+
+def timed(command, cwd):
+    """Seconds and peak MiB. A child's peak starts at its parent's size, so a small process does the measuring."""
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURE, *command], cwd=cwd, stdout=subprocess.PIPE, check=True
+    )
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def ours(root):
+    shutil.rmtree(root / "out", ignore_errors=True)
+    result = timed([*PROGRAM, *RENDER], root)
+    assert len(list(root.glob("out/*.yaml"))) == len(list(root.glob("nodes/*.yaml")))
+    return result
+
+
+def baseline(root):
+    """Each node file is the patch, with the `auto` that talosctl needs beside a hostname."""
+    (root / "patch").mkdir(exist_ok=True)
+    total = 0
+    for file in sorted(root.glob("nodes/*.yaml")):
+        text = file.read_text()
+        (root / "patch" / file.name).write_text(text.replace("\nhostname:", '\nauto: "off"\nhostname:'))
+        role = "controlplane" if "type: controlplane" in text else "worker"
+        generate = [
+            "talosctl",
+            "gen",
+            "config",
+            "lab",
+            harness.ENDPOINT,
+            "--with-secrets",
+            "secrets.yaml",
+            "-t",
+            role,
+        ]
+        generate += [
+            "--config-patch",
+            f"@patch/{file.name}",
+            "--with-docs=false",
+            "--with-examples=false",
+            "-o",
+            "-",
+        ]
+        start = time.perf_counter()
+        (root / "theirs.yaml").write_bytes(
+            subprocess.run(generate, cwd=root, check=True, capture_output=True).stdout
+        )
+        subprocess.run(
+            ["talosctl", "validate", "-m", "metal", "-c", "theirs.yaml"],
+            cwd=root,
+            check=True,
+            capture_output=True,
+        )
+        total += time.perf_counter() - start
+    return total
+
+
+def discovery(folder, size, repeats):
+    times = []
+    with lab.running() as nodes:
+        added = [nodes.add(facts.parse(machine(number), "facts")) for number in range(size)]
+        for node in added:
+            node.inject(faults.Fault.LATENCY, seconds=0.05, times=None)
+        for repeat in range(repeats):
+            root = new_project(folder / f"discover{size}-{repeat}").root
+            addresses = ",".join(node.address for node in added)
+            times.append(
+                timed(
+                    [*PROGRAM, "discover", "--nodes", addresses, "-i", "-t", "templates/worker.yaml"], root
+                )[0]
+            )
+    return statistics.median(times)
+
+
+def heavy_imports():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "talm_py", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return sorted(
+        {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()} & set(HEAVY)
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each measurement; the median counts")
+    repeats = parser.parse_args().repeats
+    if not shutil.which("talosctl"):
+        sys.exit("the baseline needs talosctl on PATH")
+    compileall.compile_dir(judges.ROOT / "talm_py", quiet=1)  # as pip does when it installs
+    print(
+        f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores; medians of {repeats} runs"
+    )
+
+    def row(work, measured, target, met):
+        print(f"{work:<24}{measured:<66}{target:<28}{'met' if met else 'MISSED'}", flush=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = pathlib.Path(scratch)
+        one, many, most = (fleet(folder / str(size), size) for size in (1, 200, 2000))
+        pairs = [(ours(one)[0], baseline(one)) for _ in range(repeats * 3)]
+        mine, theirs = map(statistics.median, zip(*pairs, strict=True))
+        row(
+            "1 node",
+            f"{mine:.3f} s, talosctl {theirs:.3f} s: {mine / theirs:.1f} times as long",
+            "at most 3 times",
+            mine <= 3 * theirs,
+        )
+        mine, theirs = statistics.median(ours(many)[0] for _ in range(repeats)), baseline(many)
+        row(
+            "200 nodes",
+            f"{mine:.2f} s, talosctl {theirs:.1f} s (one run): {theirs / mine:.1f} times faster",
+            "at least 10 times",
+            theirs >= 10 * mine,
+        )
+        runs = [ours(most) for _ in range(repeats)]
+        large, peak = statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+        row(
+            "2,000 nodes",
+            f"{large:.1f} s: {large / mine:.1f} times 200 nodes; {peak:.0f} MiB",
+            "at most 11 times, 400 MiB",
+            large <= 11 * mine and peak < 400,
+        )
+        single, fifty = discovery(folder, 1, repeats), discovery(folder, 50, repeats)
+        row(
+            "discovering 50 nodes",
+            f"{fifty:.2f} s, one node {single:.2f} s: {fifty / single:.1f} times",
+            "at most 5 times",
+            fifty <= 5 * single,
+        )
+    heavy = heavy_imports()
+    row("--help", f"imports {', '.join(heavy) or 'no Jinja, gRPC or crypto'}", "none of them", not heavy)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""Files as people save them give the clean result, or a message that names the cause."""
+
+import pytest
+
+FILE = "nodes/cp1.yaml"
+FILES = ["Chart.yaml", "values.yaml", FILE, "patches/cluster/a.yaml", "facts/cp1.yaml", "secrets.yaml"]
+HARMLESS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "bom": lambda text: "\ufeff" + text,
+    "trailing separator": lambda text: text + "---\n",
+    "leading separator": lambda text: "---\n" + text,
+    "no final newline": lambda text: text.rstrip("\n"),
+    "trailing space": lambda text: text.replace("\n", " \n"),
+}
+
+
+@pytest.fixture
+def node(new_project):
+    project = new_project(folder="mon répertoire")
+    project.write("patches/cluster/a.yaml", "machine:\n  env:\n    A: b\n")
+    project.append(project.add_node(), "machine:\n  env:\n    B: c\n")
+    return project
+
+
+@pytest.mark.parametrize("variant", HARMLESS)
+def test_harmless_forms_change_nothing(node, variant):
+    sent = node.ok("template", "-f", FILE, "--full")
+    for name in FILES:
+        node.write(name, HARMLESS[variant](node.read(name)))
+    assert node.ok("template", "-f", FILE, "--full") == sent
+    assert "carried" not in node.ok("template", "-f", FILE, "-I", "--offline").err
+    assert node.ok("template", "-f", FILE, "--full") == sent
+
+
+def test_templates_saved_on_windows(node):
+    for name in node.files():
+        if name.startswith(("templates/", "charts/")) or name in ("values.schema.json", "talm.key"):
+            node.write(name, "\ufeff" + node.read(name).replace("\n", "\r\n"))
+    (node.root / "secrets.yaml").unlink()
+    node.ok("template", "--check", "--strict-charts")
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_tabs_and_utf16_are_named(node, name):
+    text = node.read(name)
+    node.write(name, text.replace("\n  ", "\n\t", 1))
+    error = node.refused("template", "-f", FILE, "--full")
+    assert f"{name}:" in error
+    assert "indented with a tab" in error
+    (node.root / name).write_bytes(text.encode("utf-16"))
+    assert f"{name}: the file is not UTF-8" in node.refused("template", "-f", FILE, "--full")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("Chart.yaml", "has no `name`"),
+        ("values.yaml", "there is no key"),
+        (FILE, "no modeline"),
+        ("facts/cp1.yaml", "holds no facts"),
+        ("secrets.yaml", "not a Talos secrets bundle"),
+    ],
+)
+def test_empty_files(node, name, message):
+    node.write(name, "")
+    assert message in node.refused("template", "-f", "nodes", "--full")
+
+
+@pytest.mark.parametrize(
+    ("first", "message"),
+    [
+        ('# talm: nodes=["a"', "modeline is malformed"),
+        ("# talm: nodes=[a]", "modeline is malformed"),
+        ('a: 1\n# talm: nodes=["a"]', "below YAML content"),
+        ('# talm: nodes=["a"]\n# talm: nodes=["b"]', "second modeline"),
+    ],
+)
+def test_bad_modelines(project, first, message):
+    project.write("nodes/a.yaml", first + "\n")
+    error = project.refused("template", "-f", "nodes/a.yaml", "--offline")
+    assert f"nodes/a.yaml:{first.count(chr(10)) + 1}: " in error
+    assert message in error
+
+
+def test_names_with_spaces_and_accents(node):
+    file = node.add_node("nœud un", "bridge")
+    node.write("patches/nodes/nœud un/réglage.yaml", "machine:\n  env: {C: d}\n")
+    assert node.full(file)["v1alpha1"]["machine"]["env"] == {"A": "b", "C": "d"}
+    node.ok("template", "-f", "nodes", "--full", "--output-dir", "ma sortie")
+    assert (node.root / "ma sortie/nœud un.yaml").stat().st_mode & 0o777 == 0o600
+    assert node.read("ma sortie/.gitignore") == "*\n"
+
+
+def test_whole_configs_never_land_among_committed_files(node):
+    for folder in (".", "nodes", "patches/cluster"):
+        assert "hold secrets" in node.refused("template", "-f", FILE, "--full", "--output-dir", folder)
+
+
+def test_two_files_cannot_share_a_name(node):
+    node.write("nodes/rack2/cp1.yml", node.read(FILE))
+    assert "share the name `cp1`" in node.refused("template", "-f", FILE, "--full")

@@ -1,0 +1,139 @@
+"""The program as a process: limits, full disks, kills, signals, pipes and other runs."""
+
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from talm_py.project import files
+from tests import harness, judges
+
+FILE = "nodes/cp1.yaml"
+PROGRAM = [sys.executable, "-m", "talm_py"]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(judges.ROOT)}
+REFRESH = ["template", "-f", FILE, "-I", "--offline"]
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))
+
+
+def start(project, arguments, limits=(), program=PROGRAM, **options):
+    def restrict():
+        for which, limit in limits:
+            resource.setrlimit(which, (limit, limit))
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.Popen(
+        [*program, *arguments], cwd=project.root, env=ENVIRONMENT, text=True, preexec_fn=restrict, **pipes
+    )
+
+
+def finish(process):
+    _, error = process.communicate(timeout=60)
+    return process.returncode, error
+
+
+@pytest.fixture
+def node(project):
+    project.add_node()
+    return project
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("patches/cluster/a.yaml", BOMB),
+        ("values.yaml", "a: " + "[" * 100_000),
+        ("facts/cp1.yaml", "#" * 17_000_000),
+        (
+            "patches/cluster/a.j2",
+            "{% for a in range(99999) %}{% for b in range(99999) %}aaaaaaaaaaaaaaaa{% endfor %}{% endfor %}",
+        ),
+        (
+            "patches/cluster/a.j2",
+            "{% set n = namespace(s='a') %}{% for a in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
+        ),
+    ],
+    ids=["aliases", "nesting", "size", "output", "doubling"],
+)
+def test_past_a_limit_input_is_refused_within_caps(node, name, text):
+    node.write(name, text)
+    caps = [(resource.RLIMIT_AS, 2**30), (resource.RLIMIT_CPU, 20)]
+    code, error = finish(start(node, ["template", "-f", FILE, "--full"], caps))
+    assert code == 1
+    assert error.startswith(f"error: {name}")
+    assert "over the limit" in error
+
+
+def test_a_full_disk_changes_nothing(node):
+    node.set_values({"certSANs": ["new.example.com"]})
+    before = node.files()
+    code, error = finish(start(node, REFRESH, [(resource.RLIMIT_FSIZE, 500)]))
+    assert (code, node.files()) == (1, before)
+    assert f"{FILE}: cannot write the file" in error
+
+
+@pytest.mark.parametrize(("call", "count"), [("fsync", 1), ("fsync", 2), ("replace", 1), ("replace", 2)])
+def test_a_kill_leaves_each_file_old_or_new(node, new_project, call, count):
+    moved = [*REFRESH[:-1], "--facts", str(harness.fixture("bridge"))]
+    old, other = node.files(), new_project(folder="other")
+    other.add_node()
+    other.ok(*moved)
+    killer = (
+        f"import os, sys; from talm_py.cli import main; real, calls = os.{call}, []\n"
+        f"os.{call} = lambda *a: os.kill(os.getpid(), 9) if calls.append(1) or len(calls) == {count} else real(*a)\n"
+        "main.run()"
+    )
+    assert finish(start(node, moved, program=[sys.executable, "-c", killer]))[0] == -signal.SIGKILL
+    for name in (FILE, "facts/cp1.yaml"):
+        assert node.files()[name] in (old[name], other.files()[name])
+    node.ok(*moved)
+    assert node.read(FILE) == other.read(FILE)
+
+
+def test_a_second_writer_is_refused(node):
+    with files.locked(node.root):
+        code, error = finish(start(node, REFRESH))
+    assert code == 1
+    assert "another talm-py is changing this project" in error
+
+
+def test_a_closed_pipe_ends_quietly(node):
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = start(node, ["explain", "-f", FILE], stdout=writing)
+    os.close(writing)
+    assert finish(process) in ((1, ""), (141, ""))
+
+
+def test_ctrl_c_ends_quietly(node):
+    before = node.files()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        process = start(node, [*REFRESH[:-1], "-i", "--nodes", f"127.0.0.1:{silent.getsockname()[1]}"])
+        with silent.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            code, error = finish(process)
+    assert (code, error.strip(), node.files()) == (130, "", before)
+
+
+@pytest.mark.parametrize("completing", [False, True])
+def test_help_and_completion_import_nothing_slow(completing):
+    asked = (
+        {"_TALM_PY_COMPLETE": "bash_complete", "COMP_WORDS": "talm-py te", "COMP_CWORD": "1"}
+        if completing
+        else {}
+    )
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *PROGRAM[1:], "--help"],
+        env=ENVIRONMENT | asked,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert "template" in done.stdout
+    assert "click" in imported
+    assert not imported & {"jinja2", "grpclib", "google", "cryptography", "pyrage", "ruamel", "rich", "celpy"}
