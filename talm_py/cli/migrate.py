@@ -1,0 +1,79 @@
+"""talm-py migrate."""
+
+import pathlib
+import sys
+
+import click
+
+from . import options, state
+
+
+@click.command("migrate")
+@click.option(
+    "--to", "version", required=True, metavar="VERSION", help="The Talos contract: v1.12, v1.13 or v1.14."
+)
+@click.option(
+    "-c",
+    "--config",
+    type=options.PATH,
+    help="Convert this config or patch to stdout; needs no project. - is stdin.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@click.option(
+    "--accept-changes", is_flag=True, help="Go on although a setting would change that is no new default."
+)
+@click.option(
+    "--kubernetes-version", metavar="VERSION", help="Also move the Kubernetes pin, to this version."
+)
+@state.pass_session
+def command(
+    session: state.Session,
+    version: str,
+    config: pathlib.Path | None,
+    dry_run: bool,
+    accept_changes: bool,
+    kubernetes_version: str | None,
+) -> None:
+    """Move a project, a config or a patch to a newer Talos contract, and compare its settings."""
+    if config and (dry_run or kubernetes_version):
+        raise click.UsageError("--dry-run and --kubernetes-version are for a project; -c writes no file")
+    if config:
+        _file(session, config, version, accept_changes)
+        return
+    from ..actions import migrate
+
+    console = session.console
+    chosen = migrate.Options(
+        version=version, kubernetes_version=kubernetes_version, accept=accept_changes, dry_run=dry_run
+    )
+    plan = migrate.run(session.project().root, chosen, session.redactor)
+    console.warn(plan.notes, "note")
+    if dry_run:
+        console.diff(plan.diff)
+    for files, lines in plan.report:
+        console.result(
+            f"{', '.join(files)}: {'effective settings differ' if lines else 'same effective settings'}\n"
+        )
+        console.result("".join(f"  {line}\n" for line in lines))
+    if not plan.changed:
+        console.say(f"nothing to migrate: the project is on {plan.contract}")
+    else:
+        console.say(
+            f"{'would migrate' if dry_run else 'migrated'} to {plan.contract}: {', '.join(plan.changed)}"
+        )
+
+
+def _file(session: state.Session, path: pathlib.Path, version: str, accept: bool) -> None:
+    from ..actions import migrate_file
+    from ..project import files
+    from ..talos import schema
+
+    release = schema.Schema(migrate_file.target(version))
+    name, text = ("stdin", sys.stdin.read()) if str(path) == "-" else (str(path), files.read(path, str(path)))
+    result = migrate_file.run(text, name, release, session.redactor, accept=accept)
+    session.console.warn(result.notes, "note")
+    for difference in result.differences or ():
+        session.console.say(f"differs: {difference.shown(session.redactor)}")
+    if result.differences == []:
+        session.console.say("same effective settings")
+    session.console.result(result.text)
