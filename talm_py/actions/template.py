@@ -7,14 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from .. import errors
-from ..compose import edits, node, refresh, render
-from ..compose import workspace as workspaces
+from ..compose import edits, node, refresh
 from ..discovery import facts as node_facts
 from ..project import files, nodefile
 from ..project import modeline as modelines
 from ..talos import lint
 from ..yamltree import writer
-from . import connection
+from . import connection, template_notes
 
 
 class Output(enum.Enum):
@@ -70,11 +69,7 @@ class Templating:
         if options.output is Output.FULL:
             self.workspace.bundle  # noqa: B018 - missing secrets are one error, not one for each node
         if options.output_dir:
-            files.write(
-                [files.Write(options.output_dir / ".gitignore", "*\n")]
-                if _may_ignore(self.workspace, options.output_dir)
-                else []
-            )
+            self.workspace.project.prepare_output(options.output_dir)
         if any(map(self.dials, selected)):
             from . import template_live  # gRPC is slow to import
 
@@ -185,26 +180,33 @@ class Templating:
                 raise errors.ProblemsError(result.mixed)
             return self._full(file, result.composed, result.notes)
         if output is Output.IN_PLACE:
-            path = self.workspace.project.root / file.file
-            writes = [self.workspace.facts.write(file.name, result.facts)] if result.facts else []
-            files.write([*writes, files.Write(path, text)])
+            self._save(file, result)
             text = ""
         elif output is Output.CHECK:
             # A stand-in can be masked in other places than the real secret was.
             changed = changed and (
                 file.edited or not self.workspace.vault.stood_in or node.differs(result.render, file)
             )
-            return Outcome(
-                file=file.file, changed=changed, text=_difference(file, result.file) if changed else ""
-            )
+            difference = template_notes.difference(file, result.file, self.workspace) if changed else ""
+            return Outcome(file=file.file, changed=changed, text=difference)
         elif output is Output.RAW:
-            text = "---\n".join(result.render.raw) + _talosctl_line(result.render)
+            text = "---\n".join(result.render.raw) + template_notes.talosctl_line(result.render)
             text = text if self.options.show_secrets else self.workspace.redactor.redact(text)
         elif self.options.show_secrets:
             text = dataclasses.replace(result.file, body=writer.dump(result.render.documents)).text()
         claims = lint.summarise(result.composed.config) if result.composed else None
         notes = result.notes + list(result.mixed)
         return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)
+
+    def _save(self, file: nodefile.NodeFile, result: refresh.Refreshed) -> None:
+        path = self.workspace.project.root / file.file
+        # A node can take long to answer, and an editor knows nothing of our lock.
+        if path.exists() and self.workspace.node_file(path) != file:
+            raise errors.TalmError(
+                "the file changed while it was being rendered", where=file.where, hint="run this again"
+            )
+        writes = [self.workspace.facts.write(file.name, result.facts)] if result.facts else []
+        files.write([*writes, files.Write(path, result.file.text())])
 
     def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
         claims = lint.summarise(composed.config)
@@ -215,71 +217,3 @@ class Templating:
             durable=False,
         )
         return Outcome(file=file.file, notes=notes, claims=claims)
-
-
-def _may_ignore(workspace: workspaces.Workspace, folder: pathlib.Path) -> bool:
-    """Whether the folder still needs its `.gitignore`. Whole configs must not land among committed files."""
-    root, target = workspace.project.root, folder.resolve()
-    committed = [root / name for name in ("nodes", "facts", "patches", "templates", "charts")]
-    ignore = target / ".gitignore"
-    if root.is_relative_to(target) or any(map(target.is_relative_to, committed)):
-        raise errors.TalmError(
-            f"{folder} holds project files, and whole configs hold secrets", hint="name a folder of its own"
-        )
-    if ignore.exists() and not {"*", "*.yaml"} & set(files.read(ignore).split()):
-        raise errors.TalmError(
-            f"{ignore} does not ignore the configs, which hold secrets", hint="add a line `*` to it"
-        )
-    return not ignore.exists()
-
-
-def _difference(old: nodefile.NodeFile, new: nodefile.NodeFile) -> str:
-    import difflib
-
-    before, after = (each.text().replace("\r\n", "\n").splitlines(keepends=True) for each in (old, new))
-    return "".join(difflib.unified_diff(before, after, old.file, f"{old.file} (rendered)", n=2))
-
-
-def _talosctl_line(rendering: render.Render) -> str:
-    import shlex
-
-    workspace = rendering.workspace
-    name = rendering.values.tree.text("clusterName") or workspace.project.chart.text("name")
-    words = ["talosctl", "gen", "config", name, rendering.values.tree.text("endpoint")]
-    words += [
-        "--with-secrets",
-        workspace.project.name_of(workspace.options.secrets or workspace.project.secrets),
-    ]
-    words += [
-        "--talos-version",
-        str(workspace.contract),
-        "--kubernetes-version",
-        workspace.kubernetes_version,
-    ]
-    words += ["--install-disk", "", "--install-image", "", "--with-docs=false", "--with-examples=false"]
-    return f"# The base that this is laid over: {shlex.join(words)}\n"
-
-
-def unrecorded_flags(workspace: workspaces.Workspace) -> list[errors.Problem]:
-    """Flags that shaped a node file, and that no later command can know of."""
-    options = workspace.options
-    flags = [form for form, given in options.values.assignments.items() if given]
-    flags += ["--talos-version"] * (options.talos_version is not None)
-    flags += ["--kubernetes-version"] * (options.kubernetes_version is not None)
-    flags += [
-        f"--values {path}"
-        for path in options.values.files
-        if not path.resolve().is_relative_to(workspace.project.root)
-    ]
-    message = (
-        f"not recorded in the node file: {', '.join(flags)}. Repeat that with every later template and apply"
-    )
-    return (
-        [
-            errors.Problem(
-                message, hint="make it last in values.yaml, Chart.yaml or a value file in the project"
-            )
-        ]
-        if flags
-        else []
-    )

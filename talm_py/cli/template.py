@@ -70,7 +70,7 @@ def command(
         raise click.UsageError("--show-secrets is for printing; node files never hold secrets")
     if (in_place or output_dir) and not files:
         raise click.UsageError("-I and --output-dir need node files: pass -f")
-    from ..actions import selection, template
+    from ..actions import selection, template, template_notes
     from ..compose import edits, fleet
     from ..project import files as project_files
 
@@ -112,7 +112,7 @@ def command(
     ):
         outcomes = template.Templating(session.dialer(workspace), settings).run(chosen.files, tick)
     if in_place:
-        session.console.warn(template.unrecorded_flags(workspace))
+        session.console.warn(template_notes.unrecorded_flags(workspace))
     session.console.warn(workspace.stand_in_notes())
     if files:
         claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
@@ -145,7 +145,7 @@ def discover(session: state.Session, templates: tuple[str, ...]) -> int:
     """Make a node file, and record the facts, for each new node of --nodes."""
     if not templates or not session.flags.get("nodes"):
         raise click.UsageError("pass --nodes A,B and -t TEMPLATE")
-    from ..actions import discover, template
+    from ..actions import discover, template_notes
     from ..project import files
 
     workspace = session.workspace((), templates)
@@ -155,7 +155,7 @@ def discover(session: state.Session, templates: tuple[str, ...]) -> int:
         session.console.progress("Discovering", len(session.flags["nodes"])) as tick,
     ):
         outcomes = discover.run(session.dialer(workspace), templates, tick)
-    session.console.warn(template.unrecorded_flags(workspace))
+    session.console.warn(template_notes.unrecorded_flags(workspace))
     session.console.result("".join(f"{outcome.file}\n" for outcome in outcomes if outcome.changed))
     return _report(session, outcomes)
 

@@ -48,6 +48,21 @@ class Project:
     def node_files(self) -> list[pathlib.Path]:
         return files.below(self.root / "nodes")
 
+    def prepare_output(self, folder: pathlib.Path) -> None:
+        """Make a folder fit for whole configs, which must not land among committed files."""
+        target, ignore = folder.resolve(), folder / ".gitignore"
+        committed = [
+            self.root / name for name in ("nodes", "facts", "patches", "templates", "charts", "values")
+        ]
+        if self.root.is_relative_to(target) or any(map(target.is_relative_to, committed)):
+            message = f"{folder} holds project files, and whole configs hold secrets"
+            raise errors.TalmError(message, hint="name a folder of its own")
+        if not ignore.exists():
+            files.write([files.Write(ignore, "*\n")])
+        elif not {"*", "*.yaml"} & set(files.read(ignore).split()):
+            message = f"{ignore} does not ignore the configs, which hold secrets"
+            raise errors.TalmError(message, hint="add a line `*` to it")
+
     def name_of(self, path: pathlib.Path) -> str:
         """How messages name a file: from the root, as modelines do."""
         path = path.absolute()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from talm_py.actions import template
 from talm_py.project import nodefile
 
 FILE = "nodes/cp1.yaml"
@@ -147,3 +148,16 @@ def test_a_file_saved_on_windows_is_not_an_edited_one(project):
     project.ok("template", "--check")
     project.ok(*REFRESH)
     assert project.read(FILE) == saved
+
+
+def test_a_file_saved_while_its_node_is_read_is_not_overwritten(project, monkeypatch):
+    project.add_node()
+    render = template.Templating.render
+
+    def while_saving(*arguments):
+        project.append(FILE, "# saved meanwhile\n")
+        return render(*arguments)
+
+    monkeypatch.setattr(template.Templating, "render", while_saving)
+    assert "changed while it was being rendered" in project.run(*REFRESH).err
+    assert own_part(project) == "# saved meanwhile\n"

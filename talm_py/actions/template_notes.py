@@ -1,0 +1,41 @@
+"""What `template` says beside its result."""
+
+import contextlib
+import difflib
+import shlex
+
+from .. import errors
+from ..compose import masking, render
+from ..compose import workspace as workspaces
+from ..project import nodefile
+
+
+def difference(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: workspaces.Workspace) -> str:
+    with contextlib.suppress(errors.TalmError):
+        masking.masked(old.body_documents(), workspace.redactor)  # learns any secret that an edit put there
+    before, after = (each.text().replace("\r\n", "\n").splitlines(keepends=True) for each in (old, new))
+    lines = difflib.unified_diff(before, after, old.file, f"{old.file} (rendered)", n=2)
+    return workspace.redactor.redact("".join(lines))
+
+
+def talosctl_line(rendering: render.Render) -> str:
+    workspace, values = rendering.workspace, rendering.values.tree
+    project = workspace.project
+    words = ["talosctl", "gen", "config", values.text("clusterName") or project.chart.text("name")]
+    words += [values.text("endpoint"), "--talos-version", str(workspace.contract)]
+    words += ["--kubernetes-version", workspace.kubernetes_version]
+    words += ["--with-secrets", project.name_of(workspace.options.secrets or project.secrets)]
+    words += ["--install-disk", "", "--install-image", "", "--with-docs=false", "--with-examples=false"]
+    return f"# The base that this is laid over: {shlex.join(words)}\n"
+
+
+def unrecorded_flags(workspace: workspaces.Workspace) -> list[errors.Problem]:
+    """Flags that shaped a node file, and that no later command can know of."""
+    options, root = workspace.options, workspace.project.root
+    flags = [form for form, given in options.values.assignments.items() if given]
+    flags += ["--talos-version"] * (options.talos_version is not None)
+    flags += ["--kubernetes-version"] * (options.kubernetes_version is not None)
+    flags += [f"--values {path}" for path in options.values.files if not path.resolve().is_relative_to(root)]
+    message = f"not recorded in the node file: {', '.join(flags)}. Repeat that with every later command"
+    hint = "make it last in values.yaml, Chart.yaml or a value file in the project"
+    return [errors.Problem(message, hint=hint)] if flags else []
