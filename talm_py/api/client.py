@@ -39,6 +39,11 @@ class Node:
         self._link = link
         self._definitions: builtins.list[model.Definition] | None = None
 
+    @property
+    def source(self) -> str:
+        """Our own address on the open connection; empty if there is none."""
+        return self._link.source
+
     async def version(self) -> str | None:
         """Such as `v1.12.6`. None in the maintenance mode of v1.9 and older, which cannot say."""
         try:
@@ -133,13 +138,20 @@ class Node:
         return self._text(await self._download(wire.READ, {"path": wire.BOOT_ID_PATH})).strip()
 
     async def upgrade(
-        self, image: str, *, stage: bool = False, force: bool = False, timeout: float = UPGRADE_TIMEOUT
+        self,
+        image: str,
+        *,
+        stage: bool = False,
+        force: bool = False,
+        preserve: bool = False,
+        powercycle: bool = False,
+        timeout: float = UPGRADE_TIMEOUT,
     ) -> None:
-        """Returns once the node has accepted. `force` skips its etcd check."""
+        """Returns once the node has accepted. `force` skips its etcd check, as does `preserve` on newer releases."""
         if not image:
             raise ValueError("an upgrade needs an image")
-        # `preserve` is never set: newer releases take it as `force`.
-        fields = {"image": image, "stage": stage, "force": force}
+        fields = {"image": image, "stage": stage, "force": force, "preserve": preserve}
+        fields["reboot_mode"] = int(powercycle)
         await self._link.call(wire.UPGRADE, fields, repeatable=False, timeout=timeout)
 
     async def reboot(self, *, powercycle: bool = False) -> None:
@@ -150,19 +162,26 @@ class Node:
         *,
         graceful: bool,
         reboot: bool,
-        wipe: Sequence[str] | Literal["system-disk"],
+        wipe: Sequence[str] | Literal["system-disk"] | None,
         user_disks: Sequence[str] = (),
     ) -> None:
-        """`wipe` lists partition labels, such as STATE and EPHEMERAL, or names the whole system disk."""
-        if wipe != "system-disk" and (isinstance(wipe, str) or not wipe):
+        """`wipe` lists partition labels, such as STATE and EPHEMERAL, or names the whole system disk.
+
+        None spares the system disk, and wipes only `user_disks`.
+        """
+        if (
+            not (wipe is None and user_disks)
+            and wipe != "system-disk"
+            and (isinstance(wipe, str) or not wipe)
+        ):
             raise ValueError("wipe must list partition labels, or be 'system-disk'")
-        labels = () if wipe == "system-disk" else wipe
+        labels = () if wipe is None or wipe == "system-disk" else wipe
         fields = {
             "graceful": graceful,
             "reboot": reboot,
             "system_partitions_to_wipe": [{"label": label, "wipe": True} for label in labels],
             "user_disks_to_wipe": user_disks,
-            "mode": 0 if user_disks else 1,  # system and user disks, or the system disk alone
+            "mode": 2 if wipe is None else 0 if user_disks else 1,  # user disks, both, the system disk
         }
         await self._one(wire.RESET, fields, repeatable=False)
 

@@ -58,6 +58,11 @@ class Connection(client.Channel):
     def alive(self) -> bool:
         return self._connected
 
+    @property
+    def source(self) -> str:
+        assert self._made is not None and self._made.transport is not None
+        return str((self._made.transport.get_extra_info("sockname") or [""])[0])
+
     async def open(self) -> bytes | None:
         """The server's certificate, or None if it hung up on us after the handshake."""
         await self.__connect__()

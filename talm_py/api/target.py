@@ -1,8 +1,10 @@
 """Which node to talk to, and the ways to reach it. Cheap to import: nothing here dials."""
 
 import base64
+import dataclasses
 import ipaddress
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,6 +51,11 @@ class Target:
     def maintenance(self) -> bool:
         return self.credentials is None
 
+    def moved(self, moves: Mapping[str, str]) -> "Target":
+        """With each host in `moves` at its new address."""
+        endpoints = tuple(moved(endpoint, moves) for endpoint in self.endpoints)
+        return dataclasses.replace(self, node=moved(self.node, moves), endpoints=endpoints)
+
     def routes(self) -> list[Route]:
         """The ways to the node, best first."""
         node = parse_address(self.node)
@@ -80,6 +87,17 @@ def parse_address(text: str) -> Address:
     raise errors.TalmError(
         f"{shown!r} is not a node address", hint="write HOST, HOST:PORT, an IPv6 address or [IPV6]:PORT"
     )
+
+
+def moved(text: str, moves: Mapping[str, str]) -> str:
+    """An address with its new host, if it has one, and the same port."""
+    try:
+        host, port = parse_address(text)
+    except errors.TalmError:
+        return text
+    if host not in moves:
+        return text
+    return moves[host] if port == DEFAULT_PORT else str(Address(moves[host], port))
 
 
 def _ipv6(text: str) -> str | None:

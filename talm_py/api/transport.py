@@ -23,6 +23,10 @@ class Transport:
         self._dialling = collections.defaultdict[targets.Route, asyncio.Lock](asyncio.Lock)
         self._failed_dials: dict[targets.Route, failures.ConnectError] = {}
 
+    @property
+    def source(self) -> str:
+        return next((each.source for each in self._connections.values() if each.alive), "")
+
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()

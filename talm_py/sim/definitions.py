@@ -10,6 +10,7 @@ DEFINITIONS = facts.Kind(wire.DEFINITIONS, "meta")
 MACHINE_TYPE = facts.Kind("MachineTypes.config.talos.dev", "config")
 MACHINE_STATUS = facts.Kind("MachineStatuses.runtime.talos.dev", "runtime")
 BOOT_ID = facts.Kind("BootIDs.runtime.talos.dev", "runtime")
+EXTENSIONS = facts.Kind("ExtensionStatuses.runtime.talos.dev", "runtime")
 NAMESPACES = (
     "meta",
     "network",
@@ -76,6 +77,7 @@ _KNOWN = (
     Definition(facts.Kind("DiscoveredVolumes.block.talos.dev", "runtime"), "Type=.type, Label=.label"),
     Definition(facts.Kind("VolumeStatuses.block.talos.dev", "runtime"), "Phase=.phase, Location=.location"),
     Definition(facts.SYSTEM, "Manufacturer=.manufacturer, ProductName=.productName, UUID=.uuid"),
+    Definition(EXTENSIONS, "Name=.metadata.name, Version=.metadata.version", ("extensions",)),
     Definition(MACHINE_TYPE, "Type=@"),
     Definition(MACHINE_STATUS, "Stage=.stage, Ready=.status.ready"),
     Definition(facts.VERSION, "Version=.version", since=10),

@@ -110,6 +110,12 @@ class Node:
         """Let the listener stand for another address of the machine; for whichever it has, if empty."""
         self._change(lambda: setattr(self._machine, "ip", ip))
 
+    def listen_on(self, ip: str) -> str:
+        """Also answer at this loopback address, on the same port, whenever the machine has it."""
+        return self._lab.do(
+            lambda: str(self._lab.listen(self._machine, f"{ip}:{self._listener.address.port}", ip).address)
+        )
+
     def _change(self, action: Callable[[], None]) -> None:
         def run() -> None:
             action()
@@ -180,10 +186,8 @@ class Lab:
             loaded = None if config is None else admission.load(config, release)
             if loaded:
                 admission.check(loaded.config, release, found, installing=True)
-            listener = listeners.Listener(self.cluster, machine, listen)
+            listener = self.listen(machine, listen)
             self.cluster.machines.append(machine)
-            self._listeners.append(listener)
-            server.Server(self.cluster, listener, self._listeners)
             if loaded:
                 machine.store(loaded)
                 machine.activate(loaded)
@@ -192,6 +196,12 @@ class Lab:
 
         self.nodes.append(self.do(make))
         return self.nodes[-1]
+
+    def listen(self, machine: machines.Machine, address: str, ip: str = "") -> listeners.Listener:
+        """On the simulation's thread."""
+        self._listeners.append(listeners.Listener(self.cluster, machine, address, ip))
+        server.Server(self.cluster, self._listeners[-1], self._listeners)
+        return self._listeners[-1]
 
     def settle(self, timeout: float = 30.0) -> None:
         """Wait until no node is in the middle of a reboot, an upgrade or a reset."""

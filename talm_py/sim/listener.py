@@ -30,7 +30,11 @@ def loopback(text: str) -> target.Address:
 
 
 class Listener:
-    def __init__(self, cluster: clusters.Cluster, machine: machines.Machine, listen: str) -> None:
+    def __init__(
+        self, cluster: clusters.Cluster, machine: machines.Machine, listen: str, ip: str = ""
+    ) -> None:
+        """With an `ip` it stands for that address, and not for the machine's first."""
+        self._ip = ip
         wanted = loopback(listen)
         try:
             family = socket.AF_INET6 if ":" in wanted.host else socket.AF_INET
@@ -50,6 +54,10 @@ class Listener:
         self._ignored: list[socket.socket] = []
         self._era = self._current_era()
         self._complained = False
+
+    @property
+    def quiet(self) -> bool:
+        return self.machine.quiet_at(self._ip or self.machine.ip)
 
     def start(self, protocol: Callable[[], asyncio.Protocol]) -> None:
         asyncio.get_running_loop().add_reader(self._socket, self._accept, protocol)
@@ -73,7 +81,7 @@ class Listener:
             self._lingering = [item for item in self._lingering if not item.is_closing()] + self._open
             asyncio.get_running_loop().call_later(_LINGER, _abort, self._open)
             self._open = []
-        while self._ignored and not self.machine.quiet:
+        while self._ignored and not self.quiet:
             self._ignored.pop().close()
 
     def _current_era(self) -> object:
@@ -84,7 +92,7 @@ class Listener:
             connection, _ = self._socket.accept()
         except OSError:
             return
-        if self.machine.powered and self.machine.quiet:
+        if self.machine.powered and self.quiet:
             self._ignored.append(connection)
             if len(self._ignored) > 64:
                 self._ignored.pop(0).close()

@@ -36,6 +36,7 @@ class Machine:
         self.stored_this_boot = False
         self.system_disk = str(found.spec(facts.SYSTEM_DISK).get("diskID") or "")
         self.phase = "maintenance"  # as MachineStatus's stage, or "off"
+        self.schematic: str | None = None  # of the last upgrade's image
         self.boots = 1
         self.boot_id = str(uuid.uuid4())
         self.holds_vips = False
@@ -69,7 +70,10 @@ class Machine:
 
     @property
     def quiet(self) -> bool:
-        lost = bool(self.ip) and self.ip not in self.net.ips
+        return self.quiet_at(self.ip)
+
+    def quiet_at(self, ip: str) -> bool:
+        lost = bool(ip) and ip not in self.net.ips
         return lost or (self.needs_gateway and not self.net.gateway_links) or self.has(faults.Fault.QUIET)
 
     @property
@@ -141,14 +145,14 @@ class Machine:
     def reboot(self) -> None:
         self._run(self._cycle("rebooting"))
 
-    def upgrade(self, release: releases.Release) -> None:
+    def upgrade(self, release: releases.Release, schematic: str = "") -> None:
         def install() -> None:
             if not release.can_follow(self.release):
                 self.log(f"the installer of {release.tag} refuses to replace {self.release.tag}")
             elif self.has(faults.Fault.ROLLBACK) or not self._boots_with(release):
                 self.log(f"{release.tag} did not boot: rolled back to {self.release.tag}")
             else:
-                self.release = release
+                self.release, self.schematic = release, schematic
 
         self._run(self._cycle("upgrading", install))
 

@@ -24,6 +24,9 @@ def table(cluster: clusters.Cluster, machine: machines.Machine) -> Table:
             name: spec | {"nameServers": [_name_server(address) for address in spec.get("dnsServers") or []]}
             for name, spec in found.get(facts.RESOLVERS, {}).items()
         }
+    if machine.schematic is not None:
+        named = {"0": {"metadata": {"name": "schematic", "version": machine.schematic}}}
+        found[definitions.EXTENSIONS] = named if machine.schematic else {}
     disk = {"diskID": machine.system_disk, "devPath": f"/dev/{machine.system_disk}"}
     role = machine.active.config.legacy.text("machine", "type") if machine.active else ""
     configs = {"v1alpha1": machine.active}

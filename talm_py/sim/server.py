@@ -58,7 +58,7 @@ class Server(server.Server):
         try:
             if self._listener.outdated(transport) or request is None:
                 raise _Cut
-            if self._listener.machine.quiet:
+            if self._listener.quiet:
                 await _silence()
             for reply in await self._route(method, request, stream):
                 await stream.send_message(wire.message(method.reply)(**reply))
@@ -106,7 +106,7 @@ class Server(server.Server):
         if not own.machine.is_controlplane:
             raise refusals.Refusal(_Code.PERMISSION_DENIED, "no request forwarding")
         for peer in self._peers:
-            by_listener = found is None and peer.address.host == name and not peer.machine.quiet
+            by_listener = found is None and peer.address.host == name and not peer.quiet
             if (peer.machine is found or by_listener) and peer.machine.configured:
                 trusted = clusters.os_cas(peer.machine)[0] in clusters.os_cas(own.machine)
                 if trusted and peer.machine.connected and peer.identity.context():

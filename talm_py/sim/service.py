@@ -162,7 +162,8 @@ def _upgrade(call: Call) -> Fields:
             raise refusals.Refusal(_Code.UNKNOWN, "an etcd of two members loses its quorum in an upgrade")
         if len(etcd.healthy) < len(etcd.members):
             raise refusals.Refusal(_Code.UNKNOWN, "not every etcd member is healthy")
-    machine.upgrade(release)
+    schematic = re.search(r"/([0-9a-f]{64})[:@]", request.image)
+    machine.upgrade(release, schematic[1] if schematic else "")
     return {"ack": "upgrading", "actor_id": str(uuid.uuid4())}
 
 

@@ -162,6 +162,14 @@ class Contract:
     # A running node.
 
     @property
+    def shows_stored_config(self) -> bool:
+        return self.minor >= 10
+
+    @property
+    def upgrade_keeps_data(self) -> bool:
+        return self.minor >= 8
+
+    @property
     def reports_due_reboot(self) -> bool:
         return self.minor < 14
 
@@ -178,6 +186,10 @@ class Contract:
     @property
     def search_domains(self) -> bool:
         return self.minor >= 9
+
+    @property
+    def disk_links_in_selectors(self) -> bool:
+        return self.minor >= 10
 
     @property
     def reports_disks(self) -> bool:

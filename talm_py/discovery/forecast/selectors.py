@@ -1,19 +1,17 @@
 """Which links and disks a selector picks, in the legacy form and in CEL."""
 
-import operator
 from collections.abc import Mapping
 from typing import Any
 
-from ...talos import cel, literals
+from ...talos import cel
 from ...talos import config as configs
 from ...yamltree import nodes
 from .. import facts
+from .. import selectors as disk_selectors
 
 Spec = dict[str, Any]
 
 _LINK_GLOBS = {key: key for key in ("hardwareAddr", "permanentAddr", "pciID", "driver", "busPath")}
-_DISK_GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} | {"busPath": "bus_path"}
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
 def physical(link: Spec) -> bool:
@@ -28,20 +26,6 @@ def legacy_links(selector: nodes.Map, links: Mapping[str, Spec]) -> list[str]:
         return bool(tests) and all(tests)
 
     return [name for name in sorted(links) if fits(links[name])]
-
-
-def legacy_disk(selector: nodes.Map, disk: Spec) -> bool:
-    tests = [bool(disk.get("transport")), not disk.get("readonly"), not disk.get("cdrom")]
-    tests += _globs(selector, _DISK_GLOBS, disk)
-    if kind := selector.text("type"):
-        kinds = {"nvme": disk.get("transport") == "nvme", "sd": disk.get("transport") == "mmc"}
-        kinds |= {"hdd": bool(disk.get("rotational")), "ssd": not disk.get("rotational")}
-        tests.append(kinds.get(kind, False))
-    if size := selector.text("size").strip():
-        amount = size.lstrip("<>=")
-        compare = _COMPARISONS.get(size.removesuffix(amount), operator.eq)
-        tests.append(compare(disk.get("size", 0), literals.byte_size(amount.strip())))
-    return all(tests)
 
 
 def cel_links(expression: str, links: Mapping[str, Spec]) -> list[str]:
@@ -61,7 +45,7 @@ def install_disk(config: configs.Config, found: facts.Facts) -> str | None:
     if expression := config.body("UnattendedInstallConfig").text("provisioning", "diskSelector", "match"):
         matched = cel_disks(expression, disks)
     elif isinstance(selector, nodes.Map):
-        matched = [name for name, disk in disks.items() if legacy_disk(selector, disk)]
+        matched = [name for name, disk in disks.items() if disk_selectors.legacy_matches(selector, disk)]
     else:
         path = config.legacy.text("machine", "install", "disk")
         matched = [

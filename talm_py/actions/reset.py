@@ -1,0 +1,86 @@
+"""`reset`: wipe nodes, workers first, so that the control planes which lead to them go last."""
+
+import asyncio
+import functools
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from ..api import client, failures
+from ..rollout import guard as guards
+from ..rollout import quorum, sequence, watch
+from . import lifecycle
+
+# The install and META survive, and the node is in maintenance mode at its next boot.
+SAFE_LABELS = ("STATE", "EPHEMERAL")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """With no `labels`, `wipe_mode` takes the whole system disk unless it is `user-disks`."""
+
+    labels: tuple[str, ...] = SAFE_LABELS
+    wipe_mode: str = "all"
+    user_disks: tuple[str, ...] = ()
+    graceful: bool = True
+    reboot: bool = False
+    wait: bool = True
+
+    @property
+    def wiped(self) -> str:
+        system = () if self.wipe_mode == "user-disks" else self.labels or ("the whole system disk",)
+        return ", ".join([*system, *self.user_disks])
+
+
+def ordered(chosen: Sequence[lifecycle.Member]) -> list[lifecycle.Member]:
+    def is_endpoint(member: lifecycle.Member) -> bool:
+        return any(member.target.node in other.target.endpoints for other in chosen if other is not member)
+
+    return sorted(chosen, key=lambda member: (member.config.is_controlplane, is_endpoint(member)))
+
+
+def run(chosen: Sequence[lifecycle.Member], options: Options, guard: guards.Guard) -> None:
+    asyncio.run(
+        sequence.run([(each.row, functools.partial(_one, each, options, guard)) for each in chosen], 1)
+    )
+
+
+async def _one(member: lifecycle.Member, options: Options, guard: guards.Guard) -> None:
+    row = member.row
+    async with client.connect(member.target) as node:
+        before = await guard.before(
+            node, row, quorum.Absence.LEAVES if options.graceful else quorum.Absence.CERTAIN
+        )
+        call = node.reset(
+            graceful=options.graceful and before.members != 1,  # the last member cannot leave etcd
+            reboot=options.reboot,
+            wipe=None if options.wipe_mode == "user-disks" else options.labels or "system-disk",
+            user_disks=options.user_disks,
+        )
+        if await guard.request(row, "the reset", call) and not options.wait:
+            row.record(sequence.Result.STARTED, f"wiping {options.wiped}")
+            return
+    guard.say(row, "waiting for the node to go down")
+    await _gone(member, before, guard.timing)
+    row.record(
+        sequence.Result.RESET,
+        f"wiped {options.wiped}; " + ("it reboots" if options.reboot else "it powers off"),
+    )
+
+
+async def _gone(member: lifecycle.Member, before: guards.Before, timing: watch.Timing) -> None:
+    """A node in maintenance mode may have another address, so its going is all that can be seen."""
+    deadline = time.monotonic() + timing.wait
+    while time.monotonic() < deadline:
+        try:
+            async with client.connect(watch.hurried(member.target, timing.wait)) as node:
+                if await node.boot_id() != before.boot_id:
+                    return
+        except failures.ConnectError:
+            return
+        except failures.ApiError:
+            pass  # services stop one by one
+        await asyncio.sleep(min(timing.wait / 50, 0.5))
+    message = f"the node is still up after {watch.spelled(timing.wait)}"
+    raise errors.TalmError(message, hint="`talm-py status` shows its stage; a drain can take long")

@@ -1,0 +1,40 @@
+"""Every gate that a config passes on its way to a node."""
+
+from .. import errors
+from ..talos import compatibility, contract
+from . import disks, identity, links, model, versions
+
+_Gate = model.Gate
+
+
+def check(subject: model.Subject, findings: model.Findings) -> None:
+    strangers = identity.other_machine(subject.machine, subject.recorded, subject.composed.file.file)
+    findings.refuse(_Gate.IDENTITY, strangers)
+    if findings.refusals:
+        return  # all else would only be a consequence
+    _version(subject, findings)
+    if subject.live.version:
+        findings.refuse(_Gate.KUBERNETES, compatibility.kubernetes_problems(subject.config, subject.release))
+    findings.refuse(_Gate.RESOURCES, links.missing(subject))
+    disks.check_references(subject, findings)
+    if subject.running is None:
+        disks.check_install(subject, findings)
+        return
+    findings.refuse(_Gate.SECRETS, identity.changed_secrets(subject.running, subject.config))
+    findings.refuse(
+        _Gate.KUBERNETES, versions.kubernetes_step(subject.running, subject.config, subject.release)
+    )
+
+
+def _version(subject: model.Subject, findings: model.Findings) -> None:
+    pin, version = subject.config.contract, subject.live.version
+    newer = contract.newer_pin(pin, version)
+    if not version:
+        findings.warnings.append(errors.Problem("the node does not say its release, so the pin is unchecked"))
+    elif newer and pin.pinned:
+        findings.refuse(_Gate.VERSION, [newer])
+    elif newer:
+        message = f"talosVersion is not set, so the config is made for {pin}, and the node runs {version}"
+        findings.warnings.append(
+            errors.Problem(message, hint="pin templateOptions.talosVersion in Chart.yaml")
+        )

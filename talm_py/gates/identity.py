@@ -1,0 +1,84 @@
+"""Is this the recorded machine, and does it stay in its cluster?"""
+
+from typing import Any
+
+from .. import errors
+from ..discovery import inventory
+from ..talos import bundle
+from ..talos import config as configs
+
+# What it is, its path in v1alpha1, and its place from v1.14.
+_AUTHORITIES = (
+    ("the Talos CA", ("machine", "ca"), ""),
+    ("the Kubernetes CA", ("cluster", "ca"), "KubeAPIServerCAConfig"),
+    ("the aggregator CA", ("cluster", "aggregatorCA"), "KubeAggregatorCAConfig"),
+    ("the etcd CA", ("cluster", "etcd", "ca"), ""),
+)
+_RESTORE = "restore this cluster's secrets.yaml; `talm-py rotate-ca` is the way to change a CA"
+
+
+def other_machine(
+    live: inventory.Inventory, recorded: inventory.Inventory | None, file: str
+) -> list[errors.Problem]:
+    if recorded is None:
+        return []
+    if _uuid(live) and _uuid(recorded):
+        if _uuid(live) == _uuid(recorded):
+            return []
+        sign = f"its UUID is {live.uuid}, and the facts have {recorded.uuid}"
+    else:
+        seen, known = _macs(live), _macs(recorded)
+        if not seen or not known or seen & known:
+            return []
+        sign = f"it has none of the recorded MAC addresses ({', '.join(sorted(known))})"
+    hint = f"check the address; for replaced hardware, run `talm-py template -f {file} -I --rediscover`"
+    return [
+        errors.Problem(f"the machine that answers is not the one in the recorded facts: {sign}", hint=hint)
+    ]
+
+
+def _uuid(node: inventory.Inventory) -> str:
+    """Firmware that has none reports all zeros or all ones."""
+    return node.uuid.lower() if node.uuid.lower().strip("0f-") else ""
+
+
+def _macs(node: inventory.Inventory) -> set[str]:
+    return {link.mac.lower() for link in node.links.values() if link.mac}
+
+
+def changed_secrets(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
+    """Compared by meaning, so a migration that moves them into documents passes."""
+    changed = []
+    for name, path, kind in _AUTHORITIES:
+        before, after = (_certificates(config, path, kind) for config in (running, new))
+        if before and after and not before & after:
+            changed.append(name)
+    if _cluster_id(running) not in ("", _cluster_id(new)):
+        changed.append("the cluster ID")
+    if new.is_controlplane and _encryption_keys(running) - _encryption_keys(new):
+        changed.append("an etcd encryption key, without which the cluster's Secrets cannot be read")
+    message = f"the config would replace {', '.join(changed)}"
+    return [errors.Problem(message, hint=_RESTORE)] if changed else []
+
+
+def _certificates(config: configs.Config, path: tuple[str, ...], kind: str) -> set[str]:
+    """The issuing one; a worker from v1.14 only lists those that it accepts."""
+    body = config.body(kind)
+    issuing = body.text("issuingCA", "cert") or bundle.decode_pem(
+        config.legacy.text(*path, "crt"), "CERTIFICATE"
+    )
+    found = [issuing] if issuing else [each.text for each in body.scalars("acceptedCAs")]
+    return {"".join(pem.split()) for pem in found}
+
+
+def _cluster_id(config: configs.Config) -> str:
+    return config.body("DiscoveryIdentityConfig").text("clusterID") or config.legacy.text("cluster", "id")
+
+
+def _encryption_keys(config: configs.Config) -> set[str]:
+    found = {config.legacy.text("cluster", f"{name}EncryptionSecret") for name in ("secretbox", "aescbc")}
+    for resource in config.body("KubeEtcdEncryptionConfig").maps("config", "resources"):
+        for provider in resource.maps("providers"):
+            keys: list[Any] = [key for name in provider.entries for key in provider.maps(name, "keys")]
+            found |= {key.text("secret") for key in keys}
+    return found - {""}

@@ -1,0 +1,1 @@
+"""Changing nodes in turn, without losing one or etcd's quorum."""
