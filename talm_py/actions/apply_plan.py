@@ -239,12 +239,12 @@ def _safest_mode(plan: Plan) -> model.Mode:
     if plan.touches_network or plan.forecast.problems:
         if forcing or waiting:
             raise errors.TalmError(
-                f"the network changes, and {_named(forcing or waiting)} needs a reboot, so this cannot be tried out first",
+                f"the network changes, and {_named(forcing or waiting)} needs a reboot, so it cannot be tried",
                 hint="split it: apply the network change alone, then the rest; or name a mode, such as --mode reboot",
             )
         return _Mode.TRY
     if forcing and not waiting:
-        message = f"{_named(forcing)} matters only at install, and the node would reboot for it, so the config is staged"
+        message = f"{_named(forcing)} matters only at install, yet the node would reboot, so all is staged"
         plan.findings.warnings.append(errors.Problem(message, hint="--mode auto reboots now"))
         return _Mode.STAGED
     return _Mode.AUTO if forcing else _Mode.NO_REBOOT

@@ -42,7 +42,7 @@ def check(dialer: connection.Dialer, chosen: lifecycle.Member, others: Sequence[
         return
     if not chosen.config.is_controlplane:
         raise errors.TalmError(f"{chosen.row.name} is a worker", hint="bootstrap one of the control planes")
-    if chosen.health.has_etcd:
+    if chosen.state.has_etcd:
         raise errors.TalmError(
             f"{chosen.row.name} already has etcd", hint="a cluster is bootstrapped only once"
         )

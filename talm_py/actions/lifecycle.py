@@ -40,7 +40,7 @@ class Member:
     findings: gates.Findings
     live: facts.Facts = field(init=False)
     config: configs.Config = field(init=False)
-    health: health.Health = field(init=False)
+    state: health.Health = field(init=False)
 
 
 def members(
@@ -97,7 +97,7 @@ def survey(
 
 async def _look(dialer: connection.Dialer, member: Member, node: client.Node) -> None:
     member.live = await live.read_facts(node)
-    member.health = await health.read(node)
+    member.state = await health.read(node)
     running = member.live.get(facts.MACHINE_CONFIG, "v1alpha1")
     text = facts.config_text(running) if running else ""
     member.config = configs.load_leniently(text, f"the config of {member.target.node}")
@@ -111,7 +111,7 @@ async def _look(dialer: connection.Dialer, member: Member, node: client.Node) ->
 
 def ordered(chosen: Sequence[Member]) -> list[Member]:
     """Control planes first, and of those the ailing ones, which etcd can best do without."""
-    return sorted(chosen, key=lambda member: (not member.config.is_controlplane, not member.health.complaint))
+    return sorted(chosen, key=lambda member: (not member.config.is_controlplane, not member.state.complaint))
 
 
 async def roll(turns: Sequence[Turn], parallel: int) -> None:

@@ -18,10 +18,13 @@ def check_references(subject: model.Subject, findings: model.Findings) -> None:
         by_path = each.text.startswith("/")
         usable = [disk for disk in each.matches if disk.usable or (by_path and not disk.spec.get("readonly"))]
         if not usable:
-            message = f"{each.owner} ({each.text}) matches no writable disk; the node has:\n{disks.listing(subject.machine)}"
+            listed = disks.listing(subject.machine)
+            message = f"{each.owner} ({each.text}) matches no writable disk; the node has:\n{listed}"
             findings.refuse(model.Gate.RESOURCES, [errors.Problem(message, each.where, "pick one of these")])
         elif len(usable) > 1:
-            message = f"{each.owner} matches {', '.join(disk.path for disk in usable)}, and Talos takes the first that fits"
+            message = (
+                f"{each.owner} matches {', '.join(disk.path for disk in usable)}; the first that fits wins"
+            )
             findings.warnings.append(errors.Problem(message, each.where, "select by WWID or serial"))
 
 
@@ -41,7 +44,9 @@ def check_install(subject: model.Subject, findings: model.Findings) -> None:
     meant = _target(subject, recorded.disks)
     keys = [key for key in ("serial", "wwid") if meant is None or meant.text(key)]
     if recorded.disks and any(disk.text(key) != (meant.text(key) if meant else "") for key in keys):
-        message = f"the install disk is not the one in the recorded facts\n  now:      {disk}\n  recorded: {meant or 'none'}"
+        message = (
+            f"the install disk is not the recorded one\n  now:      {disk}\n  recorded: {meant or 'none'}"
+        )
         hint = f"if the disks have changed, run `talm-py template -f {subject.composed.file.file} -I -i`"
         findings.refuse(model.Gate.DISK, [errors.Problem(message, hint=hint)])
     candidates = disks.install_candidates(recorded)
