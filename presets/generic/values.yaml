@@ -6,8 +6,37 @@ endpoint: ""
 # The cluster's name. Empty: the chart's name.
 clusterName: ""
 
-# The installer image.
+# The installer image, with its tag. Set this or `schematic`, not both.
+# With neither, nodes install plain Talos from the Image Factory, at a release that fits talosVersion.
 image: ""
+
+# The installer, built by the Image Factory. `talm-py schematic --submit` registers it.
+#   version: v1.14.0            # the release to install or upgrade to. Empty: one that fits talosVersion
+#   extensions: [siderolabs/iscsi-tools]
+#   kernelArgs: [console=ttyS0]
+#   overlay: {image: siderolabs/sbc-raspberrypi, name: rpi_generic}
+#   secureBoot: false
+#   platform: metal
+#   factory: https://factory.talos.dev
+# Like any value, it can differ by set or node: use values/sets/SET.yaml or values/nodes/NAME.yaml.
+schematic: {}
+
+# What each disk is for. An entry must match exactly one disk; `talm-py disks` shows the result.
+# Roles: system, ephemeral, userVolume, storage (a raw volume), unused.
+# Match by: device, serial, wwid, model, transport, size: {min, max}, cel.
+#   - match: {serial: S64FNE0R401234}
+#     role: system
+#   - match: {transport: nvme, size: {min: 1TB}}
+#     role: userVolume
+#     name: data
+#     maxSize: 800GB
+#     filesystem: xfs
+#     encryption: {passphraseFrom: diskPassphrase}  # the name of an encrypted value
+# With no `system` entry, Talos goes on the first writable disk that has no role.
+disks: []
+
+# What the cluster applies at bootstrap: files and folders of this project, or URLs.
+manifests: []
 
 # An address that the control planes share, with no prefix length.
 floatingIP: ""

@@ -12,6 +12,7 @@ from ..project import vault as vaults
 from ..secrets import age, redaction
 from ..talos import bundle as bundles
 from ..talos import contract as contracts
+from ..talos import installer as installers
 from ..talos import literals
 from ..yamltree import edit, reader, writer
 from . import connection, encryption
@@ -55,7 +56,8 @@ def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle 
     preset = presets.load(options.preset, root, pathlib.Path())
     texts = preset.files | presets.library() | {presets.LOCK: preset.lock()}
     texts[chartfile.NAME] = _chart(texts[chartfile.NAME], options)
-    texts["values.yaml"] = _values(texts.get("values.yaml", ""), options, result)
+    pin = chartfile.parse(texts[chartfile.NAME]).text("templateOptions.talosVersion")
+    texts["values.yaml"] = _values(texts.get("values.yaml", ""), pin, options, result)
     if (clashing := [name for name in texts if (root / name).exists()]) and not options.force:
         hint = "`talm-py init --update` refreshes a project and keeps your changes; --force overwrites these files"
         raise errors.TalmError(
@@ -85,7 +87,7 @@ def _chart(text: str, options: Options) -> str:
     )
 
 
-def _values(text: str, options: Options, result: Result) -> str:
+def _values(text: str, pin: str, options: Options, result: Result) -> str:
     given = reader.load_map(text, "values.yaml")
     endpoint = options.cluster_endpoint
     if endpoint is None and len(options.endpoints) == 1:
@@ -103,6 +105,8 @@ def _values(text: str, options: Options, result: Result) -> str:
         if "image" not in given.entries:
             raise errors.TalmError(f"the preset `{options.preset}` has no `image` value")
         text = edit.set_text(text, "values.yaml", ("image",), options.image)
+    if "schematic" in given.entries:
+        result.notes += installers.choose(reader.load_map(text, "values.yaml"), pin).notes
     return text
 
 

@@ -1,10 +1,11 @@
 """Talos's verdict on a composed config, and the project's own warnings."""
 
 from .. import errors
+from ..discovery import disk_roles, selectors
 from ..secrets import fields
 from ..talos import lint, validation
 from ..yamltree import nodes
-from . import layers, masking, render
+from . import images, layers, masking, render
 
 _NO_FACTS = (
     "the node's disks are not known; record its facts with `talm-py template -I`, or name the disk in a patch"
@@ -32,11 +33,41 @@ def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list
             node.where for doc in config.documents for node in nodes.walk(doc.body) if vault.is_stand_in(node)
         }
         found = [problem for problem in found if problem.where not in made_up]
+    clashes, overlaps = _against_roles(rendering, stack) if not found else ([], [])
+    found += clashes
     if found:
         raise errors.ProblemsError(found)
     seen = rendering.known.inventory
     nics = [link.name for link in seen.links.values() if link.kind == "nic"] if seen else None
+    warnings += overlaps + images.disagreement(rendering, config)
     return warnings + lint.check(config, known_links=nics) + _literal_secrets(stack)
+
+
+def _against_roles(
+    rendering: render.Render, stack: layers.Stack
+) -> tuple[list[errors.Problem], list[errors.Problem]]:
+    """The errors and warnings of selectors, such as a patch's, that go against the roles in `disks`."""
+    seen = rendering.known.inventory
+    if seen is None or not rendering.node.disk_roles:
+        return [], []
+    owners = {each.disk.name: each.entry for each in rendering.node.disk_roles}
+    clashes, overlaps = [], []
+    for selector in selectors.disk_selectors(stack.config, seen.disks, seen.system_disk):
+        for disk in selector.matches[:1] if selector.installs else selector.matches:
+            entry = owners.get(disk.name)
+            if entry is None or entry.role == disk_roles.SYSTEM:
+                continue
+            message = f"{selector.owner} picks {disk.path}, which is {entry} at {entry.settings.where}"
+            hint = "change the selector or the role; or render the file again, if `disks` has changed"
+            if selector.installs or entry.role == disk_roles.UNUSED:
+                clashes.append(errors.Problem(message, selector.where, hint))
+    install = stack.config.legacy.find("machine", "install")
+    chosen = disk_roles.with_role(rendering.node.disk_roles, disk_roles.SYSTEM)
+    if chosen and isinstance(install, nodes.Map) and install.text("disk") and install.find("diskSelector"):
+        message = f"Talos ignores `machine.install.disk` beside a diskSelector, and {chosen.entry} names the disk too"
+        hint = "name the install disk in one place: in `disks`, or in the patch"
+        overlaps.append(errors.Problem(message, install.entries["disk"].where, hint))
+    return clashes, overlaps
 
 
 def _literal_secrets(stack: layers.Stack) -> list[errors.Problem]:

@@ -19,4 +19,5 @@ def warnings(
         sets = [name for file in selected if file.modeline for name in file.modeline.sets]
         uuids = [facts.uuid for facts in recorded if facts]
         found += workspace.scopes.strays([file.name for file in selected], uuids, sets)
+        found += workspace.value_scopes.strays([file.name for file in selected], sets)
     return found

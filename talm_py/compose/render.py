@@ -16,7 +16,7 @@ from ..talos import contract as contracts
 from ..talos import installer as installers
 from ..talos import schema as schemas
 from ..yamltree import nodes, reader, writer
-from . import masking
+from . import manifests, masking
 from . import workspace as workspaces
 
 RENDERED = " (rendered)"
@@ -72,7 +72,9 @@ class Render:
         self.notes: list[errors.Problem] = []
         self.raw: list[str] = []
         contract = workspace.contract if workspace.contract.pinned else _UNPINNED_SHAPE
-        self.node = template_node.Node(known.inventory, self.values.tree, contract, self.notes)
+        self.node = template_node.Node(
+            known.inventory, self.values.tree, contract, self.notes, workspace.is_secret
+        )
         running = known.inventory.version if known.inventory else ""
         self.installer = Installer(self.values.tree, workspace.talos_version, running, self.notes)
         self._contexts: dict[str, dict[str, Any]] = {}
@@ -85,6 +87,7 @@ class Render:
             "Contract": contract,
             "Node": self.node,
             "Installer": self.installer,
+            "Manifests": manifests.Manifests(workspace.manifests, self.values.tree),
             "lookup": known.lookups,
         }
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .. import errors
 from ..chart import context, engine
-from ..project import files, layout, nodefile, recorded, scopes
+from ..project import files, layout, nodefile, recorded, scopes, value_scopes
 from ..project import modeline as modelines
 from ..project import values as project_values
 from ..project import vault as vaults
@@ -17,6 +17,8 @@ from ..talos import bundle as bundles
 from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import schema as schemas
+from ..yamltree import nodes
+from . import manifests
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +38,12 @@ class Workspace:
         self.vault = vaults.Vault(project, redactor, stand_ins=options.stand_ins)
         self.facts = recorded.Store(project, self.vault)
         self.scopes = scopes.Scopes(project)
+        self.value_scopes = value_scopes.ValueScopes(project)
+        self.manifests = manifests.Loader(project, self.vault, self.read)
         self.files = context.Files(self.read, self._glob)
         self.base = functools.lru_cache(maxsize=8)(self._base)
         self.read_cached = functools.lru_cache(maxsize=256)(self.read)
-        self._values = project_values.Loader(project, self.vault, options.values)
+        self._values = project_values.Loader(project, self.vault, options.values, self.is_secret)
 
     def _pin(self, flag: str | None, name: str, key: str) -> tuple[str, errors.Location]:
         if flag is not None:
@@ -83,7 +87,7 @@ class Workspace:
         """Raises if the pins cannot be rendered with at all."""
         notes = []
         if not self.kubernetes_version:
-            message = "kubernetesVersion is not set: each node runs its Talos release's default, which moves with upgrades"
+            message = "kubernetesVersion is not set: each node runs its Talos release's default, which upgrades move"
             notes.append(errors.Problem(message, hint="pin templateOptions.kubernetesVersion in Chart.yaml"))
         return notes + contracts.unknown_release(self.contract)
 
@@ -112,8 +116,16 @@ class Workspace:
     def values(
         self, modeline: modelines.Modeline | None = None, where: errors.Location | None = None
     ) -> project_values.Values:
-        named = modeline.values if modeline else ()
+        """`where` is the modeline's place, and so tells the node's name."""
+        named: list[str] = []
+        if modeline:
+            node = pathlib.PurePosixPath(where.file).stem if where else ""
+            named = [*self.value_scopes.for_node(node, modeline), *modeline.values]
         return self._values.load(tuple(files.inside(self.project.root, name, where) for name in named))
+
+    def is_secret(self, value: nodes.Scalar) -> bool:
+        """Whether a value was encrypted, and so is kept out of node files."""
+        return self.redactor.is_value(value.text)
 
     def node_file(self, path: pathlib.Path) -> nodefile.NodeFile:
         name = self.project.name_of(path)

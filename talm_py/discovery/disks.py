@@ -1,30 +1,115 @@
-"""Which disk Talos is installed on."""
+"""Which disk Talos is installed on, and the steadiest way to name a disk."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from .. import errors
+from ..talos import cel
 from ..talos import contract as contracts
-from . import inventory
+from . import inventory, selectors
+
+# These links follow what is written on a disk, not the disk.
+_CONTENT_LINK = re.compile(r"/dev/disk/by-id/(lvm|md|dm)-")
+_LEGACY_KEYS = {"wwid": "wwid", "serial": "serial", "bus_path": "busPath"}
 
 
-def install_disk(node: inventory.Inventory, notes: list[errors.Problem]) -> str:
+class Install(NamedTuple):
+    """`machine.install`'s `disk` or its `diskSelector`; the other is empty."""
+
+    disk: str
+    selector: dict[str, str]
+
+
+class Trait(NamedTuple):
+    """A field of the Disk resource, and what it is (or, for `symlinks`, holds) on one disk."""
+
+    field: str
+    value: str
+
+
+def install_disk(node: inventory.Inventory, notes: list[errors.Problem], taken: Collection[str] = ()) -> str:
+    """`taken` are the names of the disks that have a role."""
     if node.system_disk:
         return node.system_disk
-    if candidates := install_candidates(node):
+    if candidates := install_candidates(node, taken):
         return candidates[0].path
     if node.version and not node.disks and not contracts.parse(node.version).reports_disks:
         hint = "set `machine.install.disk` in a patch"
         notes.append(errors.Problem(f"Talos {node.version} does not report its disks", hint=hint))
         return ""
+    if install_candidates(node):
+        raise errors.TalmError(
+            f"`disks` leaves no disk to install Talos on; the node reports:\n{listing(node.disks)}",
+            hint="give one disk the role `system`; a USB disk is not picked for you while there are others",
+        )
     raise errors.TalmError(
-        f"the node has no disk that Talos can be installed on; it reports:\n{listing(node)}",
+        f"the node has no disk that Talos can be installed on; it reports:\n{listing(node.disks)}",
         hint="attach a writable disk, and check that this Talos image has a driver for its controller",
     )
 
 
-def install_candidates(node: inventory.Inventory) -> list[inventory.Disk]:
+def install_candidates(node: inventory.Inventory, taken: Collection[str] = ()) -> list[inventory.Disk]:
     """A USB disk is most often the boot medium, so it counts only when there is no other."""
     usable = [disk for disk in node.disks if disk.usable]
-    return [disk for disk in usable if disk.text("transport") != "usb"] or usable
+    preferred = [disk for disk in usable if disk.text("transport") != "usb"] or usable
+    return [disk for disk in preferred if disk.name not in taken]
 
 
-def listing(node: inventory.Inventory) -> str:
-    return "\n".join(f"  {disk}" for disk in node.disks) or "  no disk at all"
+def listing(disks: Sequence[inventory.Disk]) -> str:
+    return "\n".join(f"  {disk}" for disk in disks) or "  no disk at all"
+
+
+def expression(
+    disk: inventory.Disk, among: Sequence[inventory.Disk], contract: contracts.Contract
+) -> str | None:
+    """The CEL that picks this disk alone, if anything lasting tells it from the others."""
+    for field, value in _own_traits(disk, among):
+        if field != "symlinks":
+            return f"disk.{field} == {cel.quote(value)}"
+        if contract.disk_links_in_selectors:
+            return f"{cel.quote(value)} in disk.symlinks"
+    return None
+
+
+def install_target(disk: inventory.Disk, among: Sequence[inventory.Disk]) -> Install | None:
+    """As `expression`, for `machine.install`."""
+    for field, value in _own_traits(disk, among):
+        if field == "symlinks":
+            return Install(value, {})
+        # A diskSelector reads `*` as a wildcard, and passes over disks that report no transport.
+        if "*" not in value and disk.text("transport"):
+            return Install("", {_LEGACY_KEYS[field]: value})
+    return None
+
+
+def _own_traits(disk: inventory.Disk, among: Sequence[inventory.Disk]) -> Iterator[Trait]:
+    """What no other disk shares, steadiest first."""
+    others = [other for other in among if other.name != disk.name]
+    traits = [Trait(field, disk.text(field)) for field in ("wwid", "serial")]
+    traits += [Trait("symlinks", link) for link in _links(disk, "by-id") if _is_lasting(link, disk, others)]
+    traits += [Trait("bus_path", disk.text("bus_path"))]
+    traits += [Trait("symlinks", link) for link in _links(disk, "by-path")]
+    for field, value in traits:
+        shared = (
+            value in selectors.links(other) if field == "symlinks" else value == other.text(field)
+            for other in others
+        )
+        if value.strip() and not any(shared):
+            yield Trait(field, value)
+
+
+def _links(disk: inventory.Disk, folder: str) -> list[str]:
+    return [link for link in selectors.links(disk) if link.startswith(f"/dev/disk/{folder}/")]
+
+
+def _is_lasting(link: str, disk: inventory.Disk, others: Sequence[inventory.Disk]) -> bool:
+    """udev gives a name that twins both claim to just one of them, and to either at the next boot."""
+    family = link.rpartition("/")[2].partition("-")[0]
+
+    def of_family(owner: inventory.Disk) -> int:
+        return sum(each.startswith(f"/dev/disk/by-id/{family}-") for each in selectors.links(owner))
+
+    identity = ("model", "serial", "wwid")
+    twins = (other for other in others if all(other.text(key) == disk.text(key) for key in identity))
+    return not _CONTENT_LINK.match(link) and all(of_family(twin) >= of_family(disk) for twin in twins)

@@ -13,7 +13,9 @@ from ..talos import contract as contracts
 from ..talos import literals
 from ..talos import network as declarations
 from ..yamltree import nodes
+from . import disk_roles as roles
 from . import disks, identity, inventory, legacy, plan, settle, topology, vips
+from . import volumes as volume_plans
 
 _PLACEHOLDER_NAMES = ("", "rescue", "talos", "localhost")
 
@@ -43,7 +45,9 @@ class Node:
         values: nodes.Map,
         contract: contracts.Contract,
         notes: list[errors.Problem],
+        is_secret: volume_plans.IsSecret = lambda _: False,
     ) -> None:
+        self._is_secret = is_secret
         self.discovered = seen is not None
         self._seen = seen or inventory.Inventory()
         self._values, self._contract, self._notes = values, contract, notes
@@ -54,13 +58,43 @@ class Node:
         self.uuid = self._seen.uuid
 
     @functools.cached_property
+    def disk_roles(self) -> list[roles.Assignment]:
+        if not self._values.maps("disks"):
+            return []
+        if not self.discovered:
+            raise plan.refusal(
+                self._values.find("disks"),
+                "`disks` is matched against a node's disks, and this node's are not known",
+                "render from the node with `talm-py template -I`, or from a file with --facts",
+            )
+        return roles.assign(self._values, self._seen, self._notes)
+
+    @functools.cached_property
     def install_disk(self) -> str:
-        return disks.install_disk(self._seen, self._notes) if self.discovered else ""
+        """The device's path as it was discovered; `install` names the disk more lastingly."""
+        found = self.disk_roles
+        return roles.system_disk(found, self._seen, self._notes) if self.discovered else ""
+
+    @functools.cached_property
+    def install(self) -> disks.Install:
+        chosen = roles.with_role(self.disk_roles, roles.SYSTEM)
+        if chosen is None:
+            return disks.Install(self.install_disk, {})
+        if (target := disks.install_target(chosen.disk, self.disks)) is None:
+            raise volume_plans.indistinct(chosen, self.disks)
+        return target
 
     @property
     def install_disk_is_automatic(self) -> bool:
         """Whether the install disk was picked among several, with nothing to say which is meant."""
-        return not self._seen.system_disk and len(disks.install_candidates(self._seen)) > 1
+        if not self.discovered or self._seen.system_disk or roles.with_role(self.disk_roles, roles.SYSTEM):
+            return False
+        return len(disks.install_candidates(self._seen, {each.disk.name for each in self.disk_roles})) > 1
+
+    @functools.cached_property
+    def volumes(self) -> list[volume_plans.Volume]:
+        planner = volume_plans.Planner(self._values, self.disks, self._contract, self._is_secret)
+        return planner.volumes(self.disk_roles)
 
     @functools.cached_property
     def hostname(self) -> str:

@@ -2,7 +2,7 @@
 
 import functools
 import pathlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,14 +28,21 @@ class Values:
 
 
 class Loader:
-    def __init__(self, project: layout.Project, vault: vaults.Vault, flags: Flags) -> None:
+    def __init__(
+        self,
+        project: layout.Project,
+        vault: vaults.Vault,
+        flags: Flags,
+        is_secret: Callable[[nodes.Scalar], bool],
+    ) -> None:
+        self._is_secret = is_secret
         self._project, self._vault, self._flags = project, vault, flags
         self._checker = values_schema.Checker(project, vault)
         self._file = functools.lru_cache(maxsize=64)(vault.values)
         self.load = functools.lru_cache(maxsize=16)(self._load)
 
     def _load(self, node_files: tuple[pathlib.Path, ...] = ()) -> Values:
-        """`node_files` are the value files that a modeline names."""
+        """`node_files` are the value files of one node: those of its scopes, then those that its modeline names."""
         root, chart = self._project.root, self._project.chart
         standing = [root / item.text for item in chart.items("templateOptions.valueFiles")]
         given = nodes.Map({}, nodes.Source("values.yaml"), 0)
@@ -53,7 +60,21 @@ class Loader:
                 hint = "quote a value that starts with `!`; `!ref` works in patches and node files"
                 raise errors.TalmError("values take no YAML tags", where=leaf.where, hint=hint)
         self._checker.check(tree)
+        self._check_public(tree)
         return Values(tree, context.values_data(tree))
+
+    def _check_public(self, tree: nodes.Map) -> None:
+        schematic = tree.find("schematic")
+        for path, leaf in nodes.leaves(schematic, ("schematic",)) if schematic else ():
+            if (
+                isinstance(leaf, nodes.Scalar)
+                and leaf.source.file in self._vault.secret_files
+                and self._is_secret(leaf)
+            ):
+                hint = "the factory shows a schematic to anyone who has its ID; move it to a plain value file"
+                raise errors.TalmError(
+                    f"`{nodes.spell_path(path)}` is encrypted", where=leaf.where, hint=hint
+                )
 
 
 def merged(lower: nodes.Map, upper: nodes.Map) -> nodes.Map:

@@ -47,7 +47,7 @@ def test_talosctl_accepts_the_full_render(new_project, preset, role, version):
 def test_every_contract_renders_without_a_warning_of_ours(new_project, preset, minor):
     result = new_project(f"v1.{minor}", preset).render("bond-vlan", "--full")
     assert result.code == 0, result.err
-    expected = ("newer than the node", "machine.files")
+    expected = ("newer than the node", "machine.files", *(["not known to exist"] if minor < 9 else []))
     assert [
         line
         for line in result.err.splitlines()

@@ -1,0 +1,102 @@
+"""`disks`: each disk of a node with its role, from the recorded facts."""
+
+from dataclasses import dataclass
+
+from .. import errors
+from ..compose import node
+from ..compose import workspace as workspaces
+from ..discovery import disk_roles, inventory, selectors
+from ..project import nodefile
+
+_ROLES = {
+    "UserVolumeConfig": disk_roles.USER_VOLUME,
+    "RawVolumeConfig": disk_roles.STORAGE,
+    "SwapVolumeConfig": "swap",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Use:
+    """`origin` is values, automatic, installed, or selector for one that a patch or a template wrote."""
+
+    role: str
+    name: str = ""
+    origin: str
+    selector: str = ""
+    where: errors.Location | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    file: str
+    disks: list[tuple[inventory.Disk, list[Use]]]
+    warnings: list[errors.Problem]
+
+
+def run(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> Report:
+    """What the values and patches give now, even before the node file is rendered again."""
+    if workspace.facts.load(file.name) is None:
+        hint = f"record them with `talm-py template -f {file.file} -I`"
+        raise errors.TalmError("no facts are recorded for this node", where=file.where, hint=hint)
+    composed = node.from_file(workspace, file, allow_stale=True, scrutiny=node.Scrutiny.NONE)
+    rendering, warnings = composed.render, []
+    if file.digest and node.is_stale(rendering):
+        message = "the node file is out of date; this shows what the values give now"
+        warnings.append(
+            errors.Problem(message, file.where, f"run `talm-py template -f {file.file} -I --offline`")
+        )
+        stack = node.stacked(rendering, file.generated(rendering.text))
+        composed = node.finished(rendering, stack, [], node.Scrutiny.NONE)
+    seen = rendering.known.inventory
+    assert seen is not None
+    with node.located(rendering):
+        found = selectors.disk_selectors(composed.config, seen.disks, seen.system_disk)
+    for selector in found:
+        if len(selector.matches) != 1:
+            message = f"{selector.owner} matches {len(selector.matches) or 'none'} of the node's disks"
+            warnings.append(errors.Problem(message, rendering.location(selector.where)))
+    rows = [(disk, _uses(disk, found, composed, seen.system_disk)) for disk in seen.disks]
+    return Report(file.file, rows, rendering.notes + warnings)
+
+
+def _uses(
+    disk: inventory.Disk, found: list[selectors.Selector], composed: node.Composed, installed_on: str
+) -> list[Use]:
+    facts = composed.render.node
+    entry = next((each.entry for each in facts.disk_roles if each.disk == disk), None)
+    uses = []
+    for selector in found:
+        if disk not in (selector.matches[:1] if selector.installs else selector.matches):
+            continue
+        role, name = _role(selector)
+        where, origin = composed.render.location(selector.where), "selector"
+        if entry and (entry.role, entry.settings.text("name")) == (role, name):
+            where, origin = entry.settings.where, "values"
+        elif selector.installs and disk.path == installed_on:
+            origin = "installed"
+        elif selector.installs and _is_picked(composed, selector):
+            origin = "automatic"
+        uses.append(Use(role=role, name=name, origin=origin, selector=selector.text, where=where))
+    if disk.path == installed_on and all(use.role != disk_roles.SYSTEM for use in uses):
+        uses.insert(0, Use(role=disk_roles.SYSTEM, origin="installed"))
+    if entry and entry.role == disk_roles.UNUSED:
+        uses.append(Use(role=entry.role, origin="values", where=entry.settings.where))
+    return uses
+
+
+def _is_picked(composed: node.Composed, selector: selectors.Selector) -> bool:
+    """Whether the install disk is still the one that the chart picked."""
+    disk = composed.config.legacy.find("machine", "install", "disk")
+    from_chart = (
+        disk is not None and disk.where == selector.where and disk.source.layer == nodefile.CHART_LAYER
+    )
+    return from_chart and selector.text == composed.render.node.install_disk
+
+
+def _role(selector: selectors.Selector) -> tuple[str, str]:
+    kind, name = selector.document
+    if selector.installs:
+        return disk_roles.SYSTEM, ""
+    if kind == "VolumeConfig":
+        return (disk_roles.EPHEMERAL, "") if name == "EPHEMERAL" else ("systemVolume", name)
+    return _ROLES.get(kind, "machineDisk"), name

@@ -1,0 +1,72 @@
+"""talm-py disks."""
+
+import pathlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import errors
+from . import options, state
+
+if TYPE_CHECKING:
+    from ..actions import disks
+
+_TRAITS = ("transport", "model", "serial", "wwid")
+_HEADINGS = ("DEVICE", "ROLE", "SIZE", "TRANSPORT", "MODEL", "SERIAL", "WWID")
+
+
+@click.command("disks")
+@options.files("A node file, or a folder of them. Default: every node.")
+@options.output_format
+@options.rendering
+@state.pass_session
+def command(session: state.Session, files: tuple[pathlib.Path, ...], output: str) -> int:
+    """Show each disk of a node with its role, from the recorded facts."""
+    from ..actions import disks, selection
+
+    workspace, console = session.workspace(files, stand_ins=True), session.console
+    chosen = selection.select(workspace, files).files
+    reports = []
+    for file in chosen:
+        try:
+            reports.append(disks.run(workspace, file))
+            console.warn(warning.in_file(file.file) for warning in reports[-1].warnings)
+        except errors.TalmError as error:
+            console.error(error, file.file)
+    if reports and output == "json":
+        console.json([_described(report, session.redactor.redact) for report in reports])
+    elif reports:
+        console.result(session.redactor.redact("\n".join(map(_table, reports))))
+    return 0 if len(reports) == len(chosen) else state.FAILED
+
+
+def _described(report: "disks.Report", redact: Callable[[str], str]) -> dict[str, object]:
+    rows = [
+        {"device": disk.path, "size": disk.size}
+        | {key: redact(disk.text(key)) for key in _TRAITS}
+        | {
+            "roles": [
+                {key: redact(str(value)) if value else None for key, value in vars(use).items()}
+                for use in uses
+            ]
+        }
+        for disk, uses in report.disks
+    ]
+    return {"file": report.file, "disks": rows}
+
+
+def _role(use: "disks.Use") -> str:
+    remark = {"values": "", "selector": f" ({use.where})"}.get(use.origin, f" ({use.origin})")
+    return f"{use.role} {use.name}".strip() + remark
+
+
+def _table(report: "disks.Report") -> str:
+    rows = [list(_HEADINGS)]
+    for disk, uses in report.disks:
+        size = disk.text("pretty_size") or f"{disk.size / 1e9:.0f} GB"
+        cells = [disk.path, ", ".join(map(_role, uses)), size, *map(disk.text, _TRAITS)]
+        rows.append(["".join(filter(str.isprintable, cell)) or "-" for cell in cells])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join([report.file, *lines, ""])

@@ -1,0 +1,133 @@
+"""The `manifests` value: files, folders and URLs for the cluster to apply at bootstrap."""
+
+import functools
+import hashlib
+import pathlib
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .. import errors
+from ..project import files, layout
+from ..project import vault as vaults
+from ..secrets import age, sops
+from ..talos import literals
+from ..yamltree import nodes, reader
+
+_SUFFIXES = (*files.YAML_SUFFIXES, ".json")
+_LONGEST_NAME = 200
+_IN_A_PATCH = "write this manifest in a patch, with `!yaml` and a `!ref` to an encrypted value"
+
+
+class Inline(NamedTuple):
+    name: str
+    contents: str
+
+
+class External(NamedTuple):
+    name: str
+    url: str
+
+
+class Loader:
+    """Reads each file once, however many control planes there are."""
+
+    def __init__(
+        self, project: layout.Project, vault: vaults.Vault, read: Callable[[str], str | None]
+    ) -> None:
+        self._project, self._vault, self._read = project, vault, read
+        self.inline = functools.lru_cache(maxsize=256)(self._inline)
+
+    def is_url(self, item: nodes.Scalar) -> bool:
+        return "://" in item.text or self._vault.is_stand_in(item)
+
+    def external(self, item: nodes.Scalar, index: int) -> External:
+        if item.source.file in self._vault.secret_files:
+            # A name is written in the clear, so it may take nothing from this URL.
+            stood_in = self._vault.is_stand_in(item)
+            return External(
+                f"manifest-{index}", f"https://stand-in.invalid/{item.text}" if stood_in else item.text
+            )
+        try:
+            url = literals.url(item.text)
+        except ValueError:
+            url = None
+        if url is None or url.scheme not in ("http", "https") or not url.host or re.search(r"\s", item.text):
+            raise errors.TalmError("a manifest's URL must be a valid http or https one", where=item.where)
+        if re.match(r"[^/]*//[^/]*@", item.text):
+            hint = "put `manifests` in an encrypted value file, which keeps the URL out of node files"
+            raise errors.TalmError("a manifest's URL holds credentials", where=item.where, hint=hint)
+        digest = hashlib.sha256(item.text.encode()).hexdigest()[:8]
+        return External(f"{_name(pathlib.PurePosixPath(url.path).name)}-{digest}", item.text)
+
+    def _inline(self, item: nodes.Scalar) -> list[Inline]:
+        path = files.inside(self._project.root, item.text, item.where)
+        if path == self._project.root:
+            hint = "name a file or a folder in it, such as manifests/"
+            raise errors.TalmError("the whole project cannot be a manifest", where=item.where, hint=hint)
+        found = files.below(path, _SUFFIXES) if path.is_dir() else [path] if path.is_file() else []
+        if not found:
+            lack = "holds no .yaml, .yml or .json file" if path.is_dir() else "does not exist"
+            hint = "name a file or a folder from the project's root, or an http or https URL"
+            raise errors.TalmError(f"the manifest `{item.text}` {lack}", where=item.where, hint=hint)
+        return [self._file(self._project.name_of(each), item) for each in found]
+
+    def _file(self, name: str, item: nodes.Scalar) -> Inline:
+        try:
+            text = self._read(name) or ""
+        except errors.TalmError as error:
+            problem = error.problems[0]
+            raise errors.TalmError(
+                problem.message, where=problem.where or item.where, hint=problem.hint
+            ) from None
+        objects = [root for root in reader.load(text, nodes.Source(name)) if not nodes.is_null(root)]
+        if not objects:
+            raise errors.TalmError("this manifest is empty", where=errors.Location(name))
+        for root in objects:
+            _check_object(root)
+        return Inline(_name(name), text)
+
+
+class Manifests:
+    """`Manifests`, as templates see it."""
+
+    def __init__(self, loader: Loader, values: nodes.Map) -> None:
+        self._loader, self._items = loader, values.scalars("manifests")
+
+    @functools.cached_property
+    def inline(self) -> list[Inline]:
+        found: dict[str, Inline] = {}
+        for item in self._items:
+            for manifest in () if self._loader.is_url(item) else self._loader.inline(item):
+                if found.setdefault(manifest.name, manifest) != manifest:
+                    message = f"two manifests would both be named `{manifest.name}`"
+                    raise errors.TalmError(message, where=item.where, hint="rename one of the files")
+        return list(found.values())
+
+    @functools.cached_property
+    def external(self) -> list[External]:
+        urls = ((item, index) for index, item in enumerate(self._items) if self._loader.is_url(item))
+        return list(dict.fromkeys(self._loader.external(*each) for each in urls))
+
+
+def _name(path: str) -> str:
+    stem = re.sub(r"\.(ya?ml|json)$", "", path.lower())
+    return re.sub(r"[^a-z0-9]+", "-", stem)[-_LONGEST_NAME:].strip("-") or "manifest"
+
+
+def _check_object(root: nodes.Node) -> None:
+    if not (isinstance(root, nodes.Map) and root.text("apiVersion") and root.text("kind")):
+        hint = "each document of a manifest needs `apiVersion` and `kind`"
+        raise errors.TalmError("this is no Kubernetes object", where=root.where, hint=hint)
+    if root.text("apiVersion").startswith("kustomize.config.k8s.io/"):
+        hint = "list the output of `kustomize build` instead"
+        raise errors.TalmError("Talos does not run Kustomize", where=root.where, hint=hint)
+    if root.text("kind") == "Secret" and (root.get("data") or root.get("stringData")):
+        message = "this Secret would be copied, in the clear, into node files"
+        raise errors.TalmError(message, where=root.where, hint=_IN_A_PATCH)
+    for _, leaf in nodes.leaves(root):
+        if leaf.tag is not None or age.is_envelope(leaf) or sops.is_envelope(leaf):
+            message = "a manifest is sent as it is, so nothing in it is decrypted or resolved"
+            raise errors.TalmError(message, where=leaf.where, hint=_IN_A_PATCH)
+    for item in root.maps("items") if root.text("kind").endswith("List") else ():
+        _check_object(item)

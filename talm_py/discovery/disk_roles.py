@@ -1,0 +1,159 @@
+"""The `disks` value, resolved against one node: which disk has which role."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import errors
+from ..talos import cel, literals
+from ..yamltree import nodes
+from . import disks, inventory, selectors
+
+SYSTEM, EPHEMERAL, USER_VOLUME, STORAGE, UNUSED = ROLES = (
+    "system",
+    "ephemeral",
+    "userVolume",
+    "storage",
+    "unused",
+)
+_MATCH_KEYS = ("device", "serial", "wwid", "model", "transport", "size", "cel")
+_NARROW = "tell them apart by `serial`, `wwid` or `device`; give each disk an entry of its own"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of `disks`."""
+
+    index: int
+    settings: nodes.Map
+
+    @property
+    def role(self) -> str:
+        return self.settings.text("role")
+
+    def __str__(self) -> str:
+        return f"disks[{self.index}] ({self.role})"
+
+    def refusal(self, complaint: str, hint: str | None, *at: str) -> errors.TalmError:
+        where = (self.settings.find(*at) or self.settings).where
+        return errors.TalmError(f"{self} {complaint}", where=where, hint=hint)
+
+    def size(self, *at: str) -> int:
+        """0 when it is not set."""
+        try:
+            return literals.byte_size(self.settings.text(*at) or "0")
+        except ValueError:
+            raise self.refusal(f"has a bad `{'.'.join(at)}`", "write it like 500GB or 2TiB", *at) from None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    entry: Entry
+    disk: inventory.Disk
+
+
+def entries(values: nodes.Map) -> list[Entry]:
+    found = [Entry(index, settings) for index, settings in enumerate(values.maps("disks"))]
+    first: dict[str, Entry] = {}
+    for entry in found:
+        if entry.role not in ROLES:
+            raise entry.refusal("needs a known `role`", f"the roles are {', '.join(ROLES)}", "role")
+        if entry.role in (SYSTEM, EPHEMERAL) and first.setdefault(entry.role, entry) is not entry:
+            raise entry.refusal(f"repeats the role of {first[entry.role]}", "only one disk can have it")
+        _check_match(entry)
+    return found
+
+
+def _check_match(entry: Entry) -> None:
+    match = entry.settings.find("match")
+    conditions = list(nodes.leaves(match)) if isinstance(match, nodes.Map) else []
+    hint = f"match by {', '.join(_MATCH_KEYS)}"
+    if not conditions or not entry.settings.get("match"):
+        raise entry.refusal("needs a `match`", hint, "match")
+    for path, leaf in conditions:
+        # Passing over an empty condition would widen the match to disks that nobody meant.
+        if path[0] not in _MATCH_KEYS or not isinstance(leaf, nodes.Scalar) or leaf.value in (None, ""):
+            complaint = f"has an empty or unknown `match.{nodes.spell_path(path)}`"
+            raise entry.refusal(complaint, hint, "match", *map(str, path))
+
+
+def assign(values: nodes.Map, node: inventory.Inventory, notes: list[errors.Problem]) -> list[Assignment]:
+    """In the order of the values. Raises unless each entry has exactly one disk to itself."""
+    wanted = entries(values)
+    # `system_disk` has to mean the same before the install as after it, so entries that ask come last.
+    later = [e for e in wanted if e.role != SYSTEM and "system_disk" in e.settings.text("match", "cel")]
+    found = [Assignment(e, _only_disk(e, node, node.system_disk)) for e in wanted if e not in later]
+    system = system_disk(found, node, notes) if later else ""
+    found += [Assignment(entry, _only_disk(entry, node, system)) for entry in later]
+    found.sort(key=lambda assignment: assignment.entry.index)
+    _check_one_role_each(found, node)
+    _check_system_disk(found, node, system, notes)
+    return found
+
+
+def system_disk(found: Sequence[Assignment], node: inventory.Inventory, notes: list[errors.Problem]) -> str:
+    """The path of the disk that the config installs to."""
+    chosen = with_role(found, SYSTEM)
+    return chosen.disk.path if chosen else disks.install_disk(node, notes, {each.disk.name for each in found})
+
+
+def with_role(found: Sequence[Assignment], role: str) -> Assignment | None:
+    return next((each for each in found if each.entry.role == role), None)
+
+
+def _only_disk(entry: Entry, node: inventory.Inventory, system: str) -> inventory.Disk:
+    offered = [disk for disk in node.disks if disk.usable or entry.role == UNUSED]
+    matched = [disk for disk in offered if _matches(entry, disk, system)]
+    if len(matched) > 1:
+        raise entry.refusal(f"matches {len(matched)} disks:\n{disks.listing(matched)}", _NARROW, "match")
+    if not matched:
+        raise entry.refusal(
+            f"matches no{'' if entry.role == UNUSED else ' writable'} disk; the node reports:\n"
+            + disks.listing(node.disks),
+            "correct the match; if the hardware has changed, render with `talm-py template -I --rediscover`",
+            "match",
+        )
+    return matched[0]
+
+
+def _matches(entry: Entry, disk: inventory.Disk, system: str) -> bool:
+    match = entry.settings.entries["match"]
+    assert isinstance(match, nodes.Map)
+    tests = [match.text(key) == disk.text(key) for key in ("serial", "wwid", "transport") if match.text(key)]
+    if device := match.text("device"):
+        tests.append(selectors.is_at(disk, device) or device == disk.name)
+    if model := match.text("model"):
+        tests.append(cel.glob(model, disk.text("model")))
+    low, high = (entry.size("match", "size", bound) for bound in ("min", "max"))
+    tests += [disk.size >= low, disk.size <= high or not match.text("size", "max")]
+    if isinstance(expression := match.find("cel"), nodes.Scalar):
+        tests.append(selectors.cel_matches(expression, disk, system))
+    return all(tests)
+
+
+def _check_one_role_each(found: Sequence[Assignment], node: inventory.Inventory) -> None:
+    owners: dict[str, Entry] = {}
+    for each in found:
+        if (owner := owners.setdefault(each.disk.name, each.entry)) is not each.entry:
+            raise each.entry.refusal(
+                f"and {owner} both match {each.disk.path}; the node reports:\n{disks.listing(node.disks)}",
+                "a disk has one role; for a second volume on it, write the volume's document in a patch",
+                "match",
+            )
+
+
+def _check_system_disk(
+    found: Sequence[Assignment], node: inventory.Inventory, system: str, notes: list[errors.Problem]
+) -> None:
+    chosen = with_role(found, SYSTEM)
+    for each in found:
+        leaving_it = each.entry.role == UNUSED and chosen
+        if each.disk.path in (node.system_disk, system) and each is not chosen and not leaving_it:
+            raise each.entry.refusal(
+                f"matches {each.disk.path}, which is the system disk; the node reports:\n{disks.listing(node.disks)}",
+                "a disk has one role; to size or encrypt EPHEMERAL there, use an entry with the role `system`",
+                "match",
+            )
+    if chosen and node.system_disk not in ("", chosen.disk.path):
+        message = f"{chosen.entry} is {chosen.disk.path}, but Talos is installed on {node.system_disk}"
+        hint = "Talos stays where it is until the node is reset and installed again"
+        notes.append(errors.Problem(message, chosen.entry.settings.where, hint))

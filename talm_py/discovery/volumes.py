@@ -1,0 +1,222 @@
+"""The volume documents that the disk roles of a node come to."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import errors
+from ..secrets import references
+from ..talos import contract as contracts
+from ..talos import literals
+from ..yamltree import nodes
+from . import disk_roles, disks, inventory
+
+IsSecret = Callable[[nodes.Scalar], bool]
+
+_KINDS = {disk_roles.USER_VOLUME: "UserVolumeConfig", disk_roles.STORAGE: "RawVolumeConfig"}
+_ROLE_SINCE = {disk_roles.EPHEMERAL: "v1.8", disk_roles.USER_VOLUME: "v1.10", disk_roles.STORAGE: "v1.11"}
+_FILESYSTEM_SINCE = {"xfs": "v1.10", "ext4": "v1.10", "btrfs": "v1.14"}
+_SIZES = ("minSize", "maxSize")
+_SETTINGS = {
+    disk_roles.SYSTEM: (*_SIZES, "encryption"),
+    disk_roles.EPHEMERAL: (*_SIZES, "encryption"),
+    disk_roles.USER_VOLUME: ("name", *_SIZES, "filesystem", "encryption"),
+    disk_roles.STORAGE: ("name", *_SIZES, "encryption"),
+    disk_roles.UNUSED: (),
+}
+# Talos insists on one of the sizes. With no maximum, the volume takes all that is free.
+_SMALLEST = "100MiB"
+_LABEL = re.compile("[A-Za-z0-9-]{1,34}")
+_SHARE = re.compile(r"(?:100|[1-9][0-9]?)%")
+_SECRET_HINT = (
+    "put it in values-secret.yaml, run `talm-py init --encrypt`, list values-secret.encrypted.yaml under "
+    "`templateOptions.valueFiles`, and give the value's name in `encryption.passphraseFrom`"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Volume:
+    """What is not set is None. `encryption_keys` are as Talos takes them."""
+
+    kind: str
+    name: str
+    match: str | None = None
+    min_size: str | None = None
+    max_size: str | None = None
+    grow: bool | None = None
+    filesystem: str | None = None
+    encryption_keys: list[dict[str, Any]] = field(default_factory=list)
+
+
+def indistinct(assignment: disk_roles.Assignment, among: Sequence[inventory.Disk]) -> errors.TalmError:
+    return assignment.entry.refusal(
+        f"is {assignment.disk.path}, which no WWID, serial, link or bus path tells from the node's other disks:\n"
+        + disks.listing(among),
+        "a device name can pass to another disk at boot; give the disk a serial, or select it in a patch",
+        "match",
+    )
+
+
+class Planner:
+    def __init__(
+        self,
+        values: nodes.Map,
+        among: Sequence[inventory.Disk],
+        contract: contracts.Contract,
+        is_secret: IsSecret,
+    ) -> None:
+        self._values, self._among, self._contract, self._is_secret = values, among, contract, is_secret
+
+    def volumes(self, found: Sequence[disk_roles.Assignment]) -> list[Volume]:
+        planned: dict[tuple[str, str], Volume] = {}
+        elsewhere = disk_roles.with_role(found, disk_roles.EPHEMERAL)
+        for assignment in found:
+            entry = assignment.entry
+            _check_settings(entry)
+            if entry.role == disk_roles.UNUSED:
+                continue
+            made = (
+                self._system(assignment, elsewhere)
+                if entry.role == disk_roles.SYSTEM
+                else [self._own(assignment)]
+            )
+            for volume in made:
+                if planned.setdefault((volume.kind, volume.name), volume) is not volume:
+                    raise entry.refusal(
+                        f"repeats the name `{volume.name}`", "name each volume differently", "name"
+                    )
+        return list(planned.values())
+
+    def _needs(self, entry: disk_roles.Entry, what: str, since: str, *at: str) -> None:
+        if not self._contract.at_least(since):
+            raise entry.refusal(
+                f"needs Talos {since} for {what}; this project pins {self._contract}",
+                "upgrade the nodes, and then raise talosVersion in Chart.yaml",
+                *at,
+            )
+
+    def _system(self, system: disk_roles.Assignment, elsewhere: disk_roles.Assignment | None) -> list[Volume]:
+        """The system disk holds STATE, and EPHEMERAL unless another disk has that role."""
+        entry = system.entry
+        keys, sized = self._keys(entry), [key for key in _SIZES if entry.settings.text(key)]
+        if sized and elsewhere:
+            complaint = f"sizes EPHEMERAL, which is on the disk of {elsewhere.entry}"
+            raise entry.refusal(complaint, f"move `{sized[0]}` to that entry", sized[0])
+        if sized:
+            self._needs(entry, "the size of EPHEMERAL", _ROLE_SINCE[disk_roles.EPHEMERAL], sized[0])
+        made = [Volume(kind="VolumeConfig", name="STATE", encryption_keys=keys)] if keys else []
+        if not elsewhere and (keys or sized):
+            made.append(
+                Volume(kind="VolumeConfig", name="EPHEMERAL", encryption_keys=keys, **self._sizes(system))
+            )
+        return made
+
+    def _own(self, assignment: disk_roles.Assignment) -> Volume:
+        entry = assignment.entry
+        self._needs(entry, "this role", _ROLE_SINCE[entry.role], "role")
+        name = entry.settings.text("name") if entry.role in _KINDS else "EPHEMERAL"
+        if not _LABEL.fullmatch(name):
+            raise entry.refusal("needs a `name` of 1 to 34 letters, digits and hyphens", None, "name")
+        if filesystem := entry.settings.text("filesystem"):
+            if filesystem not in _FILESYSTEM_SINCE:
+                hint = f"use one of {', '.join(_FILESYSTEM_SINCE)}"
+                raise entry.refusal("has an unknown `filesystem`", hint, "filesystem")
+            self._needs(entry, filesystem, _FILESYSTEM_SINCE[filesystem], "filesystem")
+        if (match := disks.expression(assignment.disk, self._among, self._contract)) is None:
+            raise indistinct(assignment, self._among)
+        sizes = self._sizes(assignment)
+        if entry.role in _KINDS and not (sizes["min_size"] or sizes["max_size"]):
+            sizes["min_size"] = _SMALLEST
+        kind = _KINDS.get(entry.role, "VolumeConfig")
+        return Volume(
+            kind=kind,
+            name=name,
+            match=match,
+            filesystem=filesystem or None,
+            encryption_keys=self._keys(entry),
+            **sizes,
+        )
+
+    def _sizes(self, assignment: disk_roles.Assignment) -> dict[str, Any]:
+        entry, disk = assignment.entry, assignment.disk
+        low, high = (entry.settings.text(key) for key in _SIZES)
+        if high.startswith("-"):
+            self._needs(entry, "a negative `maxSize`", "v1.13", "maxSize")
+        if high.endswith("%"):
+            self._needs(entry, "a `maxSize` in percent", "v1.12", "maxSize")
+        least, most = entry.size("minSize"), _most(entry, high, disk.size)
+        if least > disk.size:
+            raise entry.refusal(f"has a `minSize` larger than its disk, {disk}", "lower it", "minSize")
+        if high and most < max(least, 1):
+            complaint = (
+                f"has a `maxSize` that leaves {'less than `minSize`' if least else 'nothing'} of {disk}"
+            )
+            raise entry.refusal(complaint, "raise it, or leave it out to use the whole disk", "maxSize")
+        # EPHEMERAL grows at each boot by default, and Talos bounds that growth by a plain size only.
+        relative = high.startswith("-") or high.endswith("%")
+        grow = False if relative and entry.role not in _KINDS else None
+        return {"min_size": low or None, "max_size": high or None, "grow": grow}
+
+    def _keys(self, entry: disk_roles.Entry) -> list[dict[str, Any]]:
+        """Each kind of key has a slot of its own, so adding one leaves the others where they are."""
+        given = entry.settings.find("encryption")
+        if nodes.is_null(given):
+            return []
+        assert given is not None
+        settings = given if isinstance(given, nodes.Map) else entry.settings.having({})
+        if entry.role not in _KINDS:
+            self._needs(entry, "the encryption of a system volume", "v1.11", "encryption")
+        passphrase, kms = self._passphrase(entry, settings), settings.text("kms")
+        slots = [
+            passphrase and {"static": {"passphrase": passphrase}},
+            settings.get("nodeID") and {"nodeID": {}},
+            settings.get("tpm") and {"tpm": {}},
+            kms and {"kms": {"endpoint": kms}},
+        ]
+        if not any(slots):
+            hint = "give `passphraseFrom`, `nodeID`, `tpm` or `kms`; or remove `encryption`"
+            raise entry.refusal("asks for encryption, with no key", hint, "encryption")
+        return [{"slot": slot, **key} for slot, key in enumerate(slots) if key]
+
+    def _passphrase(self, entry: disk_roles.Entry, settings: nodes.Map) -> str:
+        given = [key for key in ("passphrase", "passphraseFrom") if key in settings.entries]
+        if not given:
+            return ""
+        if len(given) > 1:
+            raise entry.refusal("has both `passphrase` and `passphraseFrom`", "keep one", "encryption")
+        secret = settings.entries[given[0]]
+        if given == ["passphraseFrom"]:
+            reference = nodes.string(settings.text("passphraseFrom"), secret)
+            reference.tag = references.REF
+            try:
+                secret = references.resolve(reference, self._values)
+            except errors.TalmError:
+                # The text is not repeated: it may be the passphrase itself, put under the wrong key.
+                complaint = "has a `passphraseFrom` that names no value"
+                raise entry.refusal(complaint, _SECRET_HINT, "encryption", *given) from None
+        if not isinstance(secret, nodes.Scalar) or not self._is_secret(secret):
+            complaint = "has a passphrase that does not come from an encrypted value"
+            raise entry.refusal(complaint, _SECRET_HINT, "encryption", *given)
+        return secret.text
+
+
+def _check_settings(entry: disk_roles.Entry) -> None:
+    allowed = _SETTINGS[entry.role]
+    for key, node in entry.settings.entries.items():
+        if key not in ("match", "role", *allowed) and not nodes.is_null(node):
+            hint = f"this role takes {', '.join(allowed) or 'only `match`'}"
+            raise entry.refusal(f"cannot have `{key}`", hint, key)
+
+
+def _most(entry: disk_roles.Entry, text: str, whole: int) -> int:
+    """The bytes that a `maxSize` allows on an empty disk."""
+    amount = text.removeprefix("-")
+    try:
+        size = (
+            whole * int(amount[:-1]) // 100 if _SHARE.fullmatch(amount) else literals.byte_size(amount or "0")
+        )
+    except ValueError:
+        hint = "write a size (500GB), a whole share (80%), or what to leave free (-10GiB, -20%)"
+        raise entry.refusal("has a bad `maxSize`", hint, "maxSize") from None
+    return whole - size if text.startswith("-") else size

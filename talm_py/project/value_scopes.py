@@ -1,0 +1,50 @@
+"""The `values/` folders: the value files that a node gets by its role, its sets and its name."""
+
+import functools
+import pathlib
+from collections.abc import Collection
+
+from .. import errors
+from ..talos import decode
+from . import files, layout, scopes
+from . import modeline as modelines
+
+_SCOPES = ("sets", "nodes")
+_ENCRYPTED = ".encrypted"
+
+
+class ValueScopes:
+    def __init__(self, project: layout.Project) -> None:
+        self._project = project
+
+    @functools.cached_property
+    def _files(self) -> dict[tuple[str, str], list[pathlib.Path]]:
+        """By scope and name; a plain file comes before its encrypted companion."""
+        found: dict[tuple[str, str], list[pathlib.Path]] = {}
+        for scope in _SCOPES:
+            folder = self._project.root / "values" / scope
+            for path in sorted(files.below(folder), key=lambda path: path.stem.endswith(_ENCRYPTED)):
+                name = path.relative_to(folder).with_suffix("").as_posix().removesuffix(_ENCRYPTED)
+                found.setdefault((scope, name), []).append(path)
+        return found
+
+    def for_node(self, name: str, modeline: modelines.Modeline) -> list[str]:
+        """Paths from the root, lowest first. Values are read before the render, so the template's name is the role."""
+        if not self._files:
+            return []
+        stems = (pathlib.PurePosixPath(template).stem for template in modeline.templates)
+        sets = dict.fromkeys([*(stem for stem in stems if stem in scopes.ROLES), *modeline.sets])
+        keys = [*(("sets", each) for each in sets), ("nodes", name)]
+        return [self._project.name_of(path) for key in keys for path in self._files.get(key, ())]
+
+    def strays(self, names: Collection[str], sets: Collection[str]) -> list[errors.Problem]:
+        used = {"nodes": set(names), "sets": {*scopes.ROLES, *sets}}
+        return [
+            errors.Problem(
+                "this value file matches no node",
+                errors.Location(self._project.name_of(paths[0])),
+                decode.suggestion(name, used[scope]),
+            )
+            for (scope, name), paths in self._files.items()
+            if name not in used[scope]
+        ]
