@@ -8,7 +8,7 @@ from ..secrets import redaction
 from . import effective, effective_links
 
 _UNAVOIDABLE = {
-    effective_links.DEFAULT_DHCP: "any link document turns it off; give such a link a DHCPv4Config if the node needs it",
+    effective_links.DEFAULT_DHCP: "link documents turn it off; a link that needs it takes a DHCPv4Config",
     "install.grubUseUKICmdline": "whether GRUB boots with the image's own kernel command line",
     "apiServer.extraArgs.oidc-signing-algs": "KubeAuthenticationConfig accepts every asymmetric algorithm",
 }

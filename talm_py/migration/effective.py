@@ -77,7 +77,7 @@ def _names(reading: readings.Reading) -> Settings:
     }
 
 
-def _time(reading: readings.Reading) -> Settings:
+def _time(reading: readings.Reading) -> Any:
     old = reading.old("machine.time") or {}
     new = reading.one("TimeSyncConfig")
     if new is None:
@@ -94,7 +94,7 @@ def _time(reading: readings.Reading) -> Settings:
     )
 
 
-def _registries(reading: readings.Reading) -> Settings:
+def _registries(reading: readings.Reading) -> Any:
     mirrors, auth, tls = {}, {}, {}
     for host, mirror in (reading.old("machine.registries.mirrors") or {}).items():
         mirror = mirror or {}
@@ -146,7 +146,7 @@ def _system(reading: readings.Reading) -> Settings:
     }
 
 
-def _install(reading: readings.Reading) -> Settings:
+def _install(reading: readings.Reading) -> Any:
     old = reading.old("machine.install") or {}
     new = reading.one("UnattendedInstallConfig")
     if new is None:

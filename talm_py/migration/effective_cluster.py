@@ -19,6 +19,9 @@ def read(reading: readings.Reading) -> _Data:
     cni = (network or {}).pop("cni", {})
     prism = reading.old("machine.features.kubePrism") or {}
     identity = {"clusterID": reading.old("cluster.id"), "clusterSecret": reading.old("cluster.secret")}
+    flannel = None
+    if network is not None and cni.get("name", "flannel") == "flannel":
+        flannel = {"backendType": "vxlan", "backendPort": 4789} | cni.get("flannel", {})
     network = reading.one("KubeNetworkConfig") or network
     everywhere = {
         "kubernetes": cluster | ({} if network is None else _NETWORK | readings.given(network)),
@@ -32,9 +35,6 @@ def read(reading: readings.Reading) -> _Data:
         "pod": _pods(reading),
     }
     access = reading.old("machine.features.kubernetesTalosAPIAccess") or {}
-    flannel = None
-    if network is not None and cni.get("name", "flannel") == "flannel" and endpoint is not None:
-        flannel = {"backendType": "vxlan", "backendPort": 4789} | cni.get("flannel", {})
     access = access if access.get("enabled") else {}
     if (document := reading.one("KubeTalosAPIAccessConfig")) is not None:
         access = document | {"enabled": True}

@@ -186,7 +186,7 @@ class _State:
         for route in entry.get("routes", []):
             gateway = readings.ip(route.get("gateway", ""))
             destination = route.get(destination_key) or ("::/0" if ":" in gateway else "0.0.0.0/0")
-            known = {
+            known: _Data = {
                 "to": readings.prefix(destination),
                 "via": gateway,
                 "source": readings.ip(route.get("source", "")),

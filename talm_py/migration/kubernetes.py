@@ -28,9 +28,10 @@ def _node(work: Work) -> None:
     allowed = work.flag(switch, "cluster.allowSchedulingOnControlPlanes")
     # v1alpha1 adds the role's label and taint by itself, whereas the document is literal.
     implied: dict[str, object] = {}
-    if work.whole or works.directive(maps["labels"]):
+    implicit = work.whole and (kind, "") not in work.others
+    if implicit or works.directive(maps["labels"]):
         implied["labels"] = ""
-    if allowed is False or (not allowed and (work.whole or works.directive(maps["taints"]))):
+    if allowed is False or (not allowed and (implicit or works.directive(maps["taints"]))):
         implied["taints"] = works.made("NoSchedule", switch) if switch else "NoSchedule"
     elif switch and not work.whole and not works.directive(maps["taints"]):
         implied["taints"] = works.made(works.DELETE, switch)
@@ -199,6 +200,12 @@ def _discovery(work: Work) -> None:
         work.put("DiscoveryServiceConfig", {"endpoint": given}, "default")
 
 
+def _identity(work: Work) -> None:
+    if work.whole and (section := work.find("cluster.discovery")) is not None:
+        raise NoHomeError("cluster.id", section, "cluster.discovery needs it there")
+    work.carry("cluster", "DiscoveryIdentityConfig", "id>clusterID secret>clusterSecret")
+
+
 def _authorities(work: Work) -> None:
     pair = host.pem_pair(work, work.take("cluster.ca"), "cluster.ca")
     path = "cluster.acceptedCAs"
@@ -206,7 +213,8 @@ def _authorities(work: Work) -> None:
         work.pem(work.mapping(each, path).find("crt"), path) for each in work.items(work.take(path), path)
     ]
     if isinstance(pair, dict) and "key" not in pair:
-        pair, accepted = None, [pair["cert"], *accepted]
+        accepted.insert(0, pair["cert"])
+        pair = None
     work.put("KubeAPIServerCAConfig", {"issuingCA": pair, "acceptedCAs": accepted or None})
     aggregator = host.pem_pair(work, work.take("cluster.aggregatorCA"), "cluster.aggregatorCA")
     work.put("KubeAggregatorCAConfig", {"issuingCA": aggregator})
@@ -244,12 +252,8 @@ def _displaced(name: str, paths: str, run: Callable[[Work], None]) -> Move:
 
 _CONTROL_PLANE = "machine.controlPlane"
 MOVES = [
-    _displaced(
-        "the discovery identity",
-        "cluster.id cluster.secret",
-        lambda work: work.carry("cluster", "DiscoveryIdentityConfig", "id>clusterID secret>clusterSecret"),
-    ),
     _displaced("cluster.discovery", "cluster.discovery", _discovery),
+    _displaced("the discovery identity", "cluster.id cluster.secret", _identity),
     _displaced(
         "the node's labels and taints",
         f"{_KUBELET} machine.nodeLabels machine.nodeAnnotations machine.nodeTaints "

@@ -122,6 +122,11 @@ def _device(work: Work, entry: nodes.Map, siblings: list[nodes.Map]) -> None:
         if f"the interface {master.text}" in work.kept:
             raise NoHomeError(f"{PATH}[].bridgePort", master, "its bridge stays in v1alpha1")
         _extend(work, "BridgeConfig", master.text, "links", works.made([works.text_of(name)], master))
+    if selector is not None and kernel_name == name and (vlans := entry.find("vlans")):
+        message = (
+            f"these VLANs are renamed: the parent's kernel name is not known, so they go by {kernel_name}"
+        )
+        work.note(message, vlans, "set each VLANConfig's `name` to PARENT.ID if anything refers to it")
     _vlans(work, entry, name, kernel_name)
 
 

@@ -1,0 +1,236 @@
+"""`migrate`: move a project to a newer contract, all at once, and compare every node's settings."""
+
+import difflib
+import pathlib
+import re
+from dataclasses import dataclass, field
+
+from .. import errors
+from ..compose import mixing, node
+from ..compose import workspace as workspaces
+from ..discovery import facts as node_facts
+from ..migration import compare, effective
+from ..project import chartfile, files, layout, nodefile
+from ..secrets import redaction
+from ..talos import compatibility
+from ..talos import contract as contracts
+from ..yamltree import edit
+from . import migrate_file, migrate_links, migrate_nodes, migrate_patches, selection
+
+_NEW_DEFAULT = "from the new base or templates"
+_IDENTITY_PATCH = "patches/sets/controlplane/100-etcd-identity-provider.yaml"
+_IDENTITY = """\
+# Before Talos v1.14 the API server could also read Secrets that etcd holds unencrypted. This keeps that so.
+apiVersion: v1alpha1
+kind: KubeEtcdEncryptionConfig
+config:
+  resources:
+    - resources: [secrets]
+      providers:
+        - identity: {}
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    version: str
+    kubernetes_version: str | None = None
+    accept: bool = False
+    dry_run: bool = False
+
+
+@dataclass(kw_only=True)
+class Plan:
+    """`report` gives the node files that share a list of differences. `diff` and `report` are redacted."""
+
+    contract: contracts.Contract
+    changed: list[str] = field(default_factory=list)
+    diff: str = ""
+    report: list[tuple[list[str], tuple[str, ...]]] = field(default_factory=list)
+    notes: list[errors.Problem] = field(default_factory=list)
+
+
+def run(root: pathlib.Path, options: Options, redactor: redaction.Redactor) -> Plan:
+    with files.locked(root):
+        migration = _Migration(layout.load(root), options, redactor)
+        texts, plan = migration.texts(), migration.plan
+        for name, text in sorted(texts.items()):
+            old = files.read(root / name, name, verbatim=True) if (root / name).exists() else ""
+            if text != old:
+                plan.changed.append(name)
+                plan.diff += _diff(name, old, text, redactor)
+        if not options.dry_run:
+            files.write(files.Write(files.inside(root, name), texts[name]) for name in plan.changed)
+    return plan
+
+
+def _diff(name: str, old: str, new: str, redactor: redaction.Redactor) -> str:
+    def short_secret(match: re.Match[str]) -> str:
+        return match[1] + redaction.MASK if redactor.holds(match[2].strip("\"'")) else match[0]
+
+    # Whole texts are redacted, as a hunk may hold only the middle of a private key.
+    before, after = (
+        re.sub(r"(: +)([^\s,}]+)", short_secret, redactor.redact(text)).splitlines() for text in (old, new)
+    )
+    return "".join(
+        f"{line}\n" for line in difflib.unified_diff(before, after, name, f"{name} (migrated)", lineterm="")
+    )
+
+
+class _Migration:
+    def __init__(self, project: layout.Project, options: Options, redactor: redaction.Redactor) -> None:
+        self._now = workspaces.Workspace(project, workspaces.Options(), redactor)
+        self._options, self._redactor = options, redactor
+        self.plan = Plan(contract=migrate_file.target(options.version))
+        self._pending = {chartfile.NAME: self._pinned()}
+        self._project = layout.Project(project.root, chartfile.parse(self._pending[chartfile.NAME]))
+
+    def _pinned(self) -> str:
+        now, target, asked = self._now, self.plan.contract, self._options
+        chart = now.project.chart
+        if now.contract.pinned and now.contract > target:
+            message = f"the project pins {now.contract}, and a migration cannot go back to {target}"
+            raise errors.TalmError(message, where=chart.where("templateOptions.talosVersion"))
+        version = asked.kubernetes_version or chart.text("templateOptions.kubernetesVersion")
+        minor, supported = re.match(r"v?1\.(\d+)", version), target.kubernetes_minors
+        if (minor and int(minor[1]) not in supported) or (not version and target.kubernetes_documents):
+            raise errors.TalmError(
+                f"Talos {target} runs Kubernetes 1.{supported[0]} to 1.{supported[-1]}, "
+                f"and kubernetesVersion is {version or 'not set'}",
+                where=chart.where("templateOptions.kubernetesVersion"),
+                hint="upgrade Kubernetes first, then pass the version that it runs with --kubernetes-version",
+            )
+        text = files.read(now.project.root / chartfile.NAME, chartfile.NAME, verbatim=True)
+        given = f"v{asked.version.strip().removeprefix('v')}"
+        pins = {"kubernetesVersion": asked.kubernetes_version}
+        if not now.contract.pinned or now.contract != target or given != str(target):
+            pins["talosVersion"] = given
+        for key, value in pins.items():
+            if value and value != chart.text(f"templateOptions.{key}"):
+                text = edit.set_text(text, chartfile.NAME, ("templateOptions", key), value)
+        return text
+
+    def texts(self) -> dict[str, str]:
+        """Every file as it will be. Raises unless each node then composes to a valid config."""
+        notes, now = self.plan.notes, self._now
+        chosen = selection.select(now, []).files if now.project.node_files() else []
+        history, draft = migrate_nodes.History(now), migrate_nodes.Draft(self._project, self._redactor, {})
+        members, facts = [], {}
+        for file in chosen:
+            before = history.before(file, notes)
+            facts[file.name] = self._facts(before)
+            fresh = migrate_nodes.rendering(draft, before.file, facts[file.name])
+            members.append(migrate_patches.Member(before=before, fresh=fresh, file=before.file))
+        converter = migrate_patches.Converter(draft, members)
+        converter.run()
+        notes += converter.notes
+        self._pending |= converter.texts
+        self._keep_identity_provider(members)
+        draft = migrate_nodes.Draft(self._project, self._redactor, dict(self._pending))
+        groups: dict[tuple[str, ...], list[str]] = {}
+        refused, problems = {}, list[errors.Problem]()
+        for member in members:
+            name = member.file.file
+            try:
+                differences = self._finish(draft, member, facts[member.file.name])
+            except errors.TalmError as error:
+                problems += (problem.in_file(name) for problem in error.problems)
+                continue
+            if member.before.mixed:
+                notes.append(
+                    errors.Problem(
+                        "its parts fit no one release, so there is nothing to compare with", member.file.where
+                    )
+                )
+                continue
+            groups.setdefault(tuple(each.shown(self._redactor) for each in differences), []).append(name)
+            if lost := [each.shown(self._redactor) for each in differences if not each.reason]:
+                refused[name] = lost
+        if problems:
+            raise errors.ProblemsError(problems)
+        if refused and not self._options.accept:
+            raise migrate_file.changed(refused)
+        self.plan.report = [(names, lines) for lines, names in groups.items()]
+        return self._pending
+
+    def _facts(self, before: migrate_nodes.Before) -> node_facts.Facts | None:
+        facts, file = before.facts, before.file
+        seen = before.render.known.inventory
+        if facts is None:
+            hint = f"record them with `talm-py template -f {file.file} -I`"
+            self.plan.notes.append(
+                errors.Problem(
+                    "no facts are recorded, so the file was converted as written", file.where, hint
+                )
+            )
+        elif seen and (problem := contracts.newer_pin(self.plan.contract, seen.version)):
+            self.plan.notes.append(
+                errors.Problem(problem.message, file.where, "upgrade the node before the next apply")
+            )
+        if facts and migrate_links.running_interfaces(facts):
+            facts = migrate_links.without_interfaces(facts)
+            path, text, _ = self._now.facts.write(file.name, facts)
+            self._pending[self._project.name_of(path)] = text or ""
+        return facts
+
+    def _keep_identity_provider(self, members: list[migrate_patches.Member]) -> None:
+        older = any(
+            each.before.role == "controlplane" and not each.before.config.find("KubeEtcdEncryptionConfig")
+            for each in members
+        )
+        if (
+            older
+            and self.plan.contract.kubernetes_documents
+            and not (self._project.root / _IDENTITY_PATCH).exists()
+        ):
+            self._pending[_IDENTITY_PATCH] = _IDENTITY
+            message = "keeps etcd encryption's `identity` provider, which the v1.14 base lacks"
+            self.plan.notes.append(errors.Problem(message, errors.Location(_IDENTITY_PATCH)))
+
+    def _finish(
+        self, draft: migrate_nodes.Draft, member: migrate_patches.Member, facts: node_facts.Facts | None
+    ) -> list[compare.Difference]:
+        before, file = member.before, member.file
+        old = effective.settings(before.config, before.nics)
+        composed = _composed(draft, file, facts, node.Scrutiny.NONE)
+        found = compare.differences(old, effective.settings(composed.config, before.nics))
+        if not before.mixed and any(each.setting.startswith(("link.", "vip.")) for each in found):
+            file = file.with_own(migrate_links.repair(before, composed.config, self.plan.notes))
+            file = nodefile.parse(file.text(), file.file)
+        composed = _composed(draft, file, facts, node.Scrutiny.DRAFT)
+        if unsupported := compatibility.kubernetes_problems(composed.config):
+            raise errors.ProblemsError(unsupported)
+        self._pending[file.file] = file.text()
+        unpatched = (before.chart, migrate_nodes.chart_config(composed.stack))
+        defaults = {
+            each.setting: each
+            for each in compare.differences(*(effective.settings(each, before.nics) for each in unpatched))
+        }
+        return [
+            each._replace(reason=_NEW_DEFAULT)
+            if not each.reason
+            and each == defaults.get(each.setting)
+            and not each.setting.startswith(("link.", "vip.", "etcdEncryption."))
+            else each
+            for each in compare.differences(old, effective.settings(composed.config, before.nics))
+        ]
+
+
+def _composed(
+    draft: migrate_nodes.Draft,
+    file: nodefile.NodeFile,
+    facts: node_facts.Facts | None,
+    scrutiny: node.Scrutiny,
+) -> node.Composed:
+    rendering = migrate_nodes.rendering(draft, file, facts)
+    try:
+        return node.finished(rendering, node.stacked(rendering, file), [], scrutiny)
+    except mixing.MixedContractError as error:
+        # Plain files were converted, so what is left is in Jinja.
+        hint = (
+            f"Jinja cannot be converted: write the document there (`talm-py migrate -c FILE --to {draft.contract}` "
+            "shows how), or update the templates with `talm-py init --update`"
+        )
+        raise errors.ProblemsError(
+            errors.Problem(each.message, each.where, hint) for each in error.problems[1:]
+        ) from None

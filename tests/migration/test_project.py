@@ -1,0 +1,232 @@
+import base64
+
+import pytest
+
+from talm_py.discovery import facts, inventory
+from tests import harness
+
+PATCH = """\
+machine:
+  network:
+    extraHostEntries:
+      - ip: 192.0.2.9  # the registry
+        aliases: [registry.lan]
+    interfaces:
+      - interface: bond1
+        mtu: 1400  # a tunnel is in the way
+  registries:
+    config:
+      registry.lan:
+        auth: {username: ci, password: !ref registry.password}
+  nodeLabels:
+    zone: a
+cluster:
+  allowSchedulingOnControlPlanes: true
+  network:
+    cni: {name: none}
+  proxy:
+    disabled: true  # Cilium does this
+"""
+FILE = "patches/cluster/site.yaml"
+
+
+@pytest.fixture
+def old(new_project):
+    project = new_project("v1.11")
+    project.add_node()
+    return project
+
+
+def settled(project, version):
+    files = project.files()
+    assert "nothing to migrate" in project.ok("migrate", "--to", version).err
+    assert project.files() == files
+    project.ok("validate")
+
+
+@pytest.mark.parametrize("version", ["v1.12", "v1.13", "v1.14"])
+def test_a_project_moves_with_its_patches(old, version):
+    old.set_secret_values({"registry": {"password": "hunter2-hunter2"}})
+    old.add_node("w1", role="worker")
+    old.write(FILE, PATCH)
+    files = old.files()
+    dry = old.ok("migrate", "--to", version, "--dry-run")
+    assert old.files() == files
+    assert "+kind: BondConfig" in dry.out
+    done = old.ok("migrate", "--to", version)
+    assert "hunter2" not in dry.out + dry.err + done.out + done.err + old.read(FILE)
+    assert "mtu: 1400  # a tunnel is in the way" in old.read(FILE)
+    assert "password: !ref registry.password" in old.read(FILE)
+    full, worker = old.full(), old.full("nodes/w1.yaml")
+    assert full["BondConfig/bond1"]["mtu"] == 1400
+    assert full["RegistryAuthConfig/registry.lan"]["password"] == "hunter2-hunter2"
+    if version == "v1.14":
+        assert full["KubeProxyConfig"]["enabled"] is False
+        assert "KubeFlannelCNIConfig" not in full
+        assert not full["KubeNodeConfig"].get("taints")
+        assert full["KubeEtcdEncryptionConfig"]["config"]["resources"][-1]["providers"] == [{"identity": {}}]
+        assert "KubeProxyConfig" not in worker
+        assert "workloadIsolation: unset -> true" in done.out
+    elif version == "v1.12":
+        old.talosctl_accepts(old.ok("template", "-f", "nodes/cp1.yaml", "--full").out)
+    settled(old, version)
+    old.ok("template", "--check", "-f", "nodes")
+
+
+@pytest.mark.parametrize(
+    ("preset", "facts"),
+    [
+        ("cozystack", "bond-vlan"),
+        ("cozystack", "running-leader"),
+        *(("generic", name) for name in harness.FIXTURES[:6]),
+    ],
+)
+def test_every_kind_of_node_keeps_its_links(new_project, preset, facts):
+    project = new_project("v1.11", preset, {"network": {"keepDynamic": True}})
+    project.add_node(facts=facts)
+    assert "link." not in project.ok("migrate", "--to", "v1.14").out
+    assert "interfaces:\n" not in project.read("facts/cp1.yaml")
+    project.ok("template", "-f", "nodes/cp1.yaml", "-I", "--facts", harness.fixture(facts))
+    settled(project, "v1.14")
+
+
+@pytest.mark.parametrize("rerendered", [False, True])
+def test_a_pin_raised_by_hand_is_repaired(old, rerendered):
+    old.append("nodes/cp1.yaml", "machine:\n  network:\n    hostname: mine\n")
+    old.pin("v1.12", "v1.34.1")
+    if rerendered:
+        old.run("template", "-f", "nodes/cp1.yaml", "-I", "--offline")
+    assert "migrate --to v1.12" in old.refused("template", "-f", "nodes/cp1.yaml", "--full", "--allow-stale")
+    assert "nodes/cp1.yaml:" in old.ok("migrate", "--to", "v1.12").out
+    assert old.full()["HostnameConfig"]["hostname"] == "mine"
+    settled(old, "v1.12")
+
+
+@pytest.mark.parametrize("facts", [True, False])
+@pytest.mark.parametrize("digest", [True, False])
+def test_hand_edits_survive(old, digest, facts):
+    old.replace("nodes/cp1.yaml", "  kubelet:\n", "  nodeLabels:\n    rack: r7  # by the door\n  kubelet:\n")
+    addresses = old.full()["v1alpha1"]["machine"]["network"]["interfaces"]
+    if not digest:
+        lines = old.read("nodes/cp1.yaml").splitlines(keepends=True)
+        old.write("nodes/cp1.yaml", "".join(line for line in lines if not line.startswith("# talm-py:")))
+    if not facts:
+        (old.root / "facts/cp1.yaml").unlink()
+    old.ok("migrate", "--to", "v1.14")
+    full = old.full()
+    assert full["KubeNodeConfig"]["labels"]["rack"] == "r7"
+    vlan = next(vlan for entry in addresses for vlan in entry.get("vlans", []))
+    assert full[f"VLANConfig/bond1.{vlan['vlanId']}"]["addresses"] == [
+        {"address": each} for each in vlan["addresses"]
+    ]
+    assert "# by the door" in old.read("nodes/cp1.yaml")
+    settled(old, "v1.14")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        (
+            "a.yaml",
+            "machine:\n  kubelet:\n    extraMounts: [{destination: /var/x, source: /var/x, type: bind}]\n",
+            "extraMounts",
+        ),
+        ("a.yaml.j2", "machine:\n  nodeLabels:\n    name: {{ NodeName }}\n", "Jinja cannot be converted"),
+        ("a.json", '[{"op": "add", "path": "/machine/sysctls", "value": {"a": "b"}}]', "JSON6902"),
+    ],
+)
+def test_what_cannot_move_stops_everything_by_name(old, name, text, expected):
+    old.write(f"patches/cluster/{name}", text)
+    error = old.refused("migrate", "--to", "v1.14")
+    assert f"patches/cluster/{name}:" in error
+    assert expected in error
+
+
+def test_a_setting_that_would_change_needs_consent(old):
+    label = "node.kubernetes.io/exclude-from-external-load-balancers"
+    old.write("patches/cluster/a.yaml.j2", f"machine:\n  nodeLabels:\n    {label}:\n      $patch: delete\n")
+    assert f"node.labels.{label}: unset" in old.refused("migrate", "--to", "v1.14")
+    assert label in old.ok("migrate", "--to", "v1.14", "--accept-changes").out
+
+
+def test_the_kubernetes_pin_moves_only_when_asked(new_project):
+    project = new_project("v1.11")
+    project.pin("v1.11", "v1.31.4")
+    project.add_node()
+    assert "1.32 to 1.37" in project.refused("migrate", "--to", "v1.14")
+    assert "kubelet.image" in project.ok("migrate", "--to", "v1.14", "--kubernetes-version", "v1.32.4").out
+    assert "cannot go back" in project.refused("migrate", "--to", "v1.12")
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "interfaces:\n      - $patch: replace\n      - "
+        "{interface: bond1, bond: {interfaces: [eno1], mode: active-backup}, dhcp: true}",
+        "interfaces:\n      - interface: bond1\n        $patch: delete",
+        "interfaces:\n      - {interface: eth7, ignore: true}",
+        "interfaces:\n      - {interface: bond1, addresses: [198.51.100.77], vlans: [{vlanId: 9, dhcp: true}]}",
+        "nameservers: [{$patch: replace}, 192.0.2.53]",
+        "nameservers: !ref timeServers",
+        "hostname: {$patch: delete}",
+        "$patch: replace\n    hostname: alone",
+    ],
+)
+def test_directives_and_partial_entries_mean_the_same(old, patch):
+    old.set_values({"timeServers": ["192.0.2.53"]})
+    old.write(FILE, f"machine:\n  network:\n    {patch}\n")
+    report = old.ok("migrate", "--to", "v1.12").out
+    assert not [line for line in report.splitlines() if line.startswith(("  link.", "  dns.", "  hostname"))]
+    old.talosctl_accepts(old.ok("template", "-f", "nodes/cp1.yaml", "--full").out)
+    settled(old, "v1.12")
+
+
+def test_kernel_arguments_and_literal_secrets(old):
+    old.write(
+        FILE,
+        "machine:\n  install: {extraKernelArgs: [quiet]}\n"
+        "  registries:\n    config:\n      r: {auth: {username: u, password: pw9}}\n",
+    )
+    assert "pw9" not in old.ok("migrate", "--to", "v1.12", "--dry-run").out
+    old.ok("migrate", "--to", "v1.12")
+    assert old.full()["v1alpha1"]["machine"]["install"]["grubUseUKICmdline"] is False
+
+
+RUNNING = """\
+machine:
+  network:
+    interfaces:
+      - interface: %s
+        addresses: [192.0.2.4/24]
+        routes: [{network: 0.0.0.0/0, gateway: 192.0.2.1}]
+      - interface: wg0
+        addresses: [10.9.0.1/24]
+        wireguard: {privateKey: %s}
+"""
+
+
+@pytest.mark.parametrize("pin", ["v1.11", "v1.12"])
+def test_running_interfaces_are_converted_for_good(new_project, tmp_path, pin):
+    key = base64.b64encode(bytes(range(32))).decode()
+    seen = facts.parse(harness.fixture("multi-nic").read_text(), "facts")
+    nic = next(link.name for link in inventory.read(seen, []).links.values() if link.kind == "nic")
+    kind = facts.MACHINE_CONFIG
+    running = facts.Resource(
+        namespace=kind.namespace, type=kind.type, id="v1alpha1", spec=RUNNING % (nic, key)
+    )
+    live = tmp_path / "live.yaml"
+    live.write_text(facts.Facts([*seen.resources, running], seen.node).dump())
+    project = new_project(pin, values={"network": {"preserveExisting": True}})
+    project.add_node(facts=live)
+    assert "encrypted value file" in project.refused("migrate", "--to", "v1.12")
+    project.set_secret_values({"tunnel": key})
+    project.write("patches/nodes/cp1/env.yaml", "machine: {env: {KEY: !ref tunnel}}\n")
+    assert "link." not in project.ok("migrate", "--to", "v1.12").out
+    assert "privateKey: !ref tunnel" in project.read("nodes/cp1.yaml")
+    project.set_values({"network": {"preserveExisting": False}})
+    project.ok("template", "-f", "nodes/cp1.yaml", "-I", "--facts", live)
+    full = project.full()
+    assert "interfaces" not in full["v1alpha1"]["machine"].get("network", {})
+    assert full["WireguardConfig/wg0"]["privateKey"] == key
+    assert any(name.startswith("DHCPv4Config/") for name in full)
+    settled(project, "v1.12")
