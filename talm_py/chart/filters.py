@@ -59,7 +59,7 @@ def to_yaml(value: object) -> quoting.Yaml:
 
 
 def to_json(value: object) -> quoting.Yaml:
-    return quoting.Yaml(json.dumps(quoting.plain(value), separators=(",", ":")))
+    return quoting.Yaml(writer.as_json(quoting.plain(value)))
 
 
 def quote(value: object) -> quoting.Yaml:

@@ -1,13 +1,13 @@
-"""Build trees from the C parser's events."""
+"""Build trees from libyaml's events."""
 
 import base64
 import copy
 import re
+from collections.abc import Callable
 from typing import Any
 
-import _ruamel_yaml
-from ruamel.yaml import error as yaml_error
-from ruamel.yaml import events
+from yaml import cyaml, events
+from yaml import error as yaml_error
 
 from .. import errors, limits
 from . import nodes, scalars
@@ -66,7 +66,7 @@ def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.T
     index = (error.problem_mark or error.context_mark).line
     lines = _LINE_BREAK.split(text)
     line = lines[index] if index < len(lines) else ""
-    hint = "check the indentation, and quote values that hold `: ` or start with a symbol"
+    hint = "check the indentation, and quote values that hold `: `, end in `:` or start with a symbol"
     if "\t" in line[: len(line) - len(line.lstrip())]:
         hint = "this line is indented with a tab; YAML needs spaces"
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in text:
@@ -77,7 +77,7 @@ def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.T
 
 class _Reader:
     def __init__(self, text: str, source: nodes.Source, first_line: int) -> None:
-        self._next = _ruamel_yaml.CParser(text).get_event
+        self._next: Callable[[], Any] = cyaml.CParser(text).get_event
         self._source = source
         self._first_line = first_line
         # Talos lets an alias reach into an earlier document, so anchors outlive theirs.
@@ -110,7 +110,7 @@ class _Reader:
             self._descend(depth, line)
             node = self._mapping(line, depth) if kind is events.MappingStartEvent else self._list(line, depth)
             self._size += limits.NODE_WEIGHT
-        if event.ctag is not None and event.tag:
+        if event.tag is not None:
             self._apply_tag(node, event.tag)
         if event.anchor is not None:
             self._anchors[event.anchor] = (node, self._size - size_before, max(self._deepest - depth, 0))

@@ -29,7 +29,13 @@ def dump_data(data: object) -> str:
 
 def quote(text: str) -> str:
     """A double-quoted scalar on one line."""
-    return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+    return as_json(text)
+
+
+def as_json(data: object) -> str:
+    """Compact JSON that is also YAML, which knows no surrogate pairs and has more line breaks."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 @functools.lru_cache(maxsize=8192)

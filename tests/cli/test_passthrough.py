@@ -204,4 +204,4 @@ def test_completing_imports_nothing_heavy(line, wanted):
         command, cwd=judges.ROOT, env=os.environ | asked, capture_output=True, text=True, check=True
     )
     assert done.stdout.split() == [wanted]
-    assert not [name for name in ("jinja2", "grpclib", "cryptography", "ruamel") if name in done.stderr]
+    assert not [name for name in ("jinja2", "grpclib", "cryptography", "yaml.") if name in done.stderr]

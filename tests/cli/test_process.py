@@ -136,4 +136,4 @@ def test_help_and_completion_import_nothing_slow(completing):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert "template" in done.stdout
     assert "click" in imported
-    assert not imported & {"jinja2", "grpclib", "google", "cryptography", "pyrage", "ruamel", "rich", "celpy"}
+    assert not imported & {"jinja2", "grpclib", "google", "cryptography", "pyrage", "yaml", "rich", "celpy"}

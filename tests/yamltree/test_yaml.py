@@ -70,3 +70,8 @@ def test_errors_name_the_cause_and_quote_nothing(text, message):
 )
 def test_an_edit_changes_one_value(before, after):
     assert edit.set_text(before, "f", ("a", "b"), "x y") == after
+
+
+def test_colons_in_flow_style_need_no_quotes():
+    data = reader.load_data("{a: [https://b:1/c?d, 2001:db8::1], e: f/g:v1}", "f")
+    assert data == {"a": ["https://b:1/c?d", "2001:db8::1"], "e": "f/g:v1"}
