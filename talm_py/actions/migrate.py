@@ -201,7 +201,9 @@ class _Migration:
         if unsupported := compatibility.kubernetes_problems(composed.config):
             raise errors.ProblemsError(unsupported)
         self._pending[file.file] = file.text()
-        unpatched = (before.chart, migrate_nodes.chart_config(composed.stack))
+        # A generated part that was converted, not rendered, cannot vouch for a difference.
+        stage = 0 if before.as_written and file.digest else 1
+        unpatched = (stack.stages[stage].normalised() for stack in (before.stack, composed.stack))
         defaults = {
             each.setting: each
             for each in compare.differences(*(effective.settings(each, before.nics) for each in unpatched))

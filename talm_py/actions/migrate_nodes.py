@@ -59,14 +59,13 @@ class _DraftScopes(scopes.Scopes):
 class Before:
     """`file` has its hand edits in the own part, unless its generated part must be taken `as_written`.
 
-    `chart` is the config with no patch. A node that is `mixed` has no sound config under any release.
+    A node that is `mixed` has no sound config under any release.
     """
 
     file: nodefile.NodeFile
     facts: node_facts.Facts | None
     render: render.Render
     stack: layers.Stack
-    chart: configs.Config
     as_written: bool
     mixed: bool = False
 
@@ -117,9 +116,15 @@ class History:
         )
 
     def _renders(
-        self, file: nodefile.NodeFile, facts: node_facts.Facts | None, failures: list[errors.TalmError]
+        self,
+        file: nodefile.NodeFile,
+        facts: node_facts.Facts | None,
+        failures: list[errors.TalmError],
+        first: int,
     ) -> Iterator[render.Render]:
-        for minor in range(self._workspace.contract.minor, contracts.OLDEST_MINOR - 1, -1):
+        """Under `first` and each older contract, and then under the newer ones up to the pin."""
+        pin = self._workspace.contract.minor
+        for minor in [*range(first, contracts.OLDEST_MINOR - 1, -1), *range(first + 1, pin + 1)]:
             try:
                 found = rendering(self._under(minor), file, facts)
                 found.text  # noqa: B018 - a refusal rules this contract out
@@ -130,16 +135,16 @@ class History:
 
     def before(self, file: nodefile.NodeFile, notes: list[errors.Problem]) -> Before:
         facts, failures = self._workspace.facts.load(file.name), list[errors.TalmError]()
-        as_written = True
+        as_written, first = True, self._workspace.contract.minor
         if file.digest:
-            for found in self._renders(file, facts, failures):
+            for found in self._renders(file, facts, failures, first):
                 if nodefile.digest(found.text) == file.digest or not (
                     file.edited or node.differs(found, file)
                 ):
-                    file, as_written = _carried(found, notes), False
+                    file, as_written, first = _carried(found, notes), False, found.workspace.contract.minor
                     break
         mixed = None
-        for found in self._renders(file, facts, failures):
+        for found in self._renders(file, facts, failures, first):
             try:
                 version = file if as_written else file.generated(found.text)
                 state = _state(rendering(found.workspace, version, facts), facts, as_written=as_written)
@@ -185,10 +190,5 @@ def _state(found: render.Render, facts: node_facts.Facts | None, *, as_written: 
         facts=facts,
         render=found,
         stack=stack,
-        chart=chart_config(stack),
         as_written=as_written,
     )
-
-
-def chart_config(stack: layers.Stack) -> configs.Config:
-    return stack.stages[1].normalised()

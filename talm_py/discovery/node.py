@@ -232,7 +232,8 @@ class Node:
             raise plan.refusal(
                 setting,
                 "the node runs `machine.network.interfaces`, which link documents would not carry over whole",
-                "convert them with `talm-py migrate`, or keep them with `network.preserveExisting: true`",
+                "keep them with `network.preserveExisting: true`; once the node's facts are recorded, "
+                f"`talm-py migrate --to {self._contract}` converts them",
             )
         assert self._running_network is not None
         inside = {vip.ip for vip in self._running_network.vips if "kind" not in vip.origin.entries}

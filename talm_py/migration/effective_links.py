@@ -59,6 +59,12 @@ def read(reading: readings.Reading, nics: _Nics | None) -> _Data:
     if not documents:
         for name in set(nics or ()) - state.links.keys() - state.ignored:
             state.link(name)["dhcp4"] = {"routeMetric": 1024, "clientIdentifier": "mac"}
+    # What is said of an alias that names no link has no effect.
+    absent = state.dangling | {
+        name for name, link in state.links.items() if link.get("parent") in state.dangling
+    }
+    state.links = {name: link for name, link in state.links.items() if name not in absent}
+    state.vips = {ip: vip for ip, vip in state.vips.items() if vip["link"] not in absent}
     for link in state.links.values():
         link["addresses"] = sorted(set(link.get("addresses", [])))
         link["routes"] = sorted(readings.unique(link.get("routes")), key=json.dumps)
@@ -74,6 +80,7 @@ class _State:
         self.links: dict[str, _Data] = {}
         self.vips: _Data = {}
         self.ignored: set[str] = set()
+        self.dangling: set[str] = set()
         self._nics, self._aliases = nics, dict[str, str]()
 
     def link(self, name: str) -> _Data:
@@ -109,6 +116,8 @@ class _State:
             # Talos skips an alias that matches several links, or one that has an alias already.
             if len(found) == 1 and found[0] not in self._aliases.values():
                 self._aliases[name] = found[0]
+            else:
+                self.dangling.add(name)
 
     def device(self, name: str, device: _Data) -> None:
         if device.get("ignore"):

@@ -237,3 +237,17 @@ def test_a_patch_that_cannot_be_converted_is_refused(tmp_path, text, name):
     assert (result.code, result.out) == (1, "")
     assert "in.yaml:1" in result.err
     assert name in result.err
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_converted_patch_does_to_the_new_base_what_it_did_to_the_old(generated, tmp_path, seed):
+    patch = writer.dump_data(legacy_patch(random.Random(100 + seed), "controlplane"))
+    bases = generated / "controlplane.yaml", tmp_path / "base.yaml"
+    bases[1].write_text(migrated(tmp_path, bases[0].read_text(), "v1.12").out)
+    results = [
+        judges.talosctl("machineconfig", "patch", base, "-p", text)
+        for base, text in zip(bases, (patch, migrated(tmp_path, patch, "v1.12").out), strict=True)
+    ]
+    assert [each.returncode for each in results] == [0, 0], results[1].stderr
+    found = compare.differences(*(effective.settings(loaded(each.stdout, "v1.12")) for each in results))
+    assert {each.setting for each in found} <= {effective_links.DEFAULT_DHCP}

@@ -166,6 +166,7 @@ def test_the_kubernetes_pin_moves_only_when_asked(new_project):
         "interfaces:\n      - interface: bond1\n        $patch: delete",
         "interfaces:\n      - {interface: eth7, ignore: true}",
         "interfaces:\n      - {interface: bond1, addresses: [198.51.100.77], vlans: [{vlanId: 9, dhcp: true}]}",
+        "interfaces:\n      - {deviceSelector: {driver: absent}, dhcp: true}",
         "nameservers: [{$patch: replace}, 192.0.2.53]",
         "nameservers: !ref timeServers",
         "hostname: {$patch: delete}",
@@ -174,6 +175,7 @@ def test_the_kubernetes_pin_moves_only_when_asked(new_project):
 )
 def test_directives_and_partial_entries_mean_the_same(old, patch):
     old.set_values({"timeServers": ["192.0.2.53"]})
+    old.ok("template", "-f", "nodes/cp1.yaml", "-I", "--offline")
     old.write(FILE, f"machine:\n  network:\n    {patch}\n")
     report = old.ok("migrate", "--to", "v1.12").out
     assert not [line for line in report.splitlines() if line.startswith(("  link.", "  dns.", "  hostname"))]
@@ -230,3 +232,15 @@ def test_running_interfaces_are_converted_for_good(new_project, tmp_path, pin):
     assert full["WireguardConfig/wg0"]["privateKey"] == key
     assert any(name.startswith("DHCPv4Config/") for name in full)
     settled(project, "v1.12")
+
+
+@pytest.mark.parametrize("pin", ["v1.14", ""])
+def test_the_comparison_starts_from_the_contract_that_the_file_was_written_for(old, pin):
+    old.pin(pin, "v1.34.1")
+    assert "workloadIsolation: unset -> true" in old.ok("migrate", "--to", "v1.14").out
+    settled(old, "v1.14")
+
+
+def test_other_pending_changes_stop_it(old):
+    old.set_values({"certSANs": ["api.lan"]})
+    assert "out of date" in old.refused("migrate", "--to", "v1.12")
