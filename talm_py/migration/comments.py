@@ -1,10 +1,9 @@
 """Comments travel by line: each goes to whatever the setting on its line has become."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-import _ruamel_yaml
-from ruamel.yaml import events
+from yaml import cyaml, events
 
 from ..yamltree import nodes
 
@@ -19,9 +18,9 @@ def found_in(text: str, first_line: int) -> list[Comment]:
     """Every comment of valid YAML, also those after flow collections and at the end."""
     lines = text.split("\n")
     code = [list(line) for line in lines]
-    parser = _ruamel_yaml.CParser(text)
-    while (event := parser.get_event()) is not None:
-        if type(event) is events.ScalarEvent:
+    next_event: Callable[[], Any] = cyaml.CBaseLoader(text).get_event
+    while (event := next_event()) is not None:
+        if type(event) is events.ScalarEvent and event.start_mark and event.end_mark:
             start, end = event.start_mark, event.end_mark
             # A block scalar's first line holds only its header.
             for index in range(start.line + (event.style in ("|", ">")), min(end.line + 1, len(lines))):

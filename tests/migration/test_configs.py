@@ -251,3 +251,9 @@ def test_a_converted_patch_does_to_the_new_base_what_it_did_to_the_old(generated
     assert [each.returncode for each in results] == [0, 0], results[1].stderr
     found = compare.differences(*(effective.settings(loaded(each.stdout, "v1.12")) for each in results))
     assert {each.setting for each in found} <= {effective_links.DEFAULT_DHCP}
+
+
+def test_a_hash_inside_a_value_is_no_comment(tmp_path):
+    text = "cluster:\n  inlineManifests:\n    - name: a\n      contents: |  # ours\n        # theirs\n        b: 'é #'\n"
+    out = migrated(tmp_path, text, "v1.14").out
+    assert out.endswith("manifest: |  # ours\n  # theirs\n  b: 'é #'\n")
