@@ -254,6 +254,7 @@ def test_a_converted_patch_does_to_the_new_base_what_it_did_to_the_old(generated
 
 
 def test_a_hash_inside_a_value_is_no_comment(tmp_path):
-    text = "cluster:\n  inlineManifests:\n    - name: a\n      contents: |  # ours\n        # theirs\n        b: 'é #'\n"
+    text = "cluster:\n  inlineManifests:\n    - name: a\n"
+    text += "      contents: |  # ours\n        # theirs\n        b: 'é #'\n"
     out = migrated(tmp_path, text, "v1.14").out
     assert out.endswith("manifest: |  # ours\n  # theirs\n  b: 'é #'\n")
