@@ -1,0 +1,127 @@
+import pytest
+
+from talm_py.sim import lab as labs
+from talm_py.yamltree import reader
+from tests import harness
+from tests.rollout import support
+
+MOVED = support.link("addresses: [{address: 127.0.6.77/24}]", "routes: [{gateway: 127.0.6.254}]")
+
+
+def applies(node):
+    return [
+        call.partition("/")[2]
+        for call in node.state().calls
+        if call.startswith("Apply") and "dry" not in call
+    ]
+
+
+def test_a_network_change_is_tried_and_then_confirmed(cluster):
+    made = cluster()
+    made.patch(support.NETWORK)
+    result, node = made.apply(), made.nodes["cp1"]
+    assert "+ StaticHostConfig/192.0.2.9" in result.err
+    assert applies(node) == ["auto", "staged", "try", "no-reboot"]
+    assert b"nas" in node.state().stored
+    assert support.results(made.apply().out) == {"cp1": "unchanged"}
+
+
+def test_a_trial_left_behind_survives_a_dry_run_and_is_confirmed_by_the_next_run(cluster):
+    made = cluster()
+    made.patch(support.NETWORK)
+    node = made.nodes["cp1"]
+    assert support.results(made.apply("--mode", "try").out) == {"cp1": "on trial"}
+    assert made.apply("--dry-run").code == 0
+    assert node.state().try_pending
+    assert support.results(made.apply().out) == {"cp1": "applied"}
+    assert applies(node).count("try") == 1
+    assert b"nas" in node.state().stored
+
+
+@pytest.mark.parametrize("version", ["v1.12", "v1.14"])
+def test_a_network_change_with_a_reboot_needs_a_named_mode(cluster, version):
+    made = cluster(version=version)
+    made.patch(support.NETWORK)
+    made.patch(support.REBOOT, "env")
+    assert "split it" in made.refuses()
+    boots = made.nodes["cp1"].state().boots
+    assert support.results(made.apply("--mode", "reboot").out) == {"cp1": "applied"}
+    assert made.nodes["cp1"].state().boots == boots + 1
+
+
+def test_v1_14_is_told_that_a_reboot_is_due(cluster):
+    made = cluster(version="v1.14")
+    made.patch(support.REBOOT)
+    assert "a reboot is due" in made.apply("--skip-post-apply-verify=false").out
+
+
+def test_modes_are_obeyed(cluster):
+    made = cluster()
+    made.patch(support.REBOOT)
+    assert "machine.env needs a reboot" in made.refuses("--mode", "no-reboot")
+    assert support.results(made.apply("--mode", "staged").out) == {"cp1": "staged"}
+    assert "already staged" in made.apply("--mode", "staged").out
+
+
+def test_the_project_follows_a_confirmed_address_change(cluster):
+    made = cluster(direct=True)
+    node, project = made.nodes["cp1"], made.project
+    project.replace("talosconfig", "127.0.0.1", node.address)
+    new = node.listen_on("127.0.6.77")
+    made.patch(MOVED)
+    result = made.apply("--allow-address-change", "--timeout", "6s")
+    assert result.code == 0, result.err
+    assert f'nodes=["{new}"], endpoints=["{new}"]' in project.read("nodes/cp1.yaml")
+    assert new in project.read("talosconfig")
+    assert {line.split(":")[0] for line in project.read("facts/cp1.yaml").split("\n") if "6.77" in line} == {
+        "node"
+    }
+    assert support.results(made.apply().out) == {"cp1": "unchanged"}
+
+
+def test_behind_a_tunnel_only_the_tunnel_is_dialled_and_a_quiet_node_reverts(cluster):
+    made = cluster()
+    node = made.nodes["cp1"]
+    node.listen_on("127.0.6.77")  # dialling this would have confirmed the change
+    made.patch(MOVED)
+    before, files = node.state().active, made.project.files()
+    result = made.apply("--allow-address-change", "--timeout", "1s")
+    assert (result.code, support.results(result.out)) == (1, {"cp1": "reverted"})
+    assert (node.state().active, made.project.files()) == (before, files)
+
+
+def test_a_folder_in_maintenance_mode_continues_and_rolls_before_the_bootstrap(cluster):
+    made = cluster("cp1", "cp2", "w1", "w2", installed=False)
+    made.nodes["cp2"].inject(labs.Fault.REFUSE, on="ApplyConfiguration/auto")
+    assert list(support.results(made.apply("-i").out).values()) == ["applied", *["not touched"] * 3]
+    assert list(support.results(made.apply("-i").out).values()) == ["unchanged", *["applied"] * 3]
+    made.patch(support.REBOOT)
+    assert list(support.results(made.apply("--parallel", "2").out).values()) == ["applied"] * 4
+
+
+def test_no_control_plane_reboots_while_another_is_down(cluster):
+    made = cluster("cp1", "cp2", "cp3")
+    made.nodes["cp3"].inject(labs.Fault.UNHEALTHY)
+    made.patch(support.REBOOT)
+    for command in (["apply"], ["reboot"], ["upgrade", "--image", "r.example/installer:v1.13.9"]):
+        assert "mend cp3 first" in made.project.refused(*command, "-f", "nodes/cp1.yaml")
+    assert not made.lab.quorum_lost
+
+
+def test_a_former_secret_is_not_shown(cluster):
+    made = cluster()
+    secret = reader.load_data(made.project.read("secrets.yaml"), "s")["trustdinfo"]["token"]
+    made.project.replace("secrets.yaml", secret, "abcdef.0123456789abcdef")
+    result = made.apply("--dry-run")
+    assert "machine.token" in result.out
+    assert secret not in result.out + result.err
+    assert secret in made.apply("--dry-run", "--show-secrets-in-drift").out
+
+
+def test_the_demo_runs_twice_and_spares_other_folders(tmp_path):
+    for _ in range(2):
+        result = harness.run("demo", cwd=tmp_path)
+        assert result.code == 0, result.err
+    assert "becomes a member of bond0" in result.err
+    assert "BondConfig" in (tmp_path / "talm-demo/nodes/cp1.yaml").read_text()
+    assert "did not make it" in harness.Project(tmp_path).refused("demo", ".")

@@ -1,0 +1,95 @@
+import pytest
+
+from talm_py.discovery import facts
+from tests import harness
+from tests.rollout import support
+
+HEAD = "apiVersion: v1alpha1\nkind: "
+NO_ETH0 = f"{HEAD}LinkConfig\nname: eth0\n$patch: delete\n---\n"
+VOLUME = f"{HEAD}UserVolumeConfig\nname: data\nprovisioning: {{minSize: 1GB, diskSelector: {{match: 'disk.size > 9u * TB'}}}}\n"
+KEPT = "addresses: [{address: 127.0.6.1/24}]"
+
+
+def test_each_gate_refuses_and_its_own_flag_goes_on(cluster):
+    made = cluster()
+    for patch, words, flag in [
+        (f"{HEAD}LinkConfig\nname: eth7\nmtu: 9000\n", "no link `eth7`", "--skip-resource-validation"),
+        ("machine: {install: {disk: /dev/sdz}}", "matches no writable disk", "--skip-resource-validation"),
+        (VOLUME, "UserVolumeConfig/data (disk.size > 9u * TB)", "--skip-resource-validation"),
+        (f"cluster: {{id: {'A' * 43}=}}", "the cluster ID", "--skip-secrets-check"),
+        (
+            f"cluster: {{secretboxEncryptionSecret: {'B' * 43}=}}",
+            "etcd encryption key",
+            "--skip-secrets-check",
+        ),
+        ("machine: {kubelet: {image: 'k.example/kubelet:v1.34.0'}}", "downgrade", "--skip-kubernetes-check"),
+        (support.link("mtu: 1400"), "the config removes it from eth0", "--allow-address-change"),
+        (support.link(KEPT), "lose its default route via 127.0.6.254", "--allow-address-change"),
+        (support.link(KEPT, "routes: [{gateway: 127.9.9.9}]"), "in no subnet", "--allow-address-change"),
+        (
+            f"{NO_ETH0}{HEAD}BondConfig\nname: bond0\nlinks: [eth0]\nbondMode: active-backup\n",
+            "becomes a member of bond0",
+            "--allow-address-change",
+        ),
+    ]:
+        made.patch(patch)
+        error = made.refuses()
+        assert words in error
+        assert flag in error
+        assert support.results(made.apply("--dry-run", flag).out) == {"cp1": "dry run"}
+
+
+def test_a_bond_that_restates_the_address_passes(cluster):
+    made = cluster()
+    bond = f"BondConfig\nname: bond0\nlinks: [eth0]\nbondMode: active-backup\n{KEPT}\nroutes: [{{gateway: 127.0.6.254}}]\n"
+    made.patch(NO_ETH0 + HEAD + bond)
+    assert support.results(made.apply().out) == {"cp1": "applied"}
+
+
+def test_a_link_document_ends_default_dhcp(cluster):
+    made = cluster(installed=False)
+    made.patch(f"{NO_ETH0}{HEAD}LinkConfig\nname: eth1\nmtu: 9000\n")
+    assert "default DHCP" in made.refuses("-i")
+
+
+def test_kubernetes_may_not_skip_a_minor(cluster):
+    made = cluster(installed=False)
+    made.patch("machine: {kubelet: {image: 'k.example/kubelet:v1.33.0'}}")
+    assert made.apply("-i").code == 0
+    made.patch(support.LIVE)
+    assert "skips a minor version" in made.refuses()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [("5eed0000", "0ther000", "not the one in the recorded"), ("SIM1SDA", "X", "install disk")],
+)
+def test_other_hardware_is_refused(cluster, old, new, words):
+    made = cluster(installed=False)
+    made.project.replace("facts/cp1.yaml", old, new)
+    assert words in made.refuses("-i")
+
+
+def test_a_newer_pin_is_refused(cluster):
+    made = cluster(installed=False, extend=lambda made: made.add(facts.VERSION, "version", version="v1.11.6"))
+    assert "newer than the node's v1.11.6" in made.refuses("-i")
+
+
+def test_an_automatic_disk_among_several_needs_a_yes(cluster):
+    made = cluster(installed=False, extend=lambda made: made.disk("sdb"))
+    error = made.refuses("-i")
+    assert all(word in error for word in ("/dev/sdb", "SIM1SDA", "--yes"))
+    assert made.apply("-i", "--yes").code == 0
+    assert made.nodes["cp1"].state().system_disk == "sda"
+
+
+@pytest.mark.parametrize("version", harness.SHAPES)
+@pytest.mark.parametrize(
+    "name", ["bond-vlan", "bridge", "hetzner", "dual-stack", "no-route", "running-leader"]
+)
+def test_a_fresh_render_passes_every_gate(new_project, lab, name, version):
+    project = new_project(version)
+    node = lab.add(facts.parse(harness.fixture(name).read_text(), name), version=version)
+    file = project.add_node(facts=name, address=node.address)
+    project.ok("apply", "-f", file, "-i", "--yes")
+    assert support.results(project.ok("apply", "-f", file).out) == {"cp1": "unchanged"}
