@@ -48,7 +48,8 @@ def members(
 ) -> list[Member]:
     """With no files, the nodes of --nodes or of the talosconfig."""
     found = []
-    for file in files or [None]:
+    named: Sequence[nodefile.NodeFile | None] = files
+    for file in named or [None]:
         addresses = dialer.nodes(file)
         for address in addresses:
             row = sequence.Row(file.name if file and len(addresses) == 1 else address, address)

@@ -18,7 +18,8 @@ from ..rollout import health, quorum, sequence, watch
 from ..talos import compatibility, contract, installer
 from . import connection, lifecycle
 
-_Result, _Member = sequence.Result, lifecycle.Member
+_Result = sequence.Result
+_Member = lifecycle.Member
 _EXTENSIONS = ("ExtensionStatuses.runtime.talos.dev", "runtime")
 # Listed among the extensions, though Talos adds them itself.
 _SCHEMATIC, _MODULE_INDEX = "schematic", "modules.dep"

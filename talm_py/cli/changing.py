@@ -29,7 +29,7 @@ _SKIPS = {
 }
 
 
-class Duration(click.ParamType):
+class Duration(click.ParamType[float]):
     """Gives seconds."""
 
     name = "duration"
@@ -72,6 +72,24 @@ def skips(*flags: str) -> Callable[[_F], _F]:
         return command
 
     return decorate
+
+
+def _keep_call_timeout(context: click.Context, _parameter: click.Parameter, value: float | None) -> None:
+    if value:
+        context.ensure_object(state.Session).flags["call_timeout"] = value
+
+
+def call_timeout(command: _F) -> _F:
+    seconds, text = click.FloatRange(0, min_open=True), "The deadline of one call to a node. Default: 30."
+    option = click.option(
+        "--call-timeout",
+        type=seconds,
+        metavar="SECONDS",
+        expose_value=False,
+        callback=_keep_call_timeout,
+        help=text,
+    )
+    return option(command)
 
 
 def yes(command: _F) -> _F:

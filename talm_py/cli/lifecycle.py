@@ -44,6 +44,7 @@ def _pass_gates(session: state.Session, members: list["lifecycle.Member"]) -> No
 @options.files("A control plane's node file. Of several, or a folder, the first control plane is taken.")
 @changing.duration("--timeout", "How long to wait for etcd.", "10m")
 @changing.skips("--skip-identity-check", "--skip-etcd-check")
+@changing.call_timeout
 @state.pass_session
 def bootstrap(session: state.Session, files: _Paths, timeout: float) -> None:
     """Start etcd on one control plane, unless any of the project's has it already."""
@@ -98,6 +99,7 @@ def bootstrap(session: state.Session, files: _Paths, timeout: float) -> None:
 )
 @options.allow_stale
 @options.rendering
+@changing.call_timeout
 @state.pass_session
 def upgrade(
     session: state.Session,
@@ -158,6 +160,7 @@ def upgrade(
 @changing.parallel
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)
 @changing.skips("--skip-identity-check", "--skip-quorum-check", "--skip-health-check")
+@changing.call_timeout
 @state.pass_session
 def reboot(
     session: state.Session,
@@ -200,6 +203,7 @@ def reboot(
 @_timeout
 @changing.yes
 @changing.skips("--skip-identity-check", "--skip-quorum-check")
+@changing.call_timeout
 @state.pass_session
 def reset(
     session: state.Session,

@@ -18,7 +18,7 @@ def check_references(subject: model.Subject, findings: model.Findings) -> None:
         by_path = each.text.startswith("/")
         usable = [disk for disk in each.matches if disk.usable or (by_path and not disk.spec.get("readonly"))]
         if not usable:
-            listed = disks.listing(subject.machine)
+            listed = disks.listing(subject.machine.disks)
             message = f"{each.owner} ({each.text}) matches no writable disk; the node has:\n{listed}"
             findings.refuse(model.Gate.RESOURCES, [errors.Problem(message, each.where, "pick one of these")])
         elif len(usable) > 1:

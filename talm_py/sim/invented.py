@@ -36,7 +36,7 @@ class Machine:
     def nic(self, name: str, bond: str = "") -> "Machine":
         index = self.index(name)
         mac = f"02:00:5e:00:{self._number:02x}:{index:02x}"
-        member = {"masterIndex": self.index(bond), "slaveKind": "bond"} if bond else {}
+        member: dict[str, Any] = {"masterIndex": self.index(bond), "slaveKind": "bond"} if bond else {}
         return self.link(
             name,
             hardwareAddr=mac,

@@ -6,7 +6,8 @@ from tests.rollout import support
 
 HEAD = "apiVersion: v1alpha1\nkind: "
 NO_ETH0 = f"{HEAD}LinkConfig\nname: eth0\n$patch: delete\n---\n"
-VOLUME = f"{HEAD}UserVolumeConfig\nname: data\nprovisioning: {{minSize: 1GB, diskSelector: {{match: 'disk.size > 9u * TB'}}}}\n"
+VOLUME = f"{HEAD}UserVolumeConfig\nname: data\n"
+VOLUME += "provisioning: {minSize: 1GB, diskSelector: {match: 'disk.size > 9u * TB'}}\n"
 KEPT = "addresses: [{address: 127.0.6.1/24}]"
 
 
@@ -41,7 +42,8 @@ def test_each_gate_refuses_and_its_own_flag_goes_on(cluster):
 
 def test_a_bond_that_restates_the_address_passes(cluster):
     made = cluster()
-    bond = f"BondConfig\nname: bond0\nlinks: [eth0]\nbondMode: active-backup\n{KEPT}\nroutes: [{{gateway: 127.0.6.254}}]\n"
+    bond = f"BondConfig\nname: bond0\nlinks: [eth0]\nbondMode: active-backup\n{KEPT}\n"
+    bond += "routes: [{gateway: 127.0.6.254}]\n"
     made.patch(NO_ETH0 + HEAD + bond)
     assert support.results(made.apply().out) == {"cp1": "applied"}
 
@@ -85,7 +87,7 @@ def test_an_automatic_disk_among_several_needs_a_yes(cluster):
 
 @pytest.mark.parametrize("version", harness.SHAPES)
 @pytest.mark.parametrize(
-    "name", ["bond-vlan", "bridge", "hetzner", "dual-stack", "no-route", "running-leader"]
+    "name", ["bond-vlan", "bridge", "hetzner", "dual-stack", "multi-nic", "running-leader"]
 )
 def test_a_fresh_render_passes_every_gate(new_project, lab, name, version):
     project = new_project(version)
