@@ -29,7 +29,7 @@ _SKIPS = {
 }
 
 
-class Duration(click.ParamType[float]):
+class Duration(click.ParamType):  # type: ignore[type-arg]  # not generic in click 8.2
     """Gives seconds."""
 
     name = "duration"

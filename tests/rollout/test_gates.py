@@ -13,6 +13,7 @@ KEPT = "addresses: [{address: 127.0.6.1/24}]"
 
 def test_each_gate_refuses_and_its_own_flag_goes_on(cluster):
     made = cluster()
+    file = made.project.read("nodes/cp1.yaml")
     for patch, words, flag in [
         (f"{HEAD}LinkConfig\nname: eth7\nmtu: 9000\n", "no link `eth7`", "--skip-resource-validation"),
         ("machine: {install: {disk: /dev/sdz}}", "matches no writable disk", "--skip-resource-validation"),
@@ -33,7 +34,7 @@ def test_each_gate_refuses_and_its_own_flag_goes_on(cluster):
             "--allow-address-change",
         ),
     ]:
-        made.patch(patch)
+        made.project.write("nodes/cp1.yaml", file + patch)
         error = made.refuses()
         assert words in error
         assert flag in error
