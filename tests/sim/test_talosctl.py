@@ -117,7 +117,7 @@ def test_the_command_serves_a_worker_from_the_project_around_it(talosctl, tmp_pa
         try:
             address = re.search(r"127\.0\.0\.1:\d+", process.stdout.readline()).group()
             fingerprint = process.stdout.readline().split()[-1]
-            (tmp_path / "Chart.yaml").touch()
+            (tmp_path / "Chart.yaml").write_text("name: lab\n")
             (tmp_path / "secrets.yaml").write_text(json.dumps(support.secrets().data))
             (tmp_path / "worker.yaml").write_bytes(support.config("v1.11", "worker"))
             talosctl(address, "apply-config", "-i", "-f", "worker.yaml", "--cert-fingerprint", fingerprint)
