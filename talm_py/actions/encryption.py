@@ -5,7 +5,7 @@ from ..project import files, layout
 from ..project import vault as vaults
 from ..secrets import age, redaction, sops
 from ..talos import diff
-from ..yamltree import reader, writer
+from ..yamltree import nodes, reader, writer
 
 
 def gitignore(project: layout.Project) -> files.Write:
@@ -51,8 +51,20 @@ def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list
             )
         else:
             writes.append(vault.sealed(path, files.read(path), key))
+            notes += _left_clear(reader.load_map(files.read(path), project.name_of(path)))
     files.write(writes)
     return [project.name_of(each.path) for each in writes[1:]], notes
+
+
+def _left_clear(tree: nodes.Map) -> list[errors.Problem]:
+    numbers = ((path, leaf) for path, leaf in nodes.leaves(tree) if type(leaf.data()) in (int, float))
+    hint = "quote it, if it is a secret"
+    return [
+        errors.Problem(
+            f"`{nodes.spell_path(path)}` is a number, and only text is encrypted", leaf.where, hint
+        )
+        for path, leaf in numbers
+    ]
 
 
 def decrypt(project: layout.Project, redactor: redaction.Redactor, *, force: bool) -> list[str]:

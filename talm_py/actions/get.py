@@ -1,5 +1,6 @@
 """`get`: resources of any type, from any number of nodes."""
 
+import contextlib
 import dataclasses
 import json
 import re
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from .. import errors
 from ..api import client, model
 from ..compose import listing
+from ..compose import node as composition
 from ..compose import workspace as workspaces
 from ..discovery import facts
 from ..project import nodefile
@@ -68,32 +70,31 @@ def run(
             result.found += answer
     # A node in maintenance mode has been sent no secret.
     if result.found and not show_secrets and not dialer.options.insecure:
-        wary, redactor = not _learn_secret_values(dialer.workspace), dialer.workspace.redactor
-        hidden = [_masked(each, redactor, wary=wary) for each in result.found]
+        _learn_secrets(dialer.workspace, files)
+        hidden = [_masked(each, dialer.workspace.redactor) for each in result.found]
         if hidden != result.found:
             result.notes.append(errors.Problem("secrets are masked", hint="--show-secrets prints them"))
         result.found = hidden
     return result
 
 
-def _learn_secret_values(workspace: workspaces.Workspace) -> bool:
-    """Tell the redactor the project's secret values, which can be in any field. False if some stay unknown."""
-    try:
+def _learn_secrets(workspace: workspaces.Workspace, files: Sequence[nodefile.NodeFile]) -> None:
+    """Composing tells the redactor the project's secrets, and what its templates make of them."""
+    with contextlib.suppress(errors.TalmError):
         workspace.values()
-        for file in selection.select(workspace, ()).files if workspace.project.node_files() else ():
-            workspace.values(file.modeline, file.where)
-    except errors.TalmError:
-        return False
-    return not workspace.vault.stood_in
+        for file in files or selection.select(workspace, ()).files:
+            with contextlib.suppress(errors.TalmError):
+                composition.from_file(workspace, file, allow_stale=True, scrutiny=composition.Scrutiny.NONE)
 
 
-def _masked(found: Found, redactor: redaction.Redactor, *, wary: bool) -> Found:
+def _masked(found: Found, redactor: redaction.Redactor) -> Found:
     source, spec = nodes.Source(found.node), found.resource.spec
     if found.resource.type == facts.MACHINE_CONFIG.type:
         roots = [root for root in reader.load(spec, source) if isinstance(root, nodes.Map)]
         documents = [(root.text("kind") or schema.LEGACY, root) for root in roots]
         redactor.add(secret for kind, root in documents for _, secret in fields.secret_nodes(kind, root))
-        spec = writer.dump(listing.masked(kind, (), root, redactor, wary=wary) for kind, root in documents)
+        # The node may still hold secrets that the project no longer has.
+        spec = writer.dump(listing.masked(kind, (), root, redactor, wary=True) for kind, root in documents)
     elif found.definition.sensitive:
         # Talos says that the type holds secrets, but not where.
         spec = nodes.map_scalars(

@@ -194,6 +194,8 @@ class Templating:
             text = text if self.options.show_secrets else self.workspace.redactor.redact(text)
         elif self.options.show_secrets:
             text = dataclasses.replace(result.file, body=writer.dump(result.render.documents)).text()
+        else:
+            text = template_notes.printable(result.file).text()
         claims = lint.summarise(result.composed.config) if result.composed else None
         notes = result.notes + list(result.mixed)
         return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)

@@ -1,13 +1,16 @@
 """What `template` says beside its result."""
 
 import contextlib
+import dataclasses
 import difflib
+import re
 import shlex
 
 from .. import errors
 from ..compose import masking, render
 from ..compose import workspace as workspaces
 from ..project import nodefile
+from ..secrets import fields, redaction
 
 
 def difference(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: workspaces.Workspace) -> str:
@@ -16,6 +19,19 @@ def difference(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: worksp
     before, after = (each.text().replace("\r\n", "\n").splitlines(keepends=True) for each in (old, new))
     lines = difflib.unified_diff(before, after, old.file, f"{old.file} (rendered)", n=2)
     return workspace.redactor.redact("".join(lines))
+
+
+def printable(file: nodefile.NodeFile) -> nodefile.NodeFile:
+    """The file with any secret that was typed into its own part masked."""
+    own = file.own
+    for root in file.own_documents():
+        for _, secret in fields.secret_nodes(masking.kind_of(root), root):
+            typed = redaction.Redactor()
+            typed.add([secret])
+            own = typed.redact(own)
+    # Unquoted, the mask would read as an alias.
+    quoted = re.sub(r"(?<=[:-] )\*\*\*(?=[\s,}]|$)", '"***"', own)
+    return dataclasses.replace(file, own=file.own if own == file.own else quoted)
 
 
 def talosctl_line(rendering: render.Render) -> str:

@@ -22,6 +22,10 @@ Reader = Callable[[str], str | None]
 _GO_TEMPLATE = re.compile(
     r"\{\{-?\s*(?:(?:include|define|template) \"|\$_ :=|/\*|(?:if|with|range) [.$]|\.Values)"
 )
+_TEXT_FILTERS = (
+    *("upper", "lower", "title", "capitalize", "reverse", "replace", "trim", "truncate", "wordwrap"),
+    *("urlencode", "escape", "e", "forceescape", "tojson", "pprint", "striptags", "xmlattr"),
+)
 _OUR_TYPES = ("talm_py.discovery.", "talm_py.talos.")
 _LINE_MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
 
@@ -135,17 +139,7 @@ class Engine:
         del environment.filters["random"], environment.globals["lipsum"]
         environment.filters[quoting.FILTER] = quoting.flow
         helpers = {name: self._tainting(helper) for name, helper in filters.HELPERS.items()}
-        for name in (
-            "upper",
-            "lower",
-            "title",
-            "capitalize",
-            "reverse",
-            "replace",
-            "urlencode",
-            "trim",
-            "escape",
-        ):
+        for name in _TEXT_FILTERS:
             environment.filters[name] = self._tainting(environment.filters[name])
         environment.filters.update(helpers)
         environment.globals.update(helpers)
@@ -157,10 +151,11 @@ class Engine:
         @functools.wraps(helper)
         def watched(*args: Any, **kwargs: Any) -> Any:
             result = helper(*args, **kwargs)
-            if isinstance(result, str) and not isinstance(result, quoting.Yaml):
-                subject = next((arg for arg in args if isinstance(arg, str)), "")
-                if self._redactor.holds_value(subject) and not self._redactor.holds_value(result):
-                    self._redactor.add_values([result])
+            if isinstance(result, str) and self._redactor.has_values:
+                holds = self._redactor.holds_value
+                # In a long text that still shows the secret as it is, the other lines stay public.
+                if any(map(holds, _texts(args))) and not ("\n" in result and holds(result)):
+                    self._redactor.add_values([str(result)])
             return result
 
         return watched
@@ -210,6 +205,14 @@ class Engine:
         except Exception as error:  # a template can raise whatever Python can
             raise _located(error, name) from None
         return "".join(pieces)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _located(error: Exception, name: str) -> errors.TalmError:

@@ -1,7 +1,7 @@
 """The `talm-py` program. Each command's module is imported only when it is asked for."""
 
 import gc
-import importlib.util
+import importlib
 import os
 import sys
 from collections.abc import Sequence
@@ -39,22 +39,15 @@ COMMANDS = {
 }
 
 
-def _present(module: str) -> bool:
-    return importlib.util.find_spec(f".{module}", __package__) is not None
-
-
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name, place in COMMANDS.items() if _present(place.partition(":")[0])]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            if not _present("passthrough"):
-                return None
-            passed: click.Command | None = importlib.import_module(".passthrough", __package__).command_for(
-                cmd_name
-            )
-            return passed
+        if cmd_name not in COMMANDS:
+            from . import passthrough
+
+            return passthrough.command_for(cmd_name)
         module, _, attribute = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(
             importlib.import_module(f".{module}", __package__), attribute or "command"

@@ -34,12 +34,12 @@ def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list
         }
         found = [problem for problem in found if problem.where not in made_up]
     clashes, overlaps = _against_roles(rendering, stack) if not found else ([], [])
-    found += clashes
+    found += clashes + _masks(stack)
     if found:
         raise errors.ProblemsError(found)
     seen = rendering.known.inventory
     nics = [link.name for link in seen.links.values() if link.kind == "nic"] if seen else None
-    warnings += overlaps + images.disagreement(rendering, config)
+    warnings += [*stack.warnings, *overlaps] + images.disagreement(rendering, config)
     return warnings + lint.check(config, known_links=nics) + _literal_secrets(stack)
 
 
@@ -68,6 +68,17 @@ def _against_roles(
         hint = "name the install disk in one place: in `disks`, or in the patch"
         overlaps.append(errors.Problem(message, install.entries["disk"].where, hint))
     return clashes, overlaps
+
+
+def _masks(stack: layers.Stack) -> list[errors.Problem]:
+    """A printed node file has its secrets masked, and may have been saved that way."""
+    hint = "write `!ref PATH` here, for a value in an encrypted file"
+    return [
+        errors.Problem("this is the mask of a secret, not the secret", node.where, hint)
+        for document in stack.config.documents
+        for node, secret in fields.secret_nodes(document.kind, document.body)
+        if secret == masking.MASK
+    ]
 
 
 def _literal_secrets(stack: layers.Stack) -> list[errors.Problem]:

@@ -1,14 +1,16 @@
 """Give a node file a new generated part without losing what someone changed in the old one."""
 
 import enum
+import re
 from collections.abc import Callable
 
 from .. import errors
 from ..project import nodefile
-from ..talos import delta, diff
+from ..talos import delta, diff, directives
 from ..yamltree import nodes, reader, writer
 from . import layers, listing, node, render
 
+_HARDWARE_COMMENT = re.compile(r"# -- Discovered|#   |# \S+:$")
 _CARRIED = "# Carried over from an edit of the generated part.\n"
 
 
@@ -51,7 +53,12 @@ def regenerate(
         notes.append(
             errors.Problem(f"dropped edits that a patch overrides:\n{_listed(fresh, hidden)}", file.where)
         )
-    patch = _patch_text(fresh, before, after) if effective else ""
+    patch = _patch_text(fresh, before, after, notes) if effective else ""
+    if file.digest and not in_chart and node.differs(basis, file):
+        hint = "the generated base has the same value; to remove it, use `$patch: delete` in the own part"
+        notes.append(
+            errors.Problem("your edits changed nothing in the config, and are undone", file.where, hint)
+        )
     comments = _added_comments(file, basis.text, fresh.text)
     if patch or comments:
         notes.append(errors.Problem("carried your edits into the node's own part", file.where))
@@ -70,8 +77,12 @@ def _candidates(fresh: render.Render, earlier: Callable[[], render.Render | None
 
 
 def _overlap(one: diff.Change, other: diff.Change) -> bool:
+    """Whether `other`, a change of the whole config, does what the edit `one` meant to do."""
     shared = min(len(one.keys), len(other.keys))
-    return one.document == other.document and one.keys[:shared] == other.keys[:shared]
+    takes_away, gives = one.old is None or other.old is not None, one.new is None or other.new is not None
+    return (
+        one.document == other.document and one.keys[:shared] == other.keys[:shared] and takes_away and gives
+    )
 
 
 def _listed(rendering: render.Render, changes: list[diff.Change]) -> str:
@@ -90,7 +101,16 @@ def _undecidable(fresh: render.Render, changes: list[diff.Change]) -> errors.Tal
     )
 
 
-def _patch_text(fresh: render.Render, before: layers.Stack, after: layers.Stack) -> str:
+def _patch_text(
+    fresh: render.Render, before: layers.Stack, after: layers.Stack, notes: list[errors.Problem]
+) -> str:
+    if any(isinstance(root, nodes.Seq) for root in fresh.file.own_documents()):
+        hint = "move the JSON6902 patch to patches/nodes/NAME/, and run this again"
+        raise errors.TalmError(
+            "an edit cannot be carried into an own part that is a JSON6902 patch",
+            where=fresh.file.where,
+            hint=hint,
+        )
     documents = delta.between(before.config, after.config)
     text = writer.dump(documents)
     written = fresh.file.body + fresh.file.own
@@ -102,7 +122,21 @@ def _patch_text(fresh: render.Render, before: layers.Stack, after: layers.Stack)
             where=fresh.file.where,
             hint="state the change in the own part yourself, with `!ref` for the secret; then use --force",
         )
+    notes += _restated(documents, fresh.file)
     return text
+
+
+def _restated(documents: list[nodes.Node], file: nodefile.NodeFile) -> list[errors.Problem]:
+    """Talos cannot take one value out of a list of texts, so the patch has to restate that list whole."""
+    places = [
+        nodes.spell_path(tuple(step for step in path[:-1] if isinstance(step, str)))
+        for root in documents
+        for path, leaf in nodes.leaves(root)
+        if path[-1:] == (directives.KEY,) and leaf.data() == "replace"
+    ]
+    message = f"the own part now restates {', '.join(places)} whole, with what patches had added"
+    hint = "from now on, values and scoped patches no longer reach it: change it in the own part"
+    return [errors.Problem(message, file.where, hint)] if places else []
 
 
 def _added_comments(file: nodefile.NodeFile, *renders: str) -> str:
@@ -111,11 +145,7 @@ def _added_comments(file: nodefile.NodeFile, *renders: str) -> str:
     kept = []
     for block in _comment_blocks(file.body):
         start = next((at for at, line in enumerate(block) if line.startswith("# -- Discovered")), len(block))
-        discovered = [
-            line
-            for line in block[start:]
-            if line.startswith(("# -- ", "#  ")) or (line.split()[1:2] and line.split()[1].endswith(":"))
-        ]
+        discovered = [line for line in block[start:] if _HARDWARE_COMMENT.match(line)]
         kept += [line for line in block if line not in rendered and line not in discovered]
     return "".join(f"{line}\n" for line in kept)
 

@@ -14,6 +14,17 @@ def warnings(
     """A patch folder counts as a stray only when every node of the project is selected."""
     found = lint.check_cluster(claims)
     project = workspace.project
+    found += [
+        errors.Problem(
+            f"the set `{name}` has no patches and no values", file.where, f"they go in patches/sets/{name}/"
+        )
+        for file in selected
+        for name in (file.modeline.sets if file.modeline else ())
+        if not any(
+            (project.root / place).exists()
+            for place in (f"patches/sets/{name}", f"values/sets/{name}.yaml", f"values/sets/{name}.yml")
+        )
+    ]
     if {project.name_of(path) for path in project.node_files()} <= {file.file for file in selected}:
         recorded = (workspace.facts.load(file.name) for file in selected if workspace.scopes.has_machines)
         sets = [name for file in selected if file.modeline for name in file.modeline.sets]

@@ -50,6 +50,7 @@ class Stack:
     layers: Sequence[Layer]
     stages: Sequence[configs.Config]
     config: configs.Config
+    warnings: Sequence[errors.Problem]
 
 
 def machine_type(layers: Sequence[Layer]) -> nodes.Scalar | None:
@@ -73,9 +74,11 @@ def stack(workspace: workspaces.Workspace, layers: Sequence[Layer], values: node
     parsed = [_parse(layer, workspace, problems) for layer in resolved]
     if problems:
         raise errors.ProblemsError(problems)
+    warnings: list[errors.Problem] = []
     stages = [_base(workspace, resolved, file)]
     for layer, steps in zip(resolved, parsed, strict=True):
         below = stages[-1]
+        warnings += _idle_deletes(below, steps or []) if layer.role is Role.OWN else []
         if steps is None:
             stages.append(_json_patched(below, layer))
         elif layer.role is Role.CHART:
@@ -84,7 +87,20 @@ def stack(workspace: workspaces.Workspace, layers: Sequence[Layer], values: node
             stages.append(_with_hostname_settled(patch.apply(below, steps, restating=True), steps))
         if layer.role is Role.SCOPED:
             _check_reserved(below, stages[-1], layer)
-    return Stack(layers, stages, stages[-1].normalised())
+    return Stack(layers, stages, stages[-1].normalised(), warnings)
+
+
+def _idle_deletes(config: configs.Config, steps: list[patch.Step]) -> list[errors.Problem]:
+    """An item that the own part swaps for another would come back beside it, were it to change below."""
+    found = []
+    hint = "the list has changed since this was written: check that the node now gets the right items"
+    for step in steps if any(delete.selector for step in steps for delete in step.deletes) else ():
+        for delete in step.deletes:
+            only = patch.Step(step.kind, step.name, (delete,), None)
+            if delete.selector and patch.apply(config, [only], restating=True).documents == config.documents:
+                found.append(errors.Problem("this delete matches no list item", delete.where, hint))
+        config = patch.apply(config, [step], restating=True)
+    return found
 
 
 def _parse(

@@ -88,6 +88,7 @@ def finished(
     rendering: render.Render, stack: layers.Stack, notes: list[errors.Problem], scrutiny: Scrutiny
 ) -> Composed:
     rendering.workspace.redactor.add(fields.secrets_of(stack.config))
+    _learn_respelled(rendering, stack.config)
     seen = rendering.known.inventory
     if rendering.workspace.scopes.has_machines and not (seen and seen.uuid):
         message = "the node's UUID is not known, so no patch under patches/machines/ reaches it"
@@ -102,6 +103,21 @@ def finished(
             found = checks.run(rendering, stack, sending=scrutiny is Scrutiny.SENDING)
             warnings = list(map(rendering.located, found))
     return Composed(render=rendering, stack=stack, notes=notes, warnings=warnings)
+
+
+def _learn_respelled(rendering: render.Render, config: configs.Config) -> None:
+    """Decoding writes an address or a duration in its own way, and a secret stays one in that spelling too."""
+    redactor = rendering.workspace.redactor
+    for document in config.documents if redactor.has_values else ():
+        for each in nodes.walk(document.body):
+            if isinstance(each, nodes.Scalar) and isinstance(each.source.written, nodes.Scalar):
+                given = references.resolve(each.source.written, rendering.values.tree)
+                if (
+                    isinstance(given, nodes.Scalar)
+                    and given.text != each.text
+                    and redactor.is_value(given.text)
+                ):
+                    redactor.add([each.text])
 
 
 def is_stale(rendering: render.Render) -> bool:

@@ -16,8 +16,8 @@ from ..project import nodefile
 from ..secrets import fields, references
 from ..talos import config as configs
 from ..talos import contract as contracts
-from ..talos import network, patch
-from . import edits, layers, mixing, node, render
+from ..talos import patch
+from . import edits, layers, losses, mixing, node, render
 from . import workspace as workspaces
 
 
@@ -50,6 +50,7 @@ class Refresh:
         file = dataclasses.replace(written, modeline=modeline)
         self._workspace, self._written, self._file, self._recorded = workspace, written, file, recorded
         self._values = workspace.values(file.modeline, file.where)
+        self._seen, self._rediscover = seen, rediscover
         self._notes: list[errors.Problem] = []
         self._running: configs.Config | None = None
         self.lookups = context.Lookups(seen or recorded, live=live)
@@ -71,6 +72,11 @@ class Refresh:
             )
             self._notes.append(errors.Problem(message))
         settled = settle.settle(live, before, self._patched(live) if live.running else None)
+        if template_node.Node(
+            settled, self._values.tree, self._workspace.contract, []
+        ).runs_what_is_discovered:
+            # Recorded, they would be copied as someone else's as soon as a value changed.
+            settled = dataclasses.replace(settled, running="")
         modeline = self._file.modeline
         settled = dataclasses.replace(
             settled, node=modeline.nodes[0] if modeline and modeline.nodes else live.node
@@ -111,7 +117,7 @@ class Refresh:
         composed, mixed = None, tuple[errors.Problem, ...]()
         try:
             composed = node.finished(fresh, node.stacked(fresh, file, side_patches), [], scrutiny)
-            notes += composed.notes + composed.warnings + self._leaving(composed.config)
+            notes += composed.notes + composed.warnings + self._losses(composed.config)
         except node.NeedsSecretsError as error:
             notes += error.problems
         except mixing.MixedContractError as error:
@@ -151,27 +157,10 @@ class Refresh:
             errors.Problem(f"there are no facts, so the render lacks the node's {missing}", hint=hint)
         )
 
-    def _leaving(self, config: configs.Config) -> list[errors.Problem]:
-        """What the node's running config has and the project does not, so that no one is surprised by an apply."""
-        if self._running is None:
+    def _losses(self, config: configs.Config) -> list[errors.Problem]:
+        if self._seen is None:
             return []
-        running, wanted = (_network_items(network.declared(each)) for each in (self._running, config))
-        gone = [item for item in running if item not in wanted]
-        hint = "if someone configured that outside the project, adopt it with --rediscover, or state it in a patch"
-        return (
-            [errors.Problem(f"the next apply removes from the node: {', '.join(gone)}", hint=hint)]
-            if gone
-            else []
-        )
-
-
-def _network_items(declared: network.Network) -> list[str]:
-    items = [f"{link.kind} {link.name}" for link in declared.links if link.kind != "link" and link.name]
-    items += [f"address {address}" for link in declared.links for address in link.addresses]
-    items += [
-        f"route to {route.destination}"
-        for link in declared.links
-        for route in link.routes
-        if route.destination
-    ]
-    return list(dict.fromkeys(items))
+        found = losses.undescribed(self._seen, template_node.cluster_subnets(self._values.tree), config)
+        if self._running is not None:
+            found += losses.removed(self._running, config, rediscovering=self._rediscover)
+        return found

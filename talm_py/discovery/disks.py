@@ -11,6 +11,8 @@ from . import inventory, selectors
 
 # These links follow what is written on a disk, not the disk.
 _CONTENT_LINK = re.compile(r"/dev/disk/by-id/(lvm|md|dm)-")
+# Below this, the boot partitions and EPHEMERAL do not fit: such a device is an eMMC boot area or the like.
+_SMALLEST_SYSTEM_DISK = 3 * 10**9
 _LEGACY_KEYS = {"wwid": "wwid", "serial": "serial", "bus_path": "busPath"}
 
 
@@ -51,7 +53,7 @@ def install_disk(node: inventory.Inventory, notes: list[errors.Problem], taken: 
 
 def install_candidates(node: inventory.Inventory, taken: Collection[str] = ()) -> list[inventory.Disk]:
     """A USB disk is most often the boot medium, so it counts only when there is no other."""
-    usable = [disk for disk in node.disks if disk.usable]
+    usable = [disk for disk in node.disks if disk.usable and not 0 < disk.size < _SMALLEST_SYSTEM_DISK]
     preferred = [disk for disk in usable if disk.text("transport") != "usb"] or usable
     return [disk for disk in preferred if disk.name not in taken]
 

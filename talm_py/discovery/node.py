@@ -126,7 +126,7 @@ class Node:
         ]
         if not found and self.discovered:
             lack = (
-                f"its primary link {primary.name} has no IPv4 address"
+                f"its primary link {primary.name} has no IPv4 address that is not a VIP"
                 if primary
                 else "it has no default route"
             )
@@ -170,6 +170,16 @@ class Node:
         ]
         placed = [dataclasses.replace(vip, link=alias(vip.link)) for vip in placed]
         return Network(interfaces=[], aliases=list(pins.values()), links=links, vips=placed)
+
+    @functools.cached_property
+    def runs_what_is_discovered(self) -> bool:
+        """Whether the running interfaces say just what discovery does, and so are ours from an earlier apply."""
+        running = self._running_interfaces
+        if not running or self._contract.network_documents or self._values.get("network", "preserveExisting"):
+            return False
+        pins = identity.pins(self._seen, self._values, self._contract)
+        rebuilt = legacy.Interfaces(self._topology, pins, self._contract).rebuild()
+        return legacy.without_vips(running) == legacy.without_vips(rebuilt)
 
     @functools.cached_property
     def _running(self) -> configs.Config | None:
@@ -216,15 +226,12 @@ class Node:
             raise errors.TalmError("v1alpha1 allows no VIP on a worker", where=placed[0].where, hint=hint)
         layout = legacy.Interfaces(self._topology, pins, self._contract)
         running = self._running_interfaces
-        preserving = bool(running and self._values.get("network", "preserveExisting"))
-        rebuilt = [] if preserving else layout.rebuild()
-        # Interfaces that say no more than discovery does are ours from an earlier apply, so values still rule.
-        copied = preserving or (
-            bool(running) and legacy.without_vips(running) != legacy.without_vips(rebuilt)
-        )
+        copied = bool(running) and not self.runs_what_is_discovered
         if not copied:
             self._notes += self._topology.notes
-        return Network(interfaces=layout.with_vips(running if copied else rebuilt, placed, copied=copied))
+        return Network(
+            interfaces=layout.with_vips(running if copied else layout.rebuild(), placed, copied=copied)
+        )
 
     def _check_preserved(self, placed: list[plan.Vip]) -> None:
         setting = self._values.find("network", "preserveExisting")

@@ -37,7 +37,10 @@ def work_out(
     written = [link for _, link in sorted(links.items()) if link.kind != "nic" or link.name not in members]
     written = [link for link in written if link.kind != "bond" or link.members]
     if first_choice is None or links.get(first_choice.name) is not first_choice:
+        _require_way_out(first_choice, written, entries)
         first_choice = _primary([link for link in written if link.declared], ()) or _primary(written, ())
+    for name in sorted(links.keys() & found.keys()):
+        notes += _replacement_notes(found[name], links[name])
     for link in links.values():
         notes += _notes(link, node.links.get(link.name), node, is_written=link in written)
     return Topology(links=written, primary=first_choice, notes=notes)
@@ -109,17 +112,40 @@ def _drop_other_gateways(links: Collection[plan.Link], primary: plan.Link | None
     return notes
 
 
+def _require_way_out(was_primary: plan.Link | None, links: list[plan.Link], entries: list[nodes.Map]) -> None:
+    has_gateway = any(
+        link.dhcp4 or any(route.destination is None for route in link.kept_routes) for link in links
+    )
+    if was_primary is not None and not has_gateway:
+        gateway = next(route.gateway for route in was_primary.seen_routes if route.destination is None)
+        raise plan.refusal(
+            next((entry for entry in entries if entry.text("interface") == was_primary.name), entries[0]),
+            f"network.extraLinks replaces {was_primary.name}, which would leave the node with no default route",
+            f"a declared link keeps nothing of the discovered one: restate `routes: [{{gateway: {gateway}}}]`",
+        )
+
+
+def _replacement_notes(old: plan.Link, new: plan.Link) -> list[errors.Problem]:
+    targets = {route.target for route in new.kept_routes}
+    lost = [str(address) for address in old.carried if address not in new.carried]
+    lost += [str(route) for route in old.kept_routes if route.target not in targets]
+    lost += [f"MTU {old.mtu}"] if old.mtu not in (0, 1500) and not new.mtu else []
+    message = f"network.extraLinks replaces {old.name}, which loses {', '.join(lost)}"
+    return [errors.Problem(message, hint="restate in its entry what the link should keep")] if lost else []
+
+
 def _notes(
     link: plan.Link, seen: inventory.Link | None, node: inventory.Inventory, *, is_written: bool
 ) -> list[errors.Problem]:
-    if seen is None:
+    if seen is None or link.declared:
         return []
-    if link.declared:
-        lost = [str(address.prefix) for address in seen.addresses if address.prefix not in link.fixed]
-        message = f"network.extraLinks replaces {link.name}, which loses {', '.join(lost)}"
-        return [errors.Problem(message)] if lost else []
     if is_written:
+        hint = "state it in the node's own part if the node needs it"
+        bare = [route for route in seen.routes if not (route.destination or route.gateway)]
         return [
+            errors.Problem(f"the default route on {link.name} has no gateway, and is left out", hint=hint)
+            for _ in bare
+        ] + [
             errors.Problem(
                 f"{address.prefix} on {link.name} came from "
                 f"{'DHCP' if address.origin == 'dhcp' else 'a router advertisement'}, and is written as fixed",

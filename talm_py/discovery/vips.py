@@ -42,7 +42,27 @@ def place(
                 entry, f"the VIP {entry.text('ip')} has no `link`", "name the link that holds it"
             )
         placed.append(plan.Vip(entry.text("ip"), entry.text("link"), False, entry.where))
+    for vip in placed:
+        _check(vip, network)
     return placed
+
+
+def _check(vip: plan.Vip, network: topology.Topology) -> None:
+    for link in network.links:
+        if vip.link in link.members:
+            message = f"the VIP {vip.ip} cannot go on {vip.link}, which is a member of {link.name}"
+            raise errors.TalmError(
+                message, where=vip.where, hint=f"put it on {link.name}, or on a VLAN of it"
+            )
+        if any(
+            route.gateway == literals.address(vip.ip)
+            for route in link.kept_routes
+            if route.destination is None
+        ):
+            message = f"the VIP {vip.ip} is the node's gateway"
+            raise errors.TalmError(
+                message, where=vip.where, hint="pick an address that nothing else on the network has"
+            )
 
 
 def _link_for(ip: literals.Address, network: topology.Topology) -> str:

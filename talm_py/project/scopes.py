@@ -1,5 +1,6 @@
 """The `patches/` folders: which patches reach a node, and in what order."""
 
+import difflib
 import functools
 import pathlib
 import re
@@ -7,7 +8,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from .. import errors
-from ..talos import decode
 from . import files, layout
 
 DEFAULT_WEIGHT = 500
@@ -93,9 +93,18 @@ class Scopes:
             for name, folder in self._folders[scope].items():
                 if name not in wanted:
                     where = errors.Location(self._project.name_of(folder))
-                    problems.append(
-                        errors.Problem("this folder matches no node", where, decode.suggestion(name, wanted))
-                    )
+                    close = difflib.get_close_matches(name, wanted, n=1, cutoff=0.7)
+                    hint = f"a node has `{close[0]}`; one of the two may be misspelt" if close else None
+                    problems.append(errors.Problem("this folder matches no node", where, hint))
+        problems += [
+            errors.Problem(
+                "this is skipped",
+                errors.Location(self._project.name_of(path)),
+                f"a patch's name ends in {', '.join(_SUFFIXES)}",
+            )
+            for path in files.below(self._root, ("",))
+            if not path.name.endswith((*_SUFFIXES, ".md"))
+        ]
         misplaced = [path for path in _children(self._root) if path.name not in (*_NAMED_SCOPES, "cluster")]
         misplaced += [
             path for scope in _NAMED_SCOPES for path in _children(self._root / scope) if not path.is_dir()

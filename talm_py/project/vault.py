@@ -8,6 +8,7 @@ import pathlib
 from .. import errors
 from ..secrets import age, redaction, sops
 from ..talos import bundle as bundles
+from ..talos import diff
 from ..yamltree import nodes, reader, writer
 from . import files, layout
 
@@ -72,6 +73,17 @@ class Vault:
             hint = f"put the values in {layout.SECRET_VALUES} and run `talm-py init --encrypt`"
             raise errors.TalmError(
                 "the file is named as encrypted, but nothing in it is", where=errors.Location(name), hint=hint
+            )
+        plain = path.with_name(layout.SECRET_VALUES)
+        if (
+            path == layout.twin(plain)
+            and plain.exists()
+            and name not in self.stood_in
+            and not diff.same(self.open(plain)[0], tree)
+        ):
+            hint = "take the plain file's values with `talm-py init --encrypt`, or the twin's with `init --decrypt --force`"
+            raise errors.TalmError(
+                f"this differs from {layout.SECRET_VALUES} beside it", where=errors.Location(name), hint=hint
             )
         if path.name == layout.SECRET_VALUES:
             secrets = [

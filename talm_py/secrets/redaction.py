@@ -11,6 +11,7 @@ MASK = "***"
 # A shorter secret would match inside ordinary words, so it counts only as a whole value.
 _SHORTEST_INSIDE = 4
 _SHORTEST_PIECE = 8
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/@]+@")
 _PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?(-----END [A-Z0-9 ]*-----|\Z)")
 
 
@@ -54,7 +55,7 @@ class Redactor:
         for form in sorted(found, key=lambda form: (-len(form), form)):
             # In base64, the characters beside a match still hold bits of the secret.
             text = re.sub(f"{re.escape(form)}(?:[A-Za-z0-9+/]?=+(?![\\w\"']))?", MASK, text)
-        return _PRIVATE_KEY.sub(MASK, text)
+        return _URL_PASSWORD.sub(rf"\1{MASK}@", _PRIVATE_KEY.sub(MASK, text))
 
 
 def _forms(secret: str) -> Iterator[str]:
@@ -63,6 +64,8 @@ def _forms(secret: str) -> Iterator[str]:
     yield from (
         secret,
         json.dumps(secret)[1:-1],
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        re.sub("[<>&']", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(secret)[1:-1]),
         secret.replace("'", "''"),
         urllib.parse.quote(secret, safe=""),
     )

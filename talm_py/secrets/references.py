@@ -11,8 +11,8 @@ from ..yamltree import nodes, writer
 REF = "!ref"
 _EMBEDDED = ("!yaml", "!json")
 _STEP = re.compile(r"\[(\d+)\]|((?:\\.|[^.\[\\])+)")
-# A tag as it would stand in YAML or JSON text: after a key or a dash, and not in quotes.
-_LEFT_IN_TEXT = re.compile(r"(?m)(?:^[ \t]*-|:|=|[\[,])[ \t]*!ref[ \t]+[\w.-]+")
+# A tag as it would stand in embedded text: at the start of a word, and not in quotes.
+_LEFT_IN_TEXT = re.compile(r"(?:^|[\s:=\[,{])!ref[ \t]+[\w.-]+")
 
 
 def resolve(node: nodes.Node, values: nodes.Map) -> nodes.Node:
@@ -24,7 +24,7 @@ def resolve(node: nodes.Node, values: nodes.Map) -> nodes.Node:
             raise errors.TalmError(
                 f"{node.tag} marks a mapping or a list, not text", where=node.where, hint=hint
             )
-        if REF in node.text and _LEFT_IN_TEXT.search(node.text):
+        if REF in node.text and _LEFT_IN_TEXT.search(node.text) and not _is_literal(node):
             hint = "write the text as a mapping tagged !yaml or !json; references work inside those"
             raise errors.TalmError("a !ref inside plain text is not resolved", where=node.where, hint=hint)
         return node
@@ -41,8 +41,16 @@ def resolve(node: nodes.Node, values: nodes.Map) -> nodes.Node:
     return nodes.Scalar(text, text, node.source._replace(written=node), node.line)
 
 
+def _is_literal(node: nodes.Scalar) -> bool:
+    """Quotes keep a look-alike as it is, unless they hold a whole YAML or JSON text."""
+    return isinstance(node, nodes.Quoted) and "\n" not in node.text and not node.text.startswith(("{", "["))
+
+
 def _json(node: nodes.Node) -> str:
-    return json.dumps(node.data(), ensure_ascii=False, indent=2) + "\n"
+    try:
+        return json.dumps(node.data(), ensure_ascii=False, indent=2, allow_nan=False) + "\n"
+    except ValueError:
+        raise errors.TalmError("JSON has no .inf or .nan", where=node.where, hint="quote it") from None
 
 
 def _yaml(node: nodes.Node) -> str:

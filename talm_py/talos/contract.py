@@ -221,7 +221,8 @@ def parse(version: str, where: errors.Location | None = None) -> Contract:
 
 
 def newer_pin(contract: Contract, version: str) -> errors.Problem | None:
-    if not version or contract <= parse(version):
+    running = _VERSION.fullmatch(version)
+    if not running or contract.minor <= int(running[1]):
         return None
     hint = "upgrade the node first, or lower templateOptions.talosVersion in Chart.yaml"
     return errors.Problem(

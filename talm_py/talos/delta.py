@@ -73,7 +73,8 @@ def _as_written(node: nodes.Node) -> nodes.Node:
 
 
 class _Maker:
-    def __init__(self, kind: str, schema: schemas.Schema) -> None:
+    def __init__(self, kind: str, schema: schemas.Schema, *, inside_item: bool = False) -> None:
+        self._schema, self._inside_item = schema, inside_item
         self._merger = merge.Merger(kind, schema.contract, restating=True)
 
     def value(self, old: nodes.Node, new: nodes.Node, field: schemas.Field) -> nodes.Node | None:
@@ -101,6 +102,8 @@ class _Maker:
             before, after = old.entries.get(key), new.entries.get(key)
             if diff.is_unset(after, field):
                 if before is not None and not diff.is_unset(before, field):
+                    if self._inside_item:
+                        return _replacing(new)
                     entries[key] = _directive("delete", before)
             elif before is None and after is not None:
                 entries[key] = after
@@ -126,9 +129,8 @@ class _Maker:
             diff.item_identity(item, field) for item in new.items[: len(identities)]
         ]:
             unique = all(identities.count(identity) == 1 for identity in identities)
-            changed = [
-                _replacing(b) for a, b in zip(old.items, new.items, strict=False) if not diff.same(a, b)
-            ]
+            pairs = zip(old.items, new.items, strict=False)
+            changed = [change for before, after in pairs if (change := self._item(before, after, field))]
             rest = new.items[len(identities) :]
             if unique and self._appendable(rest, old.items, field):
                 return nodes.Seq(changed + rest, nodes.Source(new.source.file), 0)
@@ -141,9 +143,24 @@ class _Maker:
                 deletes.append(_item_delete(item, old, field))
         rest = new.items[len(kept) :]
         orders: list[nodes.Node] = [delete for delete in deletes if delete]
-        if len(orders) == len(deletes) and self._appendable(rest, kept, field):
+        if (
+            len(orders) == len(deletes)
+            and not (orders and self._inside_item)
+            and self._appendable(rest, kept, field)
+        ):
             return nodes.Seq(orders + rest, nodes.Source(new.source.file), 0)
         return _replacing(new)
+
+    def _item(self, old: nodes.Node, new: nodes.Node, field: schemas.Field) -> nodes.Node | None:
+        """A list item that Talos finds by key: the key and what changes. Nothing inside one can be deleted."""
+        inside = _Maker(self._merger.kind, self._schema, inside_item=True)
+        change = inside.value(old, new, schemas.Field(type=field.type.item))
+        if not isinstance(change, nodes.Map) or not isinstance(new, nodes.Map):
+            return change
+        if field.custom_merge.startswith("key-replace"):
+            return new
+        keys = [key for key in field.custom_merge.partition(":")[2].split("|") if key in new.entries]
+        return change.having({key: new.entries[key] for key in keys} | change.entries)
 
     def _appendable(self, items: list[nodes.Node], present: list[nodes.Node], field: schemas.Field) -> bool:
         identities = [identity for item in present + items if (identity := diff.item_identity(item, field))]

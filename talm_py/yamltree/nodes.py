@@ -60,6 +60,12 @@ class Scalar(Node):
         return self.text if isinstance(self.value, scalars.Timestamp) else self.value
 
 
+class Quoted(Scalar):
+    """A scalar that was written in quotes."""
+
+    __slots__ = ()
+
+
 class Seq(Node):
     __slots__ = ("items", "replaces")
 

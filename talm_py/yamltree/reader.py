@@ -62,6 +62,8 @@ def _only_document(text: str, source: nodes.Source) -> nodes.Node | None:
 
 
 def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.TalmError:
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can meet a limit of its own first
+        return limits.exceeded("the nesting", limits.NESTING, "levels", errors.Location(file))
     # The parser's own rendering quotes the line, which may hold a secret.
     index = (error.problem_mark or error.context_mark).line
     lines = _LINE_BREAK.split(text)
@@ -77,7 +79,7 @@ def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.T
 
 class _Reader:
     def __init__(self, text: str, source: nodes.Source, first_line: int) -> None:
-        self._next: Callable[[], Any] = cyaml.CParser(text).get_event
+        self._next: Callable[[], Any] = cyaml.CBaseLoader(text).get_event
         self._source = source
         self._first_line = first_line
         # Talos lets an alias reach into an earlier document, so anchors outlive theirs.
@@ -104,7 +106,12 @@ class _Reader:
         node: nodes.Node
         if kind is events.ScalarEvent:
             text = event.value
-            node = nodes.Scalar(text, text if event.style else scalars.resolve(text), self._source, line)
+            if not event.style:
+                node = nodes.Scalar(text, scalars.resolve(text), self._source, line)
+            else:
+                node = (nodes.Quoted if event.style in "'\"" else nodes.Scalar)(
+                    text, text, self._source, line
+                )
             self._size += len(text) + limits.NODE_WEIGHT
         else:
             self._descend(depth, line)
@@ -150,7 +157,7 @@ class _Reader:
         entries: dict[str, nodes.Node] = {}
         mapping = nodes.Map(entries, self._source, line)
         while type(event := self._next()) is not events.MappingEndEvent:
-            simple = type(event) is events.ScalarEvent and event.anchor is None
+            simple = type(event) is events.ScalarEvent and event.anchor is None and event.tag is None
             key = event.value if simple else self._unusual_key(event, depth)
             value = self._child(event, self._next(), depth + 1)
             self._size += len(key)
@@ -170,6 +177,10 @@ class _Reader:
         if not isinstance(key, nodes.Scalar):
             hint = "quote a value that starts with `{`; Jinja works only in templates and `.j2` patches"
             raise self._fail("a key must be text, not a list or a mapping", key.line, hint)
+        if key.tag is not None:
+            raise self._fail(
+                "a key takes no tag", key.line, "`!ref` stands for a value; quote a key that starts with `!`"
+            )
         return key.text
 
     def _expand_merge_key(self, mapping: nodes.Map, value: nodes.Node) -> None:

@@ -43,6 +43,7 @@ def inline(text: str) -> str:
     """A string on one line, quoted only if it has to be."""
     plain = (
         _PLAIN.fullmatch(text)
+        and " !" not in text
         and text not in scalars.OLD_BOOLEANS
         and isinstance(scalars.resolve(text), str)
         and not _LOOKS_TYPED.fullmatch(text)

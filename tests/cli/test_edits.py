@@ -161,3 +161,40 @@ def test_a_file_saved_while_its_node_is_read_is_not_overwritten(project, monkeyp
     monkeypatch.setattr(template.Templating, "render", while_saving)
     assert "changed while it was being rendered" in project.run(*REFRESH).err
     assert own_part(project) == "# saved meanwhile\n"
+
+
+def test_a_legacy_edit_restates_only_the_list_it_changed(new_project):
+    project = new_project("v1.11")
+    project.add_node()
+    project.replace(FILE, "192.0.2.31/24", "192.0.2.77/24")
+    assert "restates machine.network.interfaces.vlans.addresses whole" in project.ok(*REFRESH).err
+    project.set_values({"floatingIP": "192.0.2.100"})
+    project.ok(*REFRESH)
+    vlan = project.full()["v1alpha1"]["machine"]["network"]["interfaces"][0]["vlans"][0]
+    assert (vlan["addresses"], vlan["vip"]) == (["192.0.2.77/24"], {"ip": "192.0.2.100"})
+
+
+def test_a_carried_address_is_never_doubled_unnoticed(project):
+    project.add_node()
+    project.replace(FILE, "192.0.2.31/24", "192.0.2.77/24")
+    project.ok(*REFRESH)
+    project.write(FILE, project.read(FILE).replace("192.0.2.31/24", "192.0.2.78/24", 1))
+    assert "have no effect" in project.refused(*REFRESH)
+    project.write("new.yaml", project.read("facts/cp1.yaml").replace("192.0.2.31/24", "192.0.2.32/24"))
+    assert (
+        "matches no list item"
+        in project.ok("template", "-f", FILE, "-I", "--facts", "new.yaml", "--force").err
+    )
+
+
+def test_a_comment_among_the_discovered_ones_is_kept(project):
+    project.add_node()
+    project.replace(FILE, "    disk:", "    # WARNING: never use nvme0\n    disk:")
+    project.ok(*REFRESH)
+    assert own_part(project) == "# WARNING: never use nvme0\n"
+
+
+def test_an_edit_that_the_base_undoes_is_named(project):
+    project.add_node()
+    project.replace(FILE, "    podSubnets:\n      - 10.244.0.0/16\n", "")
+    assert "changed nothing in the config" in project.ok(*REFRESH).err

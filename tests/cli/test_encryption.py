@@ -116,3 +116,12 @@ def test_a_pull_request_is_checked_without_secrets(new_project):
         assert "there is no talm.key" in project.refused(*command, "-f", FILE)
     project.set_values({"certSANs": ["new.example.com"]})
     assert (project.run("template", "--check").code, project.run("validate").code) == (3, 1)
+
+
+def test_a_plain_file_that_moved_on_is_not_ignored(project):
+    project.set_secret_values({"token": "old-token"})
+    project.append(project.add_node(), USE)
+    project.write("values-secret.yaml", "token: new-token\npin: 1234\n")
+    assert "differs from values-secret.yaml" in project.refused("template", "-f", FILE, "--full")
+    assert "values-secret.yaml:2: `pin` is a number" in project.ok("init", "--encrypt").err
+    assert project.full()["v1alpha1"]["machine"]["env"] == {"A": "new-token"}

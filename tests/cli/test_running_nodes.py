@@ -255,3 +255,14 @@ def test_a_hostname_is_never_a_path(project, lab):
     node = lab.add(facts.parse(Node("/etc/x").uplink().text(), "facts"))
     result = project.run("discover", "--nodes", node.address, "-i", "-t", harness.CONTROLPLANE)
     assert result.out == "nodes/etc-x.yaml\n"
+
+
+def test_values_still_rule_after_rediscovering_our_own_interfaces(new_project, lab):
+    project = new_project("v1.11", values={"floatingIP": "192.0.2.100"})
+    node, file = discovered(project, lab, "multi-nic", "v1.11")
+    configure(project, lab, node, file)
+    project.ok("template", "-f", file, "-I", "--rediscover")
+    project.set_values({"floatingIP": "", "network": {"linkIdentity": "mac"}})
+    project.ok("template", "-f", file, "-I")
+    assert "deviceSelector" in project.read(file)
+    assert "vip:" not in project.read(file)

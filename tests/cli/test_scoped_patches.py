@@ -110,12 +110,20 @@ def test_a_weight_out_of_range_is_refused(node):
 def test_shared_hostnames_and_stray_folders_warn(node):
     node.add_node("cp2", "bridge")
     node.write("patches/cluster/name.yaml", "apiVersion: v1alpha1\nkind: HostnameConfig\nhostname: same\n")
-    for stray in ("nodes/cp3/a.yaml", "sets/gpus/a.yaml", "machines/1234/a.yaml", "loose.yaml"):
+    for stray in (
+        "nodes/cp3/a.yaml",
+        "sets/gpus/a.yaml",
+        "machines/1234/a.yaml",
+        "loose.yaml",
+        "cluster/a.patch",
+    ):
         node.write(f"patches/{stray}", label("x"))
     for command in (["validate"], ["template", "-f", "nodes", "-I", "--offline"]):
         warnings = node.ok(*command).err
         assert warnings.count("matches no node") == 3
-        assert "did you mean `gpu`" in warnings
+        assert "patches/cluster/a.patch: this is skipped" in warnings
+        assert "the set `edge` has no patches" in warnings
+        assert "a node has `gpu`" in warnings
         assert "patches/loose.yaml: this is in no scope" in warnings
         assert "patches/cluster/name.yaml:3: " in warnings
     assert node.run("validate", "--strict").code == 1

@@ -307,3 +307,50 @@ def test_with_no_facts_nothing_is_invented(new_project, version):
     assert "lacks the node's install disk" in result.err
     project.write("nodes/a.yaml", result.out)
     assert "names no install disk" in project.refused("template", "-f", "nodes/a.yaml", "--full")
+
+
+def test_a_replaced_link_names_what_it_loses_and_keeps_a_way_out(render):
+    node = (
+        Node()
+        .uplink()
+        .link("eth1", mtu=9000)
+        .address("eth1", "198.51.100.4/24")
+        .route("eth1", "198.51.100.1", "203.0.113.0/24")
+    )
+    _, err = render(node, extra({"interface": "eth1", "addresses": ["198.51.100.4/24"]}))
+    assert "loses 203.0.113.0/24 via 198.51.100.1, MTU 9000" in err
+    found, err = render(node, extra({"interface": "eth0", "addresses": ["192.0.2.4/24", "192.0.2.5/24"]}))
+    assert not found
+    assert "restate `routes: [{gateway: 192.0.2.1}]`" in err
+
+
+def test_what_is_not_written_is_named(render):
+    node = (
+        two_nics()
+        .link("dummy0", "dummy")
+        .address("dummy0", "203.0.113.9/32")
+        .address("dummy0", "10.96.0.1/32")
+    )
+    node.route("eth0", "192.0.2.2", "172.16.0.0/24", src="192.0.2.4").route("eth0", "192.0.2.3", table="100")
+    _, err = render(node.route("eth1", priority=2000))
+    for lost in (
+        "203.0.113.9/32 on dummy0",
+        "the source 192.0.2.4",
+        "in table 100",
+        "on eth1 has no gateway",
+    ):
+        assert lost in err
+    assert "10.96.0.1" not in err
+
+
+def test_a_vip_cannot_be_the_gateway_or_sit_on_a_member(render):
+    assert "is the node's gateway" in render(two_nics(), {"floatingIP": "192.0.2.1"})[1]
+    assert (
+        "is a member of bond0"
+        in render(two_nics(), extra(RESTATED) | {"floatingIP": "192.0.2.9", "vipLink": "eth1"})[1]
+    )
+
+
+def test_a_disk_too_small_for_talos_is_not_picked(render):
+    node = Node().uplink().disk("mmcblk0boot0", size=4 * 2**20)
+    assert render(node)[0]["v1alpha1"]["machine"]["install"]["disk"] == "/dev/sda"
