@@ -39,7 +39,7 @@ def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list
         raise errors.ProblemsError(found)
     seen = rendering.known.inventory
     nics = [link.name for link in seen.links.values() if link.kind == "nic"] if seen else None
-    warnings += [*stack.warnings, *overlaps] + images.disagreement(rendering, config)
+    warnings += [*stack.warnings, *overlaps, *images.disagreement(rendering, config)]
     return warnings + lint.check(config, known_links=nics) + _literal_secrets(stack)
 
 

@@ -94,7 +94,9 @@ def _idle_deletes(config: configs.Config, steps: list[patch.Step]) -> list[error
     """An item that the own part swaps for another would come back beside it, were it to change below."""
     found = []
     hint = "the list has changed since this was written: check that the node now gets the right items"
-    for step in steps if any(delete.selector for step in steps for delete in step.deletes) else ():
+    if not any(delete.selector for step in steps for delete in step.deletes):
+        return []
+    for step in steps:
         for delete in step.deletes:
             only = patch.Step(step.kind, step.name, (delete,), None)
             if delete.selector and patch.apply(config, [only], restating=True).documents == config.documents:

@@ -81,7 +81,9 @@ class Vault:
             and name not in self.stood_in
             and not diff.same(self.open(plain)[0], tree)
         ):
-            hint = "take the plain file's values with `talm-py init --encrypt`, or the twin's with `init --decrypt --force`"
+            hint = (
+                "`talm-py init --encrypt` takes the plain file's values; `init --decrypt --force`, the twin's"
+            )
             raise errors.TalmError(
                 f"this differs from {layout.SECRET_VALUES} beside it", where=errors.Location(name), hint=hint
             )

@@ -1,0 +1,80 @@
+"""The manual is true: its tutorial runs, and its reference matches the code."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+from talm_py.discovery import facts
+from talm_py.maintain import reference
+from talm_py.project import chartfile
+from tests import harness, judges
+from tests.discovery.made_up import Node
+
+PAGES = [judges.ROOT / "README.md", *sorted((judges.ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (judges.ROOT / page).read_text())
+
+
+def machine(name, number):
+    node = Node(name).link("eth0").address("eth0", f"192.0.2.{number}/24").route("eth0", "192.0.2.1")
+    return facts.parse(node.text(), name)
+
+
+def test_the_tutorial_runs(tmp_path, lab):
+    control_plane, worker = lab.add(machine("cp1", 11)), lab.add(machine("w1", 21))
+    script = f'talm-py() {{ {shlex.quote(sys.executable)} -m talm_py "$@"; }}\n' + "".join(
+        blocks("docs/first-cluster.md", "sh")
+    )
+    variables = {"CP": control_plane.address, "WORKER": worker.address, "PYTHONPATH": str(judges.ROOT)}
+    done = subprocess.run(
+        ["bash", "-exc", script],
+        cwd=tmp_path,
+        env=os.environ | variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=240,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "exit code 3: there are differences" in done.stdout
+    assert all(b"vm.max_map_count" in node.state().active for node in (control_plane, worker))
+
+
+def test_the_reference_is_current():
+    assert (judges.ROOT / reference.PAGE).read_text() == reference.page(), (
+        "run python -m talm_py.maintain.reference"
+    )
+
+
+def test_the_example_chart_has_every_key():
+    def keys(section):
+        return {key: keys(inner) if isinstance(inner, dict) else None for key, inner in section.items()}
+
+    assert keys(chartfile.parse((judges.ROOT / "Chart.yaml.example").read_text()).tree.data()) == keys(
+        chartfile.KEYS
+    )
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_examples_of_templates_references_and_links_work(project):
+    project.write("templates/storage.yaml", blocks("docs/templates.md", "jinja")[0])
+    secret, patch = blocks("docs/patches-and-secrets.md", "yaml")
+    project.set_secret_values(harness.documents(secret)["v1alpha1"])
+    project.write("patches/cluster/registry.yaml", patch)
+    full = project.render("single-nic", "--full", role="storage").out
+    assert "example.com/serial: EX2EA67BA7" in full
+    assert full.count("password: correct-horse") == 2
+    project.write("links.yaml", blocks("docs/network.md", "yaml")[0])
+    node = Node().uplink("eno1").link("eno2").file(project)
+    project.talosctl_accepts(project.render(node, "--values", "links.yaml", "--full").out)
