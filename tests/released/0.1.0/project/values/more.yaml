@@ -1,0 +1,1 @@
+timeServers: [ntp.example.com]

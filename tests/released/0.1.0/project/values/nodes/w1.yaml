@@ -1,0 +1,2 @@
+disks:
+  - {match: {serial: S1sdb}, role: userVolume, name: data}
