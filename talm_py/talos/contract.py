@@ -58,10 +58,6 @@ class Contract:
     # The shape.
 
     @property
-    def typed_documents(self) -> bool:
-        return self.minor >= 5
-
-    @property
     def network_documents(self) -> bool:
         return self.minor >= 12
 
