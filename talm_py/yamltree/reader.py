@@ -71,6 +71,10 @@ def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.T
     hint = "check the indentation, and quote values that hold `: `, end in `:` or start with a symbol"
     if "\t" in line[: len(line) - len(line.lstrip())]:
         hint = "this line is indented with a tab; YAML needs spaces"
+    elif "\xa0" in "".join(lines[max(index - 2, 0) : index + 1]):
+        hint = "there is a no-break space here, as text copied from a web page can have; type a plain one"
+    elif line.startswith("```"):
+        hint = "remove the Markdown fence"
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in text:
         hint = "the file holds an unresolved merge conflict"
     where = errors.Location(file, index + first_line)

@@ -46,6 +46,8 @@ def test_comments_stay_with_their_entries():
         ("a: *hunter2\n", "f:1: this alias has no anchor"),
         ("a: {{ hunter2 }}\n", "f:1: a key must be text.*Jinja"),
         ("a: 1\n<<<<<<< HEAD\nb: hunter2\n", "merge conflict"),
+        ("a:\n  b:\xa0hunter2\n  c: 1\n", "no-break space"),
+        ("```yaml\na: hunter2\n```\n", "Markdown fence"),
         ("a: hunter2\x00", "control character"),
         ("a: 1\n---\nb: hunter2\n", "f:3: expected one YAML document"),
     ],
