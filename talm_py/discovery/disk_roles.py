@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .. import errors
 from ..talos import cel, literals
+from ..talos import config as configs
 from ..yamltree import nodes
 from . import disks, inventory, selectors
 
@@ -98,6 +99,21 @@ def system_disk(found: Sequence[Assignment], node: inventory.Inventory, notes: l
 
 def with_role(found: Sequence[Assignment], role: str) -> Assignment | None:
     return next((each for each in found if each.entry.role == role), None)
+
+
+def check_install(found: Sequence[Assignment], config: configs.Config, node: inventory.Inventory) -> None:
+    """Raises if a patch sends the install to another disk than the one with the role `system`."""
+    chosen = with_role(found, SYSTEM)
+    if chosen is None:
+        return
+    for selector in selectors.disk_selectors(config, node.disks, node.system_disk):
+        if selector.installs and selector.matches and selector.matches[0].name != chosen.disk.name:
+            raise errors.TalmError(
+                f"{selector.owner} picks {selector.matches[0].path}, "
+                f"but {chosen.entry} at {chosen.entry.settings.where} is {chosen.disk.path}",
+                where=selector.where,
+                hint="name the install disk in one place; or render the file again, if `disks` has changed",
+            )
 
 
 def _only_disk(entry: Entry, node: inventory.Inventory, system: str) -> inventory.Disk:

@@ -27,6 +27,7 @@ _SETTINGS = {
 }
 # Talos insists on one of the sizes. With no maximum, the volume takes all that is free.
 _SMALLEST = "100MiB"
+_PARTITION_ALIGNMENT = 2**20
 _LABEL = re.compile("[A-Za-z0-9-]{1,34}")
 _SHARE = re.compile(r"(?:100|[1-9][0-9]?)%")
 _SECRET_HINT = (
@@ -153,6 +154,8 @@ class Planner:
                 f"has a `maxSize` that leaves {'less than `minSize`' if least else 'nothing'} of {disk}"
             )
             raise entry.refusal(complaint, "raise it, or leave it out to use the whole disk", "maxSize")
+        if high.isdigit() and most < _PARTITION_ALIGNMENT:
+            raise entry.refusal(f"has a `maxSize` of {most} bytes", f"add a unit, as in {high}GB", "maxSize")
         # EPHEMERAL grows at each boot by default, and Talos bounds that growth by a plain size only.
         relative = high.startswith("-") or high.endswith("%")
         grow = False if relative and entry.role not in _KINDS else None

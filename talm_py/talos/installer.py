@@ -171,7 +171,8 @@ def _build(given: nodes.Map, version: str, preset_extensions: list[nodes.Scalar]
             message = f"`schematic.{nodes.spell_path(path)}` must be {form}"
             raise errors.TalmError(message, where=leaf.where, hint="its ID could not be computed offline")
     factory = _FACTORY.fullmatch(given.text("factory") or schematics.FACTORY)
-    if factory is None:
+    # In an image's name, a bare word is an account on Docker Hub.
+    if factory is None or not re.search(r"[.:]|^localhost$", factory[2]):
         hint = f"write it like {schematics.FACTORY}, with no path and no credentials"
         raise errors.TalmError(
             "`schematic.factory` is no address", where=given.entries["factory"].where, hint=hint

@@ -211,3 +211,45 @@ def test_bad_manifests(new_project, name, complaint):
     project = new_project(values={"manifests": [name]})
     project.write("s.yaml", "apiVersion: v1\nkind: Secret\nstringData: {a: b}\n")
     assert complaint in project.refused("template", "-t", harness.CONTROLPLANE, "--facts", server(project))
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"disks": [entry("B", "storage", name="x", maxSize="50")]}, "add a unit, as in 50GB"),
+        ({"disks": [entry("B", "storage", name="x", maxSize="120%")]}, "bad `maxSize`"),
+        ({"disks": [entry("B", "ephemeral", minSize="1XB")]}, "bad `minSize`"),
+        ({"disks": [entry("B", "ephemeral", minSize="1TB")]}, "larger than its disk"),
+        ({"disks": [entry("B", "ephemeral", minSize="9GB", maxSize="8GB")]}, "less than `minSize`"),
+        ({"disks": [{"match": {"size": {"min": "big"}}, "role": "system"}]}, "bad `match.size.min`"),
+        ({"manifests": ["ftp://example.com/a.yaml"]}, "http or https"),
+        ({"manifests": ["https://"]}, "http or https"),
+        ({"manifests": ["https://bob:hunter2@example.com/a.yaml"]}, "holds credentials"),
+        ({"schematic": {"factory": "https://factory"}}, "is no address"),
+    ],
+)
+def test_bad_sizes_and_addresses(new_project, values, complaint):
+    project = new_project(values=values)
+    error = project.refused("template", "-t", harness.CONTROLPLANE, "--facts", server(project))
+    assert complaint in error
+    assert "hunter2" not in error
+
+
+@pytest.mark.parametrize("role", ["system", "ephemeral"])
+def test_a_disk_that_only_its_name_tells_from_its_twin_is_refused(new_project, role):
+    project = new_project(values={"disks": [{"match": {"device": "/dev/sdb"}, "role": role}]})
+    twins = made_up.Node().uplink().disk("sdb").file(project)
+    assert "no WWID, serial, link" in project.refused(
+        "template", "-t", harness.CONTROLPLANE, "--facts", twins
+    )
+
+
+@pytest.mark.parametrize("version", harness.SHAPES)
+def test_a_patch_cannot_move_the_install_off_the_system_disk(new_project, version):
+    project = new_project(version, values={"disks": [entry("B", "system")]})
+    file = project.add_node(facts=server(project))
+    project.write("patches/cluster/disk.yaml", "machine: {install: {diskSelector: {serial: A}}}\n")
+    error = project.refused("template", "-f", file, "--full")
+    assert "patches/cluster/disk.yaml:1: machine.install.diskSelector picks /dev/sda, but disks[0]" in error
+    project.replace("patches/cluster/disk.yaml", "serial: A", "serial: B")
+    assert project.full()["v1alpha1"]["machine"]["install"]["diskSelector"] == {"serial": "B"}
