@@ -9,12 +9,12 @@ from .. import errors
 from ..compose import mixing, node
 from ..compose import workspace as workspaces
 from ..discovery import facts as node_facts
-from ..migration import compare, effective
+from ..migration import apiserver, compare, effective
 from ..project import chartfile, files, layout, nodefile
 from ..secrets import redaction
 from ..talos import compatibility
 from ..talos import contract as contracts
-from ..yamltree import edit
+from ..yamltree import edit, nodes
 from . import migrate_file, migrate_links, migrate_nodes, migrate_patches, selection
 
 _NEW_DEFAULT = "from the new base or templates"
@@ -98,7 +98,8 @@ class _Migration:
                 f"Talos {target} runs Kubernetes 1.{supported[0]} to 1.{supported[-1]}, "
                 f"and kubernetesVersion is {version or 'not set'}",
                 where=chart.where("templateOptions.kubernetesVersion"),
-                hint="upgrade Kubernetes first, then pass the version that it runs with --kubernetes-version",
+                hint=("upgrade Kubernetes first, then " if version else "")
+                + "pass the version that the cluster runs with --kubernetes-version",
             )
         text = files.read(now.project.root / chartfile.NAME, chartfile.NAME, verbatim=True)
         given = f"v{asked.version.strip().removeprefix('v')}"
@@ -118,6 +119,7 @@ class _Migration:
         members, facts = [], {}
         for file in chosen:
             before = history.before(file, notes)
+            self._check_flags(before)
             facts[file.name] = self._facts(before)
             fresh = migrate_nodes.rendering(draft, before.file, facts[file.name])
             members.append(migrate_patches.Member(before=before, fresh=fresh, file=before.file))
@@ -152,6 +154,20 @@ class _Migration:
             raise migrate_file.changed(refused)
         self.plan.report = [(names, lines) for lines, names in groups.items()]
         return self._pending
+
+    def _check_flags(self, before: migrate_nodes.Before) -> None:
+        """The values have no place for the documents that these flags become."""
+        given = before.render.values.tree.find("extraApiServerArgs")
+        if not (self.plan.contract.kubernetes_documents and isinstance(given, nodes.Map)):
+            return
+        flags = [key for key in given.entries if key.startswith(apiserver.AUTH_FLAGS)]
+        if flags and before.role == "controlplane":
+            raise errors.TalmError(
+                f"`extraApiServerArgs` has flags that become documents in v1.14: {', '.join(flags)}",
+                where=given.entries[flags[0]].where,
+                hint="move them to `cluster.apiServer.extraArgs` in patches/sets/controlplane/auth.yaml and run "
+                "`talm-py template -f nodes/ -I --offline`; `migrate` then converts them",
+            )
 
     def _facts(self, before: migrate_nodes.Before) -> node_facts.Facts | None:
         facts, file = before.facts, before.file

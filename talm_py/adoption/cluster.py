@@ -161,7 +161,7 @@ class Adoption:
     def _lift_patches(self, undiscovered: list[_Member]) -> None:
         """A cluster or role patch also reaches nodes that come later, so it names no disk or link."""
         roles = {role: [m for m in self._members if settings.role(m.wanted) == role] for role in scopes.ROLES}
-        particular = (*discovered.PLACES, *network.VIP_KINDS)
+        particular = (*discovered.PLACES, *discovered.NEIGHBOURS, *network.VIP_KINDS)
         if all(roles.values()):
             self._share("patches/cluster/imported.yaml", self._members, particular)
         for role, members in roles.items():

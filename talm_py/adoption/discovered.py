@@ -87,6 +87,8 @@ PLACES = (
     *network.LINK_KINDS,
     *network.DHCP_KINDS,
 )
+# A migration puts these in documents that the set's patch resets, so they may not lie below that patch.
+NEIGHBOURS = ("machine.network.disableSearchDomain", "machine.features.stableHostname")
 
 
 def agree(rendered: configs.Config, wanted: configs.Config) -> bool:

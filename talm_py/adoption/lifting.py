@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..migration import apiserver
 from ..talos import config as configs
 from ..talos import network
 from ..yamltree import nodes
@@ -37,7 +38,13 @@ def proposals(wanted: Sequence[configs.Config]) -> Iterator[dict[str, Any]]:
     for group, places_by_value in ((wanted, _EVERY_NODE), (planes, _CONTROL_PLANES)):
         for value, places in places_by_value.items():
             found = (settings.find(config, *places) for config in group)
-            if shared := _shared([node.data() if node else None for node in found]):
+            shared = _shared([node.data() if node else None for node in found])
+            if shared and value == "extraApiServerArgs":
+                # `migrate` turns these into documents, which it can do in a patch only.
+                shared = {
+                    key: flag for key, flag in shared.items() if not key.startswith(apiserver.AUTH_FLAGS)
+                }
+            if shared:
                 yield {value: shared}
     if mirrors := _shared(list(map(_mirrors, wanted))):
         yield {"registryMirrors": mirrors}
@@ -81,10 +88,16 @@ def _is_public(data: dict[str, Any]) -> bool:
 
 
 def _mirrors(config: configs.Config) -> dict[str, Any]:
+    """The value has no `overridePath`, and that cannot be said apart from the endpoints."""
     if config.contract.network_documents:
         return {
             mirror.name: {"endpoints": [each.text("url") for each in mirror.body.maps("endpoints")]}
             for mirror in config.all("RegistryMirrorConfig")
+            if not any(each.get("overridePath") for each in mirror.body.maps("endpoints"))
         }
     mirrors = config.legacy.get("machine", "registries", "mirrors") or {}
-    return {host: {"endpoints": mirror.get("endpoints")} for host, mirror in mirrors.items() if mirror}
+    return {
+        host: {"endpoints": mirror.get("endpoints")}
+        for host, mirror in mirrors.items()
+        if mirror and "overridePath" not in mirror
+    }

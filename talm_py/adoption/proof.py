@@ -9,7 +9,10 @@ from ..compose import workspace as workspaces
 from ..project import nodefile
 from ..talos import config as configs
 from ..talos import diff
+from . import discovered
 from . import stage as stages
+
+_NAME_THE_DISK = "set `machine.install.disk` in the node's own part, to the disk that Talos is on"
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,14 @@ def finish(
         try:
             node.finished(result.render, result.stack, [], node.Scrutiny.SENDING)
         except errors.TalmError as error:
+            # Recorded facts would not help: the set takes the discovered disk out again.
+            in_set = file.modeline and discovered.SET in file.modeline.sets
             report.notes += [
-                errors.Problem(f"{name} cannot be applied as it is: {each.message}", each.where, each.hint)
+                errors.Problem(
+                    f"{name} cannot be applied as it is: {each.message}",
+                    each.where,
+                    _NAME_THE_DISK if in_set and "install disk" in each.message else each.hint,
+                )
                 for each in error.problems
             ]
         has_address = bool(file.modeline and file.modeline.nodes)

@@ -9,7 +9,7 @@ from .work import NoHomeError, Work
 
 _PATH, _KIND = "cluster.apiServer", "KubeAPIServerConfig"
 _FLAGS = f"{_PATH}.extraArgs"
-_AUTH_FLAGS = (
+AUTH_FLAGS = (
     "anonymous-auth",
     "oidc-",
     "authentication-config",
@@ -52,7 +52,7 @@ def _take_auth_flags(work: Work) -> dict[str, nodes.Node]:
     given = work.find(_FLAGS)
     if not isinstance(given, nodes.Map):
         return {}
-    flags = {key: given.entries.pop(key) for key in list(given.entries) if key.startswith(_AUTH_FLAGS)}
+    flags = {key: given.entries.pop(key) for key in list(given.entries) if key.startswith(AUTH_FLAGS)}
     if not given.entries:
         work.take(_FLAGS)
     for key, node in flags.items():

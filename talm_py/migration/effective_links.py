@@ -75,6 +75,12 @@ def read(reading: readings.Reading, nics: _Nics | None) -> _Data:
     }
 
 
+def _before_bonding(selector: _Data) -> _Data:
+    """A member is picked while its current address is still its permanent one."""
+    rest = {key: value for key, value in selector.items() if key != "hardwareAddr"}
+    return {"permanentAddr": selector.get("hardwareAddr")} | rest
+
+
 class _State:
     def __init__(self, nics: _Nics | None) -> None:
         self.links: dict[str, _Data] = {}
@@ -125,7 +131,8 @@ class _State:
             return
         link = self.link(name)
         if (bond := device.get("bond")) is not None:
-            picked = [each for selector in bond.get("deviceSelectors", []) for each in self.select(selector)]
+            selectors = map(_before_bonding, bond.get("deviceSelectors", []))
+            picked = [each for selector in selectors for each in self.select(selector)]
             options = {
                 key: value for key, value in bond.items() if key not in ("interfaces", "deviceSelectors")
             }

@@ -2,6 +2,7 @@
 
 import functools
 
+from .. import errors
 from ..talos import cel, directives, literals
 from ..yamltree import nodes
 from . import work as works
@@ -94,6 +95,7 @@ def _mirrors(work: Work) -> None:
         path = f"machine.registries.mirrors.{host.text}"
         override = mirror.find("overridePath")
         if override is not None and mirror.find("endpoints") is None:
+            _check_not_displaced(work, host.text, override)
             raise NoHomeError(f"{path}.overridePath", override, "a document has it on each endpoint")
         if override is None and not works.deleted(mirror):
             keys = ("machine", "registries", "mirrors", host.text, "overridePath")
@@ -106,6 +108,18 @@ def _mirrors(work: Work) -> None:
             "RegistryMirrorConfig",
             {"endpoints": endpoints, "skipFallback": mirror.find("skipFallback")},
             host,
+        )
+
+
+def _check_not_displaced(work: Work, host: str, override: nodes.Node) -> None:
+    """Beside a lower layer's document, Talos would ignore what stays in v1alpha1."""
+    if any(each.identity == ("RegistryMirrorConfig", host) for each in work.context.below or ()):
+        raise errors.TalmError(
+            f"`overridePath` of {host} cannot be migrated: a document has it on each endpoint, "
+            "and the endpoints are in another file",
+            where=override.where,
+            hint="move them here from `registryMirrors` or the other patch, "
+            "run `talm-py template -f nodes/ -I --offline`, and migrate again",
         )
 
 

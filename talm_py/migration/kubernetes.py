@@ -15,7 +15,7 @@ MANIFESTS = "cluster.extraManifests"
 _KUBELET, _FEATURES = "machine.kubelet", "machine.features"
 _MOUNT_HINT = (
     "put the data in a UserVolumeConfig, which the kubelet sees under /var/mnt, and remove the mount; "
-    "or stay on v1.13, whose configs v1.14 nodes also run"
+    "or keep the mount with `--to v1.13`, whose configs v1.14 nodes also run"
 )
 
 

@@ -178,7 +178,7 @@ def _bond(work: Work, bond: nodes.Map, name: works.Name, kernel_name: str) -> No
             raise NoHomeError(f"{path}.{key}", node, "BondConfig has no such field")
     members, picks = fields.pop("interfaces", None), fields.pop("deviceSelectors", None)
     if picks is not None:
-        aliases = [selectors.alias(work, each) for each in work.items(picks, path)]
+        aliases = [selectors.alias(work, each, bonded=True) for each in work.items(picks, path)]
         if len(aliases) == 1 and not aliases[0].exact and not work.context.nics:
             raise NoHomeError(f"{path}.deviceSelectors", picks, "one alias cannot stand for several members")
         members = works.made([alias.name for alias in aliases], picks)

@@ -43,8 +43,16 @@ def patterns_of(work: works.Work, node: nodes.Node) -> dict[str, str]:
     return {key: text for key in _SUBJECTS if (text := work.literal(selector.find(key), f"{_PATH}.{key}"))}
 
 
-def alias(work: works.Work, node: nodes.Node) -> Alias:
+def alias(work: works.Work, node: nodes.Node, *, bonded: bool = False) -> Alias:
     patterns = patterns_of(work, node)
+    if bonded and "hardwareAddr" in patterns:
+        # Talos works aliases out anew at each change, and a bond gives its members one current address.
+        patterns = {"permanentAddr": patterns.pop("hardwareAddr")} | patterns
+        work.note(
+            "a bond overwrites its members' `hardwareAddr`, so the alias goes by the permanent address",
+            node,
+            "check that `talosctl get links -o yaml` shows this address as `permanentAddr`",
+        )
     physical = work.flag(work.mapping(node, _PATH).find("physical"), f"{_PATH}.physical")
     if physical is False or not (patterns or physical):
         raise works.NoHomeError(_PATH, node, "an alias picks only physical links")

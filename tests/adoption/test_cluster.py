@@ -263,3 +263,31 @@ def test_other_shapes_and_a_node_with_no_default_route(tmp_path, lab, version, m
     project.ok("diff", "-f", "nodes")
     project.ok("template", "-f", "nodes", "-I")
     project.ok("diff", "-f", "nodes")
+
+
+def test_an_imported_cluster_migrates(tmp_path):
+    patches = [
+        "machine: {network: {disableSearchDomain: true, nameservers: [192.0.2.53]}}",
+        "machine: {registries: {mirrors: {docker.io: {endpoints: ['https://h.lan/v2/d'], overridePath: true}}}}",
+        "cluster: {apiServer: {extraArgs: {oidc-issuer-url: 'https://sso.lan', oidc-client-id: kube}}}",
+    ]
+    paths = [
+        support.generated(tmp_path, "a", "controlplane", "v1.11", patches),
+        support.generated(tmp_path, "b", "worker", "v1.11", patches[:2]),
+    ]
+    project, _ = support.imported(tmp_path, "--config", *paths)
+    project.ok("migrate", "--to", "v1.12")
+    project.talosctl_accepts(project.ok("template", "-f", "nodes/a.yaml", "--full").out)
+    project.ok("migrate", "--to", "v1.14")
+    full = project.full("nodes/a.yaml")
+    assert full["ResolverConfig"]["searchDomains"] == {"disableDefault": True}
+    assert full["RegistryMirrorConfig/docker.io"]["endpoints"][0]["overridePath"] is True
+    assert full["KubeAuthenticationConfig"]["configuration"]["jwt"][0]["issuer"]["url"] == "https://sso.lan"
+
+
+def test_a_config_with_no_install_disk_gets_a_hint_that_leads_on(tmp_path):
+    path = support.generated(tmp_path, "a", "controlplane", patches=["machine: {install: {$patch: delete}}"])
+    project, result = support.imported(tmp_path, "--config", path)
+    assert "hint: set `machine.install.disk` in the node's own part" in result.err
+    project.append("nodes/a.yaml", "---\nmachine: {install: {disk: /dev/vda}}\n")
+    project.ok("validate")

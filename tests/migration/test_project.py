@@ -3,7 +3,9 @@ import base64
 import pytest
 
 from talm_py.discovery import facts, inventory
+from talm_py.yamltree import writer
 from tests import harness
+from tests.discovery import made_up
 
 PATCH = """\
 machine:
@@ -244,3 +246,59 @@ def test_the_comparison_starts_from_the_contract_that_the_file_was_written_for(o
 def test_other_pending_changes_stop_it(old):
     old.set_values({"certSANs": ["api.lan"]})
     assert "out of date" in old.refused("migrate", "--to", "v1.12")
+
+
+def test_bond_members_picked_by_current_address_keep_their_aliases_once_bonded(new_project):
+    project, macs = new_project("v1.11"), ["02:00:5e:00:53:a1", "02:00:5e:00:53:a2"]
+    bonded = made_up.Node().uplink()
+    for number, mac in enumerate(macs, 1):
+        bonded.link(f"eth{number}", hardwareAddr=macs[0], permanentAddr=mac)
+    project.add_node(facts=bonded.file(project))
+    bond = {"mode": "802.3ad", "deviceSelectors": [{"hardwareAddr": mac} for mac in macs]}
+    patch = writer.dump_data({"machine": {"network": {"interfaces": [{"interface": "bond0", "bond": bond}]}}})
+    project.write(FILE, patch)
+    alone = harness.documents(project.ok("migrate", "-c", FILE, "--to", "v1.12").out)
+    project.ok("migrate", "--to", "v1.12")
+    for found in (alone, project.full()):
+        matches = [
+            found[f"LinkAliasConfig/{name}"]["selector"]["match"]
+            for name in found["BondConfig/bond0"]["links"]
+        ]
+        assert matches == [f'mac(link.permanent_addr) == "{mac}"' for mac in macs]
+
+
+def test_the_hint_for_override_path_beside_the_values_leads_on(new_project):
+    mirror = {"endpoints": ["https://harbor.lan/v2/hub"]}
+    project = new_project("v1.11", values={"registryMirrors": {"docker.io": mirror}})
+    project.add_node()
+    project.write(FILE, "machine: {registries: {mirrors: {docker.io: {overridePath: true}}}}\n")
+    assert f"{FILE}:1: `overridePath` of docker.io" in project.refused("migrate", "--to", "v1.12")
+    project.set_values({"registryMirrors": {"docker.io": None}})
+    project.replace(FILE, "true", "true, endpoints: ['https://harbor.lan/v2/hub']")
+    project.ok("template", "-f", "nodes/", "-I", "--offline")
+    project.ok("migrate", "--to", "v1.12")
+    endpoints = project.full()["RegistryMirrorConfig/docker.io"]["endpoints"]
+    assert endpoints == [{"url": "https://harbor.lan/v2/hub", "overridePath": True}]
+
+
+def test_the_hint_for_oidc_flags_in_the_values_leads_on(new_project):
+    flags = {"oidc-issuer-url": "https://sso.lan", "oidc-client-id": "kube"}
+    project, patch = (
+        new_project("v1.12", values={"extraApiServerArgs": flags}),
+        "patches/sets/controlplane/auth.yaml",
+    )
+    project.add_node()
+    error = project.refused("migrate", "--to", "v1.14")
+    assert error.startswith("error: values.yaml:")
+    assert patch in error
+    project.set_values({"extraApiServerArgs": None})
+    project.write(patch, writer.dump_data({"cluster": {"apiServer": {"extraArgs": flags}}}))
+    project.ok("template", "-f", "nodes/", "-I", "--offline")
+    project.ok("migrate", "--to", "v1.14")
+    (authenticator,) = project.full()["KubeAuthenticationConfig"]["configuration"]["jwt"]
+    assert authenticator["issuer"] == {"url": "https://sso.lan", "audiences": ["kube"]}
+
+
+def test_the_identity_provider_that_a_migration_keeps_draws_no_warning(old):
+    old.ok("migrate", "--to", "v1.14")
+    assert "KubeEtcdEncryptionConfig" not in old.ok("validate").err

@@ -161,8 +161,10 @@ def _control_plane(findings: fields.Findings) -> None:
 def _encryption(resources: fields.Field) -> None:
     covered: set[str] = set()
     for entry in resources:
+        # kube-apiserver reads with the providers of all entries, so a later `identity` does take effect.
+        only_reads = [provider["identity"].present for provider in entry["providers"]] == [True]
         for resource in entry["resources"]:
-            if resource.text in covered:
+            if resource.text in covered and not only_reads:
                 resource.warn("is already covered by an earlier entry, which wins", _APPEND_HINT)
             covered.add(resource.text)
         for provider in entry["providers"]:
