@@ -1,15 +1,14 @@
 """What a node makes of a config: whether it is valid there, where it installs, and what it changes."""
 
 import difflib
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import errors
 from ..discovery import facts
 from ..discovery.forecast import selectors
+from ..talos import compatibility, schema, validation
 from ..talos import config as configs
-from ..talos import schema, validation
 from . import release as releases
 
 _LIVE_MACHINE = (
@@ -24,12 +23,6 @@ _LIVE_FEATURES = (
     "imageCache",
     "nodeAddressSortAlgorithm",
 )
-_COMPONENTS = {
-    "KubeletConfig": ("machine", "kubelet"),
-    "KubeAPIServerConfig": ("cluster", "apiServer"),
-    "KubeControllerManagerConfig": ("cluster", "controllerManager"),
-    "KubeSchedulerConfig": ("cluster", "scheduler"),
-}
 
 
 @dataclass(frozen=True)
@@ -61,7 +54,9 @@ def check(
     verdict = validation.validate(config, mode="metal" if installing else "cloud")
     if verdict.errors:
         raise errors.ProblemsError(verdict.errors)
-    problems = _kubernetes_range(config, release) if release.checks_kubernetes_range else []
+    problems = (
+        compatibility.kubernetes_problems(config, release.contract) if release.checks_kubernetes_range else []
+    )
     selector = config.legacy.find("machine", "install", "diskSelector")
     if installing and selector and selectors.install_disk(config, found) is None:
         problems.append(errors.Problem("no disk matches machine.install.diskSelector", selector.where))
@@ -98,25 +93,3 @@ def _fixed_at_boot(config: configs.Config) -> dict[str, Any]:
         for key in live:
             holder.pop(key, None)
     return data
-
-
-def _kubernetes_range(config: configs.Config, release: releases.Release) -> list[errors.Problem]:
-    supported = release.contract.kubernetes_minors
-    problems = []
-    for kind, path in _COMPONENTS.items():
-        image = config.body(kind).find("image") or config.legacy.find(*path, "image")
-        unused = kind != "KubeletConfig" and not config.is_controlplane
-        if unused or config.body(kind).get("enabled") is False or not (image and image.data()):
-            continue
-        version = re.search(r":v(\d+)\.(\d+)\.\d+[^:@/]*(@.*)?$", str(image.data()))
-        if not version:
-            problems.append(
-                errors.Problem(f"the {path[1]} image has no version tag such as :v1.2.3", image.where)
-            )
-        elif version[1] != "1" or int(version[2]) not in supported:
-            message = (
-                f"the {path[1]} image is Kubernetes {version[1]}.{version[2]}, and Talos {release.tag} "
-                f"runs 1.{supported[0]} to 1.{supported[-1]}"
-            )
-            problems.append(errors.Problem(message, image.where))
-    return problems

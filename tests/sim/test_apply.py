@@ -60,8 +60,13 @@ def test_maintenance_mode_by_release(lab, version, reported, services):
         ("v1.11", {"version": "v1.12", "kubernetes": "1.34.1"}, Code.UNKNOWN, "HostnameConfig"),
         ("v1.13", {"version": "v1.14", "kubernetes": "1.36.1"}, Code.INVALID_ARGUMENT, "KubeletConfig"),
         ("v1.12", {"machine": "network: {hostname: a}"}, Code.INVALID_ARGUMENT, "hostname"),
-        ("v1.12", {"kubernetes": "1.36.0"}, Code.INVALID_ARGUMENT, "runs 1.30 to 1.35"),
-        ("v1.14", {"version": "v1.14", "kubernetes": "1.31.0"}, Code.INVALID_ARGUMENT, "runs 1.32 to 1.37"),
+        ("v1.12", {"kubernetes": "1.36.0"}, Code.INVALID_ARGUMENT, "not Kubernetes 1.30 to 1.35"),
+        (
+            "v1.14",
+            {"version": "v1.14", "kubernetes": "1.31.0"},
+            Code.INVALID_ARGUMENT,
+            "not Kubernetes 1.32 to 1.37",
+        ),
         ("v1.12", {"machine": "install: {diskSelector: {size: '> 1PB'}}"}, Code.INVALID_ARGUMENT, "no disk"),
     ],
 )
