@@ -42,7 +42,7 @@ class Rollout:
         turns = [
             lifecycle.Turn(
                 plan.row,
-                plan.composed.config.is_controlplane,
+                plan.controlplane,
                 functools.partial(self._change if plan.mode else self._pass, plan),
                 changes=plan.mode is not None,
             )
@@ -182,31 +182,32 @@ class Rollout:
         # The change may well cut off its own reply, which must not use up the trial.
         if plan.mode is _Mode.TRY:
             await self._send(plan, _Mode.TRY, watch.hurried(plan.target, timeout / 4))
+        # The node's timer started at some moment of that call.
+        due = time.monotonic() + timeout
         plan.row.record(_Result.ON_TRIAL, "not confirmed, so the node reverts by itself")
         self._guard.say(plan.row, f"watching it for {watch.spelled(settle)}")
         try:
             left = start + timeout * TRIAL_SHARE - time.monotonic()
             found = await watch.until(self._places(plan), probe, left, hold=settle)
         except watch.GaveUpError as error:
-            raise await self._reverted(plan, error.reason, start + timeout) from None
+            raise await self._reverted(plan, error.reason, due) from None
         try:
             confirmed = await self._send(plan, _Mode.NO_REBOOT, watch.hurried(found, timeout / 4))
         except failures.ApiError as error:
-            raise await self._reverted(
-                plan, str(error).removeprefix(f"{error.node}: "), start + timeout
-            ) from None
+            raise await self._reverted(plan, str(error).removeprefix(f"{error.node}: "), due) from None
         if not confirmed:
             # Only once the try has run out does the active config show whether the confirmation arrived.
-            await asyncio.sleep(max(start + timeout * (2 - TRIAL_SHARE) - time.monotonic(), 0))
-            if not await self._runs_new_config(plan, found):
-                raise await self._reverted(plan, "the confirmation got no reply", start + timeout)
+            await asyncio.sleep(max(due + timeout * (1 - TRIAL_SHARE) - time.monotonic(), 0))
+            if not await self._keeps_new_config(plan, found):
+                raise await self._reverted(plan, "the confirmation got no reply", due)
         plan.row.record(_Result.APPLIED, "tried, then confirmed")
         self._follow(plan, found)
 
-    async def _runs_new_config(self, plan: _Plan, target: targets.Target) -> bool:
+    async def _keeps_new_config(self, plan: _Plan, target: targets.Target) -> bool:
         try:
             async with client.connect(watch.hurried(target, self._guard.timing.wait)) as node:
-                return plan.holds(await node.machine_config())
+                stored = await node.machine_config("persistent")
+                return plan.holds(await node.machine_config()) and (stored is None or plan.holds(stored))
         except failures.ApiError:
             return False
 

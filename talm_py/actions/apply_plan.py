@@ -12,7 +12,7 @@ from ..api import client, failures, model
 from ..api import target as targets
 from ..compose import node as composition
 from ..discovery import facts
-from ..gates import before_apply, lockout
+from ..gates import before_apply, disks, lockout
 from ..gates import model as gates
 from ..project import nodefile
 from ..rollout import follow, sequence
@@ -77,6 +77,12 @@ class Plan:
         return any(map(impact.touches_network, self.changes))
 
     @property
+    def controlplane(self) -> bool:
+        """Now or afterwards."""
+        running = self.subject.running
+        return self.composed.config.is_controlplane or bool(running and running.is_controlplane)
+
+    @property
     def reboots(self) -> bool:
         return self.mode is _Mode.REBOOT or (self.mode is _Mode.AUTO and self.forces_reboot)
 
@@ -136,6 +142,12 @@ def survey(dialer: connection.Dialer, plans: Sequence[Plan], options: Options) -
             plan.findings.refusals += error.problems
 
     asyncio.run(lifecycle.each(plans, one))
+    if any(plan.forecast.moves for plan in plans):
+        holders = follow.holders(dialer.workspace) | {
+            targets.parse_address(plan.target.node).host: plan.composed.file.name for plan in plans
+        }
+        for plan in plans:
+            plan.findings.refusals += follow.claim(holders, plan.composed.file.name, plan.forecast.moves)
 
 
 async def _survey(dialer: connection.Dialer, plan: Plan, options: Options) -> None:
@@ -207,12 +219,18 @@ def _choose_mode(plan: Plan, options: Options) -> None:
         plan.mode = _Mode.AUTO
         return
     in_effect, kept = plan.holds(plan.active), plan.holds(plan.stored or plan.active)
-    if in_effect and kept and options.mode is not _Mode.REBOOT:
+    if in_effect and kept and (options.rolling or options.mode is not _Mode.REBOOT):
         plan.row.record(sequence.Result.UNCHANGED)
         return
     if in_effect and options.mode is _Mode.TRY:
         # A second try would revert to the first.
         plan.row.record(sequence.Result.UNCHANGED, "in effect, but not stored")
+        return
+    if in_effect and plan.forces_reboot and options.mode in (None, _Mode.AUTO, _Mode.NO_REBOOT):
+        # No trial could have made such a change, so the stored config was staged and has never run.
+        plan.mode, plan.changes = _Mode.NO_REBOOT, []
+        message = "the node runs this config, and has another staged, which this apply drops"
+        plan.findings.warnings.append(errors.Problem(message))
         return
     if in_effect and options.mode in (None, _Mode.AUTO):
         plan.mode, plan.confirm = _Mode.NO_REBOOT, options.mode is None
@@ -220,6 +238,10 @@ def _choose_mode(plan: Plan, options: Options) -> None:
         return
     plan.mode = options.mode or _safest_mode(plan)
     plan.confirm = options.mode is None and plan.mode is _Mode.TRY
+    if switched := disks.switched_encryption(plan.subject):
+        if options.mode is None:
+            raise errors.ProblemsError(switched)
+        plan.findings.warnings += switched
     if plan.mode is _Mode.STAGED and kept:
         plan.mode = None
         plan.row.record(sequence.Result.UNCHANGED, "already staged for the next boot")
@@ -243,10 +265,6 @@ def _safest_mode(plan: Plan) -> model.Mode:
                 hint="split it: apply the network change alone, then the rest; or name a mode, such as --mode reboot",
             )
         return _Mode.TRY
-    if forcing and not waiting:
-        message = f"{_named(forcing)} matters only at install, yet the node would reboot, so all is staged"
-        plan.findings.warnings.append(errors.Problem(message, hint="--mode auto reboots now"))
-        return _Mode.STAGED
     return _Mode.AUTO if forcing else _Mode.NO_REBOOT
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from .. import errors
 from ..api import client, failures
+from ..gates import disks
 from ..rollout import guard as guards
-from ..rollout import quorum, sequence, watch
-from . import lifecycle
+from ..rollout import health, quorum, sequence, watch
+from . import connection, lifecycle
 
 # The install and META survive, and the node is in maintenance mode at its next boot.
 SAFE_LABELS = ("STATE", "EPHEMERAL")
@@ -40,6 +41,14 @@ def ordered(chosen: Sequence[lifecycle.Member]) -> list[lifecycle.Member]:
     return sorted(chosen, key=lambda member: (member.config.is_controlplane, is_endpoint(member)))
 
 
+def check_disks(dialer: connection.Dialer, chosen: Sequence[lifecycle.Member], options: Options) -> None:
+    """Refusals go into the findings."""
+    for member in chosen:
+        if options.user_disks and not member.findings.refusals:
+            recorded = dialer.workspace.facts.load(member.file.name) if member.file else None
+            disks.check_wipe(options.user_disks, member.live, recorded, member.findings)
+
+
 def run(chosen: Sequence[lifecycle.Member], options: Options, guard: guards.Guard) -> None:
     asyncio.run(
         sequence.run([(each.row, functools.partial(_one, each, options, guard)) for each in chosen], 1)
@@ -58,27 +67,35 @@ async def _one(member: lifecycle.Member, options: Options, guard: guards.Guard) 
             wipe=None if options.wipe_mode == "user-disks" else options.labels or "system-disk",
             user_disks=options.user_disks,
         )
-        if await guard.request(row, "the reset", call) and not options.wait:
+        accepted = await guard.request(row, "the reset", call)
+        if accepted and not options.wait:
             row.record(sequence.Result.STARTED, f"wiping {options.wiped}")
             return
     guard.say(row, "waiting for the node to go down")
-    await _gone(member, before, guard.timing)
+    if not await _gone(member, before, guard.timing) and not accepted:
+        row.detail += "; the node is gone"
+        raise errors.TalmError(
+            "the reset got no reply, and the node went away without showing that it was wiped",
+            hint="look at it with `talm-py status`, or on its console",
+        )
     row.record(
         sequence.Result.RESET,
         f"wiped {options.wiped}; " + ("it reboots" if options.reboot else "it powers off"),
     )
 
 
-async def _gone(member: lifecycle.Member, before: guards.Before, timing: watch.Timing) -> None:
-    """A node in maintenance mode may have another address, so its going is all that can be seen."""
+async def _gone(member: lifecycle.Member, before: guards.Before, timing: watch.Timing) -> bool:
+    """Wait for it to go, as in maintenance mode it may have another address. True if the reset itself was seen."""
+    seen = False
     deadline = time.monotonic() + timing.wait
     while time.monotonic() < deadline:
         try:
             async with client.connect(watch.hurried(member.target, timing.wait)) as node:
                 if await node.boot_id() != before.boot_id:
-                    return
-        except failures.ConnectError:
-            return
+                    return seen
+                seen = seen or (await health.read(node)).stage == "resetting"
+        except failures.ConnectError as error:
+            return seen or error.cause is failures.Cause.NODE_IN_MAINTENANCE
         except failures.ApiError:
             pass  # services stop one by one
         await asyncio.sleep(min(timing.wait / 50, 0.5))

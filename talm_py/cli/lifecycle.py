@@ -238,6 +238,7 @@ def reset(
     )
     dialer, members = _members(session, files, wait=wait)
     lifecycle.survey(dialer, members)
+    action.check_disks(dialer, members, wanted)
     _pass_gates(session, members)
     members, guard = action.ordered(members), changing.guard(session, timeout, 0)
     if not yes:

@@ -10,8 +10,13 @@ _Gate = model.Gate
 def check(subject: model.Subject, findings: model.Findings) -> None:
     strangers = identity.other_machine(subject.machine, subject.recorded, subject.composed.file.file)
     findings.refuse(_Gate.IDENTITY, strangers)
+    if subject.running:
+        findings.refuse(_Gate.IDENTITY, identity.demotion(subject.running, subject.config))
     if findings.refusals:
         return  # all else would only be a consequence
+    if subject.recorded is None and _Gate.IDENTITY not in findings.skipped:
+        message = "without facts, nothing shows that this is the machine that was meant"
+        findings.warnings.append(errors.Problem(message))
     _version(subject, findings)
     if subject.live.version:
         findings.refuse(_Gate.KUBERNETES, compatibility.kubernetes_problems(subject.config, subject.release))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from .. import errors
 from ..discovery import disks, facts, inventory, selectors
 from ..project import nodefile
+from ..talos import config as configs
 from . import model
 
 
@@ -39,6 +40,14 @@ def check_install(subject: model.Subject, findings: model.Findings) -> None:
         return
     findings.notes.append(f"Talos will be written to {disk}")
     if recorded is None:
+        # A generated file does not tell whether anybody chose its disk.
+        if subject.composed.file.digest or _charts_choice(subject.config):
+            _ask(
+                findings,
+                disk,
+                disks.install_candidates(live),
+                "cannot be checked without facts, and is one of",
+            )
         return
     # A disk that the facts do not have cannot be the one that was reviewed.
     meant = _target(subject, recorded.disks)
@@ -49,12 +58,59 @@ def check_install(subject: model.Subject, findings: model.Findings) -> None:
         )
         hint = f"if the disks have changed, run `talm-py template -f {subject.composed.file.file} -I -i`"
         findings.refuse(model.Gate.DISK, [errors.Problem(message, hint=hint)])
-    candidates = disks.install_candidates(recorded)
-    if _automatic(subject) and len(candidates) > 1 and model.Gate.DISK not in findings.skipped:
-        listed = "\n".join(f"  {each}" for each in candidates)
-        findings.questions.append(
-            f"{disk.path} was picked automatically among:\n{listed}\nErase {disk.path}?"
+    if _automatic(subject):
+        _ask(findings, disk, disks.install_candidates(recorded), "was picked automatically among")
+
+
+def _ask(findings: model.Findings, disk: inventory.Disk, among: Sequence[inventory.Disk], doubt: str) -> None:
+    if len(among) > 1 and model.Gate.DISK not in findings.skipped:
+        listed = "\n".join(f"  {each}" for each in among)
+        findings.questions.append(f"{disk.path} {doubt}:\n{listed}\nErase {disk.path}?")
+
+
+def switched_encryption(subject: model.Subject) -> list[errors.Problem]:
+    """Compared by meaning, so a migration from the v1alpha1 fields to documents passes."""
+    if subject.running is None:
+        return []
+    hint = "reset the node and apply with -i; or use --mode staged, and wipe that volume before the next boot"
+    return [
+        errors.Problem(
+            f"the config turns encryption of {name} {'on' if after else 'off'}, and the volume that exists then fails at boot",
+            hint=hint,
         )
+        for name in ("STATE", "EPHEMERAL")
+        if (after := _encrypts(subject.config, name)) != _encrypts(subject.running, name)
+    ]
+
+
+def _encrypts(config: configs.Config, name: str) -> bool:
+    documents = (each for each in config.all("VolumeConfig") if each.name == name)
+    legacy = config.legacy.text("machine", "systemDiskEncryption", name.lower(), "provider")
+    return bool(legacy) or any(each.body.find("encryption", "keys") for each in documents)
+
+
+def check_wipe(
+    paths: Sequence[str], live: facts.Facts, recorded: facts.Facts | None, findings: model.Findings
+) -> None:
+    """Device names can change at a boot, so each disk is shown, and held against the facts."""
+    present, known = ({disk.path: disk for disk in _disks(each)} if each else {} for each in (live, recorded))
+    system = inventory.read(live).system_disk
+    for path in paths:
+        disk, meant = present.get(path), known.get(path)
+        if disk is None:
+            if present:
+                listed = disks.listing(list(present.values()))
+                findings.refusals.append(errors.Problem(f"there is no disk {path}; the node has:\n{listed}"))
+        elif path == system:
+            hint = "--wipe-mode system-disk wipes that one"
+            findings.refusals.append(
+                errors.Problem(f"{path} is the system disk, and no user disk", hint=hint)
+            )
+        elif meant and any(meant.text(key) not in ("", disk.text(key)) for key in ("serial", "wwid")):
+            message = f"{path} is not the recorded disk\n  now:      {disk}\n  recorded: {meant}"
+            findings.refuse(model.Gate.IDENTITY, [errors.Problem(message, hint="see `talm-py get disks`")])
+        else:
+            findings.notes.append(f"{disk} will be wiped")
 
 
 def _disks(found: facts.Facts) -> list[inventory.Disk]:
@@ -67,20 +123,20 @@ def _target(subject: model.Subject, among: Sequence[inventory.Disk]) -> inventor
     return next((disk for each in installs for disk in each.matches if not disk.spec.get("readonly")), None)
 
 
-def _automatic(subject: model.Subject) -> bool:
-    """Whether nobody chose it: not the values, a patch, an edit of the file, nor an earlier install."""
-    config, rendering, recorded = subject.config, subject.composed.render, subject.recorded
-    assert recorded is not None
+def _charts_choice(config: configs.Config) -> bool:
     choice = (
         config.body("UnattendedInstallConfig").find("provisioning", "diskSelector", "match")
         or config.legacy.find("machine", "install", "diskSelector")
         or config.legacy.find("machine", "install", "disk")
     )
-    if (
-        not rendering.node.install_disk_is_automatic
-        or choice is None
-        or choice.source.layer != nodefile.CHART_LAYER
-    ):
+    return choice is not None and choice.source.layer == nodefile.CHART_LAYER
+
+
+def _automatic(subject: model.Subject) -> bool:
+    """Whether nobody chose it: not the values, a patch, an edit of the file, nor an earlier install."""
+    node, recorded = subject.composed.render.node, subject.recorded
+    assert recorded is not None
+    if not (node.install_disk_is_automatic and _charts_choice(subject.config)):
         return False
     meant = _target(subject, recorded.disks)
-    return bool(meant and meant.path == rendering.node.install_disk)
+    return bool(meant and meant.path == node.install_disk)

@@ -46,6 +46,13 @@ def _macs(node: inventory.Inventory) -> set[str]:
     return {link.mac.lower() for link in node.links.values() if link.mac}
 
 
+def demotion(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
+    if new.is_controlplane or not running.is_controlplane:
+        return []
+    message = "the node is a control plane, and the config is a worker's: etcd would keep a dead member"
+    return [errors.Problem(message, hint="check the modeline's template; to change its role, reset it first")]
+
+
 def changed_secrets(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
     """Compared by meaning, so a migration that moves them into documents passes."""
     changed = []

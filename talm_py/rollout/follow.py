@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from .. import errors
 from ..api import target as targets
 from ..compose import workspace as workspaces
 from ..discovery import facts
@@ -19,6 +20,29 @@ def writes(
     paths = dict.fromkeys([project.root / file.file, *project.node_files()])
     found = [write for path in paths for write in _modeline(workspace, workspace.node_file(path), moves)]
     return found + _facts(project, file.name, moves) + _talosconfig(workspace, moves)
+
+
+def holders(workspace: workspaces.Workspace) -> dict[str, str]:
+    """The name of each node of the project, by the host in its modeline."""
+    found = (workspace.node_file(path) for path in workspace.project.node_files())
+    return {
+        targets.parse_address(node).host: file.name
+        for file in found
+        if file.modeline
+        for node in file.modeline.nodes
+    }
+
+
+def claim(held: dict[str, str], name: str, moves: Mapping[str, str]) -> list[errors.Problem]:
+    """Adds a node's new addresses to `held`. Two nodes on one address would both be lost, so no flag allows it."""
+    return [
+        errors.Problem(
+            f"the node would move to {ip}, which is the address of {held[ip]}",
+            hint=f"choose a free address, or move {held[ip]} first, in a run of its own",
+        )
+        for ip in dict.fromkeys(moves.values())
+        if held.setdefault(ip, name) != name
+    ]
 
 
 def _modeline(

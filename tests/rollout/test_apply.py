@@ -1,5 +1,7 @@
 import pytest
 
+from talm_py.actions import apply
+from talm_py.rollout import guard
 from talm_py.sim import lab as labs
 from talm_py.yamltree import reader
 from tests import harness
@@ -69,7 +71,7 @@ def test_the_project_follows_a_confirmed_address_change(cluster):
     project.replace("talosconfig", "127.0.0.1", node.address)
     new = node.listen_on("127.0.6.77")
     made.patch(MOVED)
-    result = made.apply("--allow-address-change", "--timeout", "6s")
+    result = made.apply("--allow-address-change")
     assert result.code == 0, result.err
     assert f'nodes=["{new}"], endpoints=["{new}"]' in project.read("nodes/cp1.yaml")
     assert new in project.read("talosconfig")
@@ -79,13 +81,23 @@ def test_the_project_follows_a_confirmed_address_change(cluster):
     assert support.results(made.apply().out) == {"cp1": "unchanged"}
 
 
-def test_behind_a_tunnel_only_the_tunnel_is_dialled_and_a_quiet_node_reverts(cluster):
+def test_behind_a_tunnel_only_the_tunnel_is_dialled_and_a_quiet_node_reverts(cluster, monkeypatch):
     made = cluster()
     node = made.nodes["cp1"]
     node.listen_on("127.0.6.77")  # dialling this would have confirmed the change
     made.patch(MOVED)
     before, files = node.state().active, made.project.files()
-    result = made.apply("--allow-address-change", "--timeout", "1s")
+    say = guard.Guard.say
+
+    def expire_when_given_up(self, row, text):
+        if text.startswith("not confirming"):
+            node.expire_try()
+        say(self, row, text)
+
+    # Only the watch is cut short; every deadline that has to be met stays long.
+    monkeypatch.setattr(apply, "TRIAL_SHARE", 0.02)
+    monkeypatch.setattr(guard.Guard, "say", expire_when_given_up)
+    result = made.apply("--allow-address-change")
     assert (result.code, support.results(result.out)) == (1, {"cp1": "reverted"})
     assert (node.state().active, made.project.files()) == (before, files)
 
@@ -116,6 +128,69 @@ def test_a_former_secret_is_not_shown(cluster):
     assert "machine.token" in result.out
     assert secret not in result.out + result.err
     assert secret in made.apply("--dry-run", "--show-secrets-in-drift").out
+
+
+def test_a_replaced_secret_value_that_only_the_node_holds_is_not_shown(cluster):
+    made = cluster()
+    made.patch("machine: {sysctls: {kernel.domainname: former-hunter2}, env: {TOKEN: gone-hunter2}}")
+    assert made.apply().code == 0
+    made.patch(support.LIVE)
+    made.project.set_secret_values({"extraSysctls": {"kernel.domainname": "present-hunter2"}})
+    made.project.ok("template", "-f", "nodes", "-I", "--offline")
+    for result in (
+        made.apply("--dry-run"),
+        made.project.run("diff"),
+        made.project.run("diff", "-o", "json"),
+        made.apply(),
+    ):
+        assert "kernel.domainname" in result.out + result.err
+        assert "hunter2" not in result.out + result.err
+
+
+def test_mode_reboot_spares_the_unchanged_nodes_of_a_folder(cluster):
+    made = cluster("cp1", "w1")
+    made.project.write("patches/nodes/w1/env.yaml", support.REBOOT)
+    boots = made.nodes["cp1"].state().boots
+    assert support.results(made.apply("--mode", "reboot").out) == {"cp1": "unchanged", "w1": "applied"}
+    assert made.nodes["cp1"].state().boots == boots
+    made.project.ok("apply", "-f", "nodes/cp1.yaml", "--mode", "reboot", *support.QUICK)
+    assert made.nodes["cp1"].state().boots == boots + 1
+
+
+def test_dropping_a_staged_config_is_no_trial_and_leaves_no_reboot_due(cluster):
+    made = cluster()
+    made.patch(support.REBOOT)
+    made.apply("--mode", "staged")
+    (made.project.root / "patches/cluster/change.yaml").unlink()
+    result, state = made.apply(), made.nodes["cp1"].state()
+    assert "which this apply drops" in result.err
+    assert result.out.rstrip().endswith("applied   without a reboot")
+    assert state.stored == state.active
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "machine: {systemDiskEncryption: {ephemeral: {provider: luks2, keys: [{nodeID: {}, slot: 0}]}}}",
+        "apiVersion: v1alpha1\nkind: VolumeConfig\nname: EPHEMERAL\n"
+        "encryption: {provider: luks2, keys: [{nodeID: {}, slot: 0}]}",
+    ],
+)
+def test_encryption_is_not_switched_on_under_a_volume_unless_a_mode_is_named(cluster, patch):
+    made = cluster()
+    made.patch(patch)
+    assert "fails at boot" in made.refuses()
+    result = made.apply("--mode", "staged")
+    assert support.results(result.out) == {"cp1": "staged"}
+    assert "fails at boot" in result.err
+
+
+def test_encryption_may_move_from_the_old_field_to_a_document(cluster):
+    made, settings = cluster(installed=False), "{provider: luks2, keys: [{nodeID: {}, slot: 0}]}"
+    made.patch(f"machine: {{systemDiskEncryption: {{ephemeral: {settings}}}}}")
+    assert made.apply("-i").code == 0
+    made.patch(f"apiVersion: v1alpha1\nkind: VolumeConfig\nname: EPHEMERAL\nencryption: {settings}")
+    assert support.results(made.apply("--dry-run").out) == {"cp1": "dry run"}
 
 
 def test_the_demo_runs_twice_and_spares_other_folders(tmp_path):

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from talm_py.discovery import facts
+from talm_py.yamltree import reader
 from tests import harness
 from tests.rollout import support
 
@@ -96,3 +99,34 @@ def test_a_fresh_render_passes_every_gate(new_project, lab, name, version):
     file = project.add_node(facts=name, address=node.address)
     project.ok("apply", "-f", file, "-i", "--yes")
     assert support.results(project.ok("apply", "-f", file).out) == {"cp1": "unchanged"}
+
+
+@pytest.mark.parametrize("version", harness.SHAPES)
+def test_the_secrets_of_another_cluster_are_refused(cluster, version, tmp_path):
+    made = cluster("cp1", "w1", version=version)
+    (tmp_path / "other").mkdir()
+    other = harness.Project(tmp_path / "other")
+    other.ok("init", "--preset", "generic", "--name", "other", "--talos-version", version)
+    secret = reader.load_data(made.project.read("secrets.yaml"), "s")["cluster"]["secret"]
+    made.project.write("secrets.yaml", other.read("secrets.yaml"))
+    error = made.refuses()
+    assert (
+        "cp1: the config would replace the Talos CA, the Kubernetes CA, the aggregator CA, the etcd CA, the cluster ID, an etcd"
+        in error
+    )
+    assert "w1: the config would replace the Talos CA, the Kubernetes CA, the cluster ID" in error
+    shown = made.apply("--skip-secrets-check", "--dry-run", "--mode", "staged")
+    assert shown.code == 0, shown.err
+    assert secret not in shown.out + shown.err
+    assert not re.search("PRIVATE KEY|LS0tLS1CRUdJTiB(FRDI1|FQyBQ|SU0Eg)", shown.out + shown.err)
+
+
+def test_a_control_plane_is_not_made_a_worker(cluster):
+    made = cluster("cp1", "cp2", "cp3")
+    for name in ("cp2", "cp3"):
+        made.project.replace(f"nodes/{name}.yaml", "templates/controlplane.yaml", "templates/worker.yaml")
+    made.project.ok("template", "-f", "nodes", "-I", "--offline")
+    assert "cp2: the node is a control plane, and the config is a worker's" in made.refuses("--parallel", "2")
+    forced = made.apply("--parallel", "2", "--skip-identity-check", "--skip-health-check")
+    assert support.results(forced.out)["cp3"] == "not touched"
+    assert not made.lab.quorum_lost
