@@ -75,7 +75,8 @@ def switched_encryption(subject: model.Subject) -> list[errors.Problem]:
     hint = "reset the node and apply with -i; or use --mode staged, and wipe that volume before the next boot"
     return [
         errors.Problem(
-            f"the config turns encryption of {name} {'on' if after else 'off'}, and the volume that exists then fails at boot",
+            f"the config turns encryption of {name} {'on' if after else 'off'}, "
+            "and the volume that exists then fails at boot",
             hint=hint,
         )
         for name in ("STATE", "EPHEMERAL")

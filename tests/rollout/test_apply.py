@@ -193,6 +193,19 @@ def test_encryption_may_move_from_the_old_field_to_a_document(cluster):
     assert support.results(made.apply("--dry-run").out) == {"cp1": "dry run"}
 
 
+def test_a_late_try_whose_confirmation_is_lost_is_never_called_applied(cluster):
+    """The node's timer starts when the try arrives. A missed deadline only ends the run sooner."""
+    made = cluster()
+    node = made.nodes["cp1"]
+    made.patch(support.NETWORK)
+    node.inject(labs.Fault.LATENCY, on="ApplyConfiguration/try", seconds=0.4)
+    node.inject(labs.Fault.DROP_REQUEST, on="ApplyConfiguration/no-reboot", times=None)
+    result = made.apply("--timeout", "2s")
+    assert result.code == 1
+    assert support.results(result.out).get("cp1") != "applied"
+    assert b"nas" not in node.state().stored
+
+
 def test_the_demo_runs_twice_and_spares_other_folders(tmp_path):
     for _ in range(2):
         result = harness.run("demo", cwd=tmp_path)

@@ -111,8 +111,8 @@ def test_the_secrets_of_another_cluster_are_refused(cluster, version, tmp_path):
     made.project.write("secrets.yaml", other.read("secrets.yaml"))
     error = made.refuses()
     assert (
-        "cp1: the config would replace the Talos CA, the Kubernetes CA, the aggregator CA, the etcd CA, the cluster ID, an etcd"
-        in error
+        "cp1: the config would replace the Talos CA, the Kubernetes CA, the aggregator CA, "
+        "the etcd CA, the cluster ID, an etcd" in error
     )
     assert "w1: the config would replace the Talos CA, the Kubernetes CA, the cluster ID" in error
     shown = made.apply("--skip-secrets-check", "--dry-run", "--mode", "staged")

@@ -71,11 +71,13 @@ def test_debug_prints_the_templates_without_secrets_and_dials_nothing(cluster):
             "192.0.2.0/33",
         ),
         (
-            "NetworkRuleConfig\nname: r\nportSelector: {ports: [80], protocol: tcp}\ningress: [{subnet: 192.0.2.0/24, except: BAD}]",
+            "NetworkRuleConfig\nname: r\nportSelector: {ports: [80], protocol: tcp}\n"
+            "ingress: [{subnet: 192.0.2.0/24, except: BAD}]",
             "192.0.2.1",
         ),
         (
-            f"WireguardConfig\nname: wg0\nprivateKey: {KEY}\npeers: [{{publicKey: {KEY}, allowedIPs: [192.0.2.0/24], endpoint: BAD}}]",
+            f"WireguardConfig\nname: wg0\nprivateKey: {KEY}\n"
+            f"peers: [{{publicKey: {KEY}, allowedIPs: [192.0.2.0/24], endpoint: BAD}}]",
             "192.0.2.9",
         ),
     ],
