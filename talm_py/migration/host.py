@@ -212,11 +212,11 @@ def _install(work: Work) -> None:
 
 def _disk_expression(work: Work, selector: nodes.Map) -> str:
     path = f"{_INSTALL}.diskSelector"
-    given = {key: work.literal(node, f"{path}.{key}").strip() for key, node in selector.entries.items()}
+    given = {key: work.literal(node, f"{path}.{key}") for key, node in selector.entries.items()}
     if given.get("name") or given.get("type", "ssd") not in _DISK_TYPES:
         raise NoHomeError(path, selector, "a CEL selector has no such test")
     tests = []
-    if size := given.get("size"):
+    if size := given.get("size", "").strip():
         amount = size.lstrip("<>=")
         tests.append(f"disk.size {size.removesuffix(amount) or '=='} {literals.byte_size(amount.strip())}u")
     tests += [

@@ -47,7 +47,13 @@ def alias(work: works.Work, node: nodes.Node, *, bonded: bool = False) -> Alias:
     patterns = patterns_of(work, node)
     if bonded and "hardwareAddr" in patterns:
         # Talos works aliases out anew at each change, and a bond gives its members one current address.
+        current = dict(patterns)
         patterns = {"permanentAddr": patterns.pop("hardwareAddr")} | patterns
+        for nics in filter(None, work.context.nics):
+            if any(_fits(current, nic) for nic in nics.values()) and not any(
+                _fits(patterns, nic) for nic in nics.values()
+            ):
+                raise works.NoHomeError(_PATH, node, "a bond member's alias needs its permanent address")
         work.note(
             "a bond overwrites its members' `hardwareAddr`, so the alias goes by the permanent address",
             node,

@@ -258,3 +258,8 @@ def test_a_hash_inside_a_value_is_no_comment(tmp_path):
     text += "      contents: |  # ours\n        # theirs\n        b: 'é #'\n"
     out = migrated(tmp_path, text, "v1.14").out
     assert out.endswith("manifest: |  # ours\n  # theirs\n  b: 'é #'\n")
+
+
+def test_a_padded_serial_is_matched_as_written(tmp_path):
+    result = migrated(tmp_path, "machine: {install: {diskSelector: {serial: '  S1 '}}}\n", "v1.14")
+    assert 'glob("  S1 ", disk.serial)' in result.out

@@ -302,3 +302,14 @@ def test_the_hint_for_oidc_flags_in_the_values_leads_on(new_project):
 def test_the_identity_provider_that_a_migration_keeps_draws_no_warning(old):
     old.ok("migrate", "--to", "v1.14")
     assert "KubeEtcdEncryptionConfig" not in old.ok("validate").err
+
+
+def test_a_bond_of_nics_with_no_permanent_address_stays(new_project):
+    project, mac = new_project("v1.11"), "02:00:5e:00:53:a1"
+    project.add_node(
+        facts=made_up.Node().uplink().link("eth1", hardwareAddr=mac, permanentAddr="").file(project)
+    )
+    bond = {"interface": "bond0", "bond": {"mode": "802.3ad", "deviceSelectors": [{"hardwareAddr": mac}]}}
+    project.write(FILE, writer.dump_data({"machine": {"network": {"interfaces": [bond]}}}))
+    assert "needs its permanent address" in project.ok("migrate", "--to", "v1.12").err
+    assert project.full()["v1alpha1"]["machine"]["network"]["interfaces"] == [bond]
