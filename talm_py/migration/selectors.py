@@ -49,9 +49,9 @@ def alias(work: works.Work, node: nodes.Node, *, bonded: bool = False) -> Alias:
         # Talos works aliases out anew at each change, and a bond gives its members one current address.
         current = dict(patterns)
         patterns = {"permanentAddr": patterns.pop("hardwareAddr")} | patterns
-        for nics in filter(None, work.context.nics):
-            if any(_fits(current, nic) for nic in nics.values()) and not any(
-                _fits(patterns, nic) for nic in nics.values()
+        for cards in filter(None, work.context.nics):
+            if any(_fits(current, nic) for nic in cards.values()) and not any(
+                _fits(patterns, nic) for nic in cards.values()
             ):
                 raise works.NoHomeError(_PATH, node, "a bond member's alias needs its permanent address")
         work.note(
