@@ -76,10 +76,19 @@ class Guard:
     async def healthy(
         self, target: targets.Target, row: sequence.Row, before: Before, *, steady: bool = True
     ) -> None:
+        failing: frozenset[str] = frozenset()
+
         async def probe(node: client.Node) -> str:
-            return (await health.read(node)).worse_than(before.health)
+            nonlocal failing
+            state = await health.read(node)
+            failing = state.failing & before.health.failing
+            return state.worse_than(before.health)
 
         await self._wait(target, row, probe, self.timing.steady if steady else 0.0)
+        if failing:
+            row.warn(
+                f"not healthy, as before the change: {', '.join(sorted(failing))}", "see `talm-py status`"
+            )
 
     async def still_well(self, target: targets.Target, row: sequence.Row) -> None:
         """For a node that needs no change: an earlier run may have stopped here, and must not be overtaken."""

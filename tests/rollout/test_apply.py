@@ -206,6 +206,16 @@ def test_a_late_try_whose_confirmation_is_lost_is_never_called_applied(cluster):
     assert b"nas" not in node.state().stored
 
 
+def test_a_worker_that_ailed_before_is_changed_and_named(cluster):
+    made = cluster("cp1", "w1")
+    made.nodes["w1"].inject(labs.Fault.UNHEALTHY)
+    made.patch(support.LIVE)
+    result = made.apply()
+    assert support.results(result.out) == {"cp1": "applied", "w1": "applied"}
+    assert "w1: not healthy, as before the change: kubelet" in result.err
+    assert "cp1: not healthy" not in result.err
+
+
 def test_the_demo_runs_twice_and_spares_other_folders(tmp_path):
     for _ in range(2):
         result = harness.run("demo", cwd=tmp_path)

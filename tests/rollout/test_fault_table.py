@@ -120,8 +120,8 @@ def test_fault(cluster, job, call, fault):
 
 @rows(WORKER_TABLE, 21)
 def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
-    """w2 is held at its first step until w1 has ended, so it is under way then, and the others still wait."""
-    made = cluster("cp1", "w1", "w2", "w3", "w4")
+    """w2 is held at its first step until w1 has ended, so it is under way then, and w3 still waits."""
+    made = cluster("cp1", "w1", "w2", "w3")
     (made.project.root / "nodes/cp1.yaml").unlink()  # it only signs for the workers
     del made.nodes["cp1"]
     roll = lifecycle.roll
@@ -143,7 +143,9 @@ def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     with monkeypatch.context() as patched:
         patched.setattr(lifecycle, "roll", overlapping)
         said, must_stop = strike(made, "w1", job, call, fault, "--parallel", "2")
-    assert not must_stop or said["w1"] not in GOOD
+    # A worker is held to how it was, so one that ailed before its turn only earns a warning.
+    ailed = fault is Fault.UNHEALTHY and call in ("Version", "ApplyConfiguration/dry-run")
+    assert not must_stop or ailed or said["w1"] not in GOOD
     if said["w1"] not in GOOD:
-        assert (said["w3"], said["w4"]) == ("not touched",) * 2
+        assert said["w3"] == "not touched"
     finish(made, job, "--parallel", "2")
