@@ -7,9 +7,8 @@ from ..talos import lint, validation
 from ..yamltree import nodes
 from . import images, layers, masking, render
 
-_NO_FACTS = (
-    "the node's disks are not known; record its facts with `talm-py template -I`, or name the disk in a patch"
-)
+_NAME_A_DISK = "set `machine.install.disk` in the node's own part"
+_NO_FACTS = f"{_NAME_A_DISK}, or have it discovered with `talm-py template -I`"
 
 
 def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list[errors.Problem]:
@@ -25,7 +24,7 @@ def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list
     if not names_disk and not found:
         # From v1.14 Talos takes such a config, and then never installs.
         problem = errors.Problem(
-            "the config names no install disk", rendering.file.where, _NO_FACTS if blind else None
+            "the config names no install disk", rendering.file.where, _NO_FACTS if blind else _NAME_A_DISK
         )
         (found if sending else warnings).append(problem)
     if vault.stood_in:
@@ -61,6 +60,8 @@ def _against_roles(
             hint = "change the selector or the role; or render the file again, if `disks` has changed"
             if selector.installs or entry.role == disk_roles.UNUSED:
                 clashes.append(errors.Problem(message, selector.where, hint))
+    if not clashes:
+        disk_roles.check_install(rendering.node.disk_roles, stack.config, seen)
     install = stack.config.legacy.find("machine", "install")
     chosen = disk_roles.with_role(rendering.node.disk_roles, disk_roles.SYSTEM)
     if chosen and isinstance(install, nodes.Map) and install.text("disk") and install.find("diskSelector"):

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
-from ..discovery import disk_roles
 from ..talos import config as configs
 from ..talos import installer as installers
 from ..yamltree import nodes
@@ -30,7 +29,7 @@ def installer(composed: "node.Composed") -> Installer:
     if written is None and not wanted.explicit:
         hint = "set `schematic.version` or `image` in the values"
         raise errors.TalmError("the config names no installer image", where=composed.file.where, hint=hint)
-    notes = tuple(_other_image(composed.render, composed.config))
+    notes = tuple(disagreement(composed.render, composed.config))
     if written is not None and written.text != wanted.image:
         return Installer(written.text, installers.release_of(written.text), None, notes)
     extensions = wanted.build.schematic.extensions if wanted.build else None
@@ -46,13 +45,6 @@ def written_image(config: configs.Config) -> nodes.Scalar | None:
 
 
 def disagreement(rendering: "render.Render", config: configs.Config) -> list[errors.Problem]:
-    """Where the config's install departs from the values: another disk raises, and another image warns."""
-    if seen := rendering.known.inventory:
-        disk_roles.check_install(rendering.node.disk_roles, config, seen)
-    return _other_image(rendering, config)
-
-
-def _other_image(rendering: "render.Render", config: configs.Config) -> list[errors.Problem]:
     """A warning when the values ask for an image that the config does not install."""
     wanted, written = rendering.installer.choice, written_image(config)
     if not wanted.explicit or (written is not None and written.text == wanted.image):
