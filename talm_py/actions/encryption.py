@@ -52,8 +52,11 @@ def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list
         else:
             writes.append(vault.sealed(path, files.read(path), key))
             notes += _left_clear(reader.load_map(files.read(path), project.name_of(path)))
+    changed = [
+        each.path for each in writes[1:] if not each.path.exists() or files.read(each.path) != each.text
+    ]
     files.write(writes)
-    return [project.name_of(each.path) for each in writes[1:]], notes
+    return list(map(project.name_of, changed)), notes
 
 
 def _left_clear(tree: nodes.Map) -> list[errors.Problem]:

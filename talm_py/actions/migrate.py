@@ -180,9 +180,7 @@ class _Migration:
                 )
             )
         elif seen and (problem := contracts.newer_pin(self.plan.contract, seen.version)):
-            self.plan.notes.append(
-                errors.Problem(problem.message, file.where, "upgrade the node before the next apply")
-            )
+            self.plan.notes.append(problem.in_file(file.file))
         if facts and migrate_links.running_interfaces(facts):
             facts = migrate_links.without_interfaces(facts)
             path, text, _ = self._now.facts.write(file.name, facts)
@@ -191,7 +189,9 @@ class _Migration:
 
     def _keep_identity_provider(self, members: list[migrate_patches.Member]) -> None:
         older = any(
-            each.before.role == "controlplane" and not each.before.config.find("KubeEtcdEncryptionConfig")
+            each.before.role == "controlplane"
+            and each.before.rendered_for != self.plan.contract
+            and not each.before.config.find("KubeEtcdEncryptionConfig")
             for each in members
         )
         if (
@@ -224,13 +224,17 @@ class _Migration:
             each.setting: each
             for each in compare.differences(*(effective.settings(each, before.nics) for each in unpatched))
         }
+        found = compare.differences(old, effective.settings(composed.config, before.nics))
+        if before.rendered_for == self.plan.contract:
+            # Only its patches are converted, so the older base that they were read against says nothing.
+            return [each for each in found if each != defaults.get(each.setting)]
         return [
             each._replace(reason=_NEW_DEFAULT)
             if not each.reason
             and each == defaults.get(each.setting)
             and not each.setting.startswith(("link.", "vip.", "etcdEncryption."))
             else each
-            for each in compare.differences(old, effective.settings(composed.config, before.nics))
+            for each in found
         ]
 
 

@@ -68,6 +68,8 @@ class Before:
     stack: layers.Stack
     as_written: bool
     mixed: bool = False
+    # The contract whose render the generated part is, if any: only the patches may be older.
+    rendered_for: contracts.Contract | None = None
 
     @property
     def config(self) -> configs.Config:
@@ -158,7 +160,7 @@ class History:
                 continue
             if as_written and file.digest and facts:
                 return self._out_of_date(state)
-            return state
+            return dataclasses.replace(state, rendered_for=None if as_written else contracts.Contract(first))
         if mixed is None:
             raise failures[0]
         return self._out_of_date(mixed) if as_written and file.digest and facts else mixed

@@ -24,6 +24,9 @@ def select(
     for path, from_folder in layout.expand(paths or [project.root / "nodes"]):
         file = workspace.node_file(path)
         where = errors.Location(file.file)
+        if not file.text().strip() and not (side_patches and selection.files and not from_folder):
+            hint = "a failed `template ... > FILE` leaves one behind: run that again, or delete the file"
+            raise errors.TalmError("this node file is empty", where=where, hint=hint)
         if file.modeline is None and (from_folder or (selection.files and not side_patches)):
             hint = "a node file starts with `# talm: nodes=[...], templates=[...]`; patches belong under patches/"
             raise errors.TalmError("this file has no modeline, so it is no node file", where=where, hint=hint)

@@ -158,7 +158,7 @@ async def _untrusted(
         hint = "add that address to the node's certSANs, or pass --skip-verify"
     elif await _welcomes_strangers(target, address):
         cause, message = _Cause.NODE_IN_MAINTENANCE, f"{address} is in maintenance mode"
-        hint = "the node has no config yet: pass --insecure (-i)"
+        hint = "the node has no config yet: give it one with `talm-py apply -i`; `template` and `get` also take -i"
     else:
         cause, message = _Cause.WRONG_CA, f"the certificate of {address} is not from the talosconfig's CA"
         hint = (

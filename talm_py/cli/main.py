@@ -80,6 +80,7 @@ def main(arguments: Sequence[str]) -> int:
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
+        session.console.say("")  # the terminal has echoed ^C
         return 130
     except BrokenPipeError:
         # Python would otherwise complain once more, when it flushes at exit.

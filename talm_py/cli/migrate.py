@@ -61,6 +61,9 @@ def command(
         console.say(
             f"{'would migrate' if dry_run else 'migrated'} to {plan.contract}: {', '.join(plan.changed)}"
         )
+        console.say(
+            "Next: `talm-py diff`. If it shows a network change and a due reboot, apply with --mode reboot."
+        )
 
 
 def _file(session: state.Session, path: pathlib.Path, version: str, accept: bool) -> None:

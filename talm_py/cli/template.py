@@ -123,7 +123,8 @@ def command(
         for outcome in outcomes:
             session.console.diff(outcome.text)
         if changed:
-            hint = "render again with `talm-py template -I --offline -f FILE`"
+            hint = "render again with `talm-py template -f nodes/ -I --offline`"
+            hint += ", which needs the project's key" * bool(workspace.vault.stood_in)
             session.console.warn([errors.Problem(f"out of date: {', '.join(changed)}", hint=hint)])
         elif not code:
             session.console.say(f"Up to date: {len(outcomes)} checked.")

@@ -39,6 +39,7 @@ def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list
     seen = rendering.known.inventory
     nics = [link.name for link in seen.links.values() if link.kind == "nic"] if seen else None
     warnings += [*stack.warnings, *overlaps, *images.disagreement(rendering, config)]
+    warnings += _lost_etcd_keys(rendering, stack)
     return warnings + lint.check(config, known_links=nics) + _literal_secrets(stack)
 
 
@@ -69,6 +70,23 @@ def _against_roles(
         hint = "name the install disk in one place: in `disks`, or in the patch"
         overlaps.append(errors.Problem(message, install.entries["disk"].where, hint))
     return clashes, overlaps
+
+
+def _lost_etcd_keys(rendering: render.Render, stack: layers.Stack) -> list[errors.Problem]:
+    """A patch can replace the providers, and with them the key that the cluster's Secrets are stored under."""
+    base, final = (config.find("KubeEtcdEncryptionConfig") for config in (stack.stages[0], stack.config))
+    if base is None or final is None:
+        return []
+    generated, kept = (
+        {secret for _, secret in fields.secret_nodes(each.kind, each.body)} for each in (base, final)
+    )
+    written = next((node.where for node in nodes.walk(final.body) if node.line), rendering.file.where)
+    hint = "Secrets that are stored under it could no longer be read; add providers instead of replacing them"
+    return (
+        [errors.Problem("this drops the etcd encryption key of secrets.yaml", written, hint)]
+        if generated - kept
+        else []
+    )
 
 
 def _masks(stack: layers.Stack) -> list[errors.Problem]:

@@ -147,8 +147,8 @@ def _refuse_stale(rendering: render.Render) -> None:
     raise StaleError(
         "the generated part is out of date: the values, templates, pins or facts have changed since it was rendered",
         where=file.where,
-        hint=f"render it again with `talm-py template -f {file.file} -I --offline` and review the change, "
-        "or use it as written with --allow-stale",
+        hint="render again with `talm-py template -f nodes/ -I --offline` and review the change; "
+        "`apply --allow-stale` sends a file as written",
     )
 
 

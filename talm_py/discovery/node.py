@@ -125,8 +125,17 @@ class Node:
             str(address.network) for address in (primary.carried if primary else []) if address.version == 4
         ]
         if not found and self.discovered:
+            own = (
+                {address.prefix.ip for address in self._seen.links[primary.name].addresses}
+                if primary and primary.name in self._seen.links
+                else set()
+            )
+            for ip, written in vips.addresses(self._values).items():
+                if ip in own and ip.version == 4:
+                    hint = "a VIP moves between nodes, so it must be an address that none of them has"
+                    raise plan.refusal(written, f"the VIP {ip} is this node's only IPv4 address", hint)
             lack = (
-                f"its primary link {primary.name} has no IPv4 address that is not a VIP"
+                f"its primary link {primary.name} has no IPv4 address"
                 if primary
                 else "it has no default route"
             )

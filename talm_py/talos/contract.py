@@ -220,7 +220,9 @@ def newer_pin(contract: Contract, version: str) -> errors.Problem | None:
     running = _VERSION.fullmatch(version)
     if not running or contract.minor <= int(running[1]):
         return None
-    hint = "upgrade the node first, or lower templateOptions.talosVersion in Chart.yaml"
+    hint = (
+        "upgrade the node, and refresh its facts with `talm-py template -I`; or lower the pin in Chart.yaml"
+    )
     return errors.Problem(
         f"the project pins Talos {contract}, which is newer than the node's {version}", hint=hint
     )

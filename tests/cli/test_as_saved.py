@@ -56,7 +56,7 @@ def test_tabs_and_utf16_are_named(node, name):
     [
         ("Chart.yaml", "has no `name`"),
         ("values.yaml", "there is no key"),
-        (FILE, "no modeline"),
+        (FILE, "node file is empty"),
         ("facts/cp1.yaml", "holds no facts"),
         ("secrets.yaml", "not a Talos secrets bundle"),
     ],

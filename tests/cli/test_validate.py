@@ -59,3 +59,15 @@ def test_any_config_with_no_project(tmp_path):
         1,
         0,
     ]
+
+
+def test_dropping_the_etcd_key_warns(new_project):
+    project = new_project("v1.14")
+    project.add_node()
+    patch = (
+        "apiVersion: v1alpha1\nkind: KubeEtcdEncryptionConfig\nconfig:\n  resources:\n    - $patch: replace\n"
+    )
+    project.write(
+        "patches/cluster/a.yaml", patch + "    - {resources: [secrets], providers: [{identity: {}}]}\n"
+    )
+    assert "patches/cluster/a.yaml:1: this drops the etcd encryption key" in project.ok("validate").err

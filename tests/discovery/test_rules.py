@@ -354,3 +354,10 @@ def test_a_vip_cannot_be_the_gateway_or_sit_on_a_member(render):
 def test_a_disk_too_small_for_talos_is_not_picked(render):
     node = Node().uplink().disk("mmcblk0boot0", size=4 * 2**20)
     assert render(node)[0]["v1alpha1"]["machine"]["install"]["disk"] == "/dev/sda"
+
+
+def test_a_vip_that_is_the_nodes_own_address_is_named(render):
+    assert (
+        "the VIP 192.0.2.4 is this node's only IPv4 address"
+        in render(two_nics(), {"floatingIP": "192.0.2.4"})[1]
+    )

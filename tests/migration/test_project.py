@@ -313,3 +313,14 @@ def test_a_bond_of_nics_with_no_permanent_address_stays(new_project):
     project.write(FILE, writer.dump_data({"machine": {"network": {"interfaces": [bond]}}}))
     assert "needs its permanent address" in project.ok("migrate", "--to", "v1.12").err
     assert project.full()["v1alpha1"]["machine"]["network"]["interfaces"] == [bond]
+
+
+def test_an_old_style_patch_in_a_current_project_is_all_that_changes(new_project):
+    project = new_project("v1.14")
+    project.add_node("cp2", "bridge")
+    project.append(project.add_node(), "machine:\n  nodeLabels: {rack: r4}\n")
+    before = project.files()
+    result = project.ok("migrate", "--to", "v1.14")
+    assert [name for name, data in project.files().items() if data != before.get(name)] == ["nodes/cp1.yaml"]
+    assert "differ" not in result.out
+    assert project.full()["KubeNodeConfig"]["labels"]["rack"] == "r4"
