@@ -72,6 +72,8 @@ class Upgrade:
                 gates.Gate.VERSION,
                 versions.talos_step(running, wanted.version, self._dialer.workspace.contract),
             )
+            if not self._options.image:
+                findings.refuse(gates.Gate.VERSION, versions.going_back(running, wanted.version))
             problems = compatibility.kubernetes_problems(member.config, contract.parse(wanted.version))
             hint = "move Kubernetes first, with `talm-py upgrade-k8s`"
             findings.refuse(

@@ -2,6 +2,8 @@
 
 import re
 
+import semver
+
 from .. import errors
 from ..talos import config as configs
 from ..talos import contract as contracts
@@ -65,3 +67,14 @@ def talos_step(running: str, wanted: str, pin: contracts.Contract) -> list[error
         )
         return [errors.Problem(message, hint=f"pin {new} and apply that first")]
     return []
+
+
+def going_back(running: str, wanted: str) -> list[errors.Problem]:
+    """A project's image can lag behind its nodes, and then nobody asked for a downgrade."""
+    old, new = (
+        semver.Version.parse(each.removeprefix("v"), optional_minor_and_patch=True)
+        for each in (running, wanted)
+    )
+    message = f"the project's image is {wanted}, which is older than the node's {running}"
+    hint = "set `schematic.version` or `image` to a newer release; to go back on purpose, pass --image"
+    return [errors.Problem(message, hint=hint)] if new < old else []

@@ -21,6 +21,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
 
 def start(project, arguments, limits=(), program=PROGRAM, **options):
     def restrict():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
         for which, limit in limits:
             resource.setrlimit(which, (limit, limit))
 

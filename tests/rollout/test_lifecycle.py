@@ -102,3 +102,6 @@ def test_upgrade_takes_the_projects_image_checks_the_step_and_skips_current_node
     assert "would drop extensions that the node runs: zfs" in result.err
     assert {node.state().version for node in made.nodes.values()} == {"v1.13.9"}
     assert set(support.results(project.ok("upgrade", "-f", "nodes").out).values()) == {"unchanged"}
+    project.set_values({"schematic": {"version": "v1.13.2"}})
+    project.ok("template", "-f", "nodes", "-I", "--offline")
+    assert "v1.13.2, which is older than the node's v1.13.9" in project.refused("upgrade", "-f", "nodes")
