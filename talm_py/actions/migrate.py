@@ -9,10 +9,10 @@ from .. import errors
 from ..compose import mixing, node
 from ..compose import workspace as workspaces
 from ..discovery import facts as node_facts
-from ..migration import apiserver, compare, effective
+from ..migration import compare, effective
 from ..project import chartfile, files, layout, nodefile
 from ..secrets import redaction
-from ..talos import compatibility
+from ..talos import compatibility, superseded
 from ..talos import contract as contracts
 from ..yamltree import edit, nodes
 from . import migrate_file, migrate_links, migrate_nodes, migrate_patches, selection
@@ -160,7 +160,7 @@ class _Migration:
         given = before.render.values.tree.find("extraApiServerArgs")
         if not (self.plan.contract.kubernetes_documents and isinstance(given, nodes.Map)):
             return
-        flags = [key for key in given.entries if key.startswith(apiserver.AUTH_FLAGS)]
+        flags = [key for key in given.entries if superseded.kind_for_flag(key)]
         if flags and before.role == "controlplane":
             raise errors.TalmError(
                 f"`extraApiServerArgs` has flags that become documents in v1.14: {', '.join(flags)}",

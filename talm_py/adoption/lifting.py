@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..migration import apiserver
 from ..talos import config as configs
-from ..talos import network
+from ..talos import network, superseded
 from ..yamltree import nodes
 from . import sensitive, settings
 
@@ -41,9 +40,7 @@ def proposals(wanted: Sequence[configs.Config]) -> Iterator[dict[str, Any]]:
             shared = _shared([node.data() if node else None for node in found])
             if shared and value == "extraApiServerArgs":
                 # `migrate` turns these into documents, which it can do in a patch only.
-                shared = {
-                    key: flag for key, flag in shared.items() if not key.startswith(apiserver.AUTH_FLAGS)
-                }
+                shared = {key: flag for key, flag in shared.items() if not superseded.kind_for_flag(key)}
             if shared:
                 yield {value: shared}
     if mirrors := _shared(list(map(_mirrors, wanted))):

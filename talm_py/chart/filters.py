@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import jinja2
 
-from ..talos import literals
+from ..talos import literals, superseded
 from ..yamltree import reader, writer
 from . import quoting
 
@@ -23,14 +23,6 @@ _OPERATORS = {
     "<": operator.lt,
     "<=": operator.le,
 }
-_AUTH_FLAGS = (
-    "oidc-",
-    "anonymous-auth",
-    "authentication-config",
-    "authorization-config",
-    "authorization-mode",
-    "authorization-webhook-",
-)
 _CONSTRAINT = re.compile(r"\s*(>=|<=|!=|==?|[<>^~]|)\s*(v?\d[\w.+*-]*)\s*,?")
 
 
@@ -109,8 +101,7 @@ def dns_name(value: object, name: str) -> str:
 
 def without_auth_flags(given: Mapping[str, object], name: str) -> Mapping[str, object]:
     for key in given:
-        if key.startswith(_AUTH_FLAGS):
-            kind = "KubeAuthorizerConfig" if key.startswith("authorization") else "KubeAuthenticationConfig"
+        if kind := superseded.kind_for_flag(key):
             hint = f"put the equivalent {kind} document in a patch; `talm-py migrate -c` converts the flags"
             fail(f"{name}.{key}: from Talos v1.14 kube-apiserver takes no such flag", hint)
     return given

@@ -2,21 +2,13 @@
 
 from typing import Any
 
-from ..talos import directives
+from ..talos import directives, superseded
 from ..yamltree import nodes
 from . import work as works
 from .work import NoHomeError, Work
 
 _PATH, _KIND = "cluster.apiServer", "KubeAPIServerConfig"
 _FLAGS = f"{_PATH}.extraArgs"
-AUTH_FLAGS = (
-    "anonymous-auth",
-    "oidc-",
-    "authentication-config",
-    "authorization-config",
-    "authorization-mode",
-    "authorization-webhook-",
-)
 _OIDC = "issuer-url client-id username-claim username-prefix groups-claim groups-prefix required-claim signing-algs"
 _CONVERTIBLE = ("anonymous-auth", "authorization-mode", *(f"oidc-{key}" for key in _OIDC.split()))
 _BUILT_IN = {"Node": "node", "RBAC": "rbac"}
@@ -52,7 +44,7 @@ def _take_auth_flags(work: Work) -> dict[str, nodes.Node]:
     given = work.find(_FLAGS)
     if not isinstance(given, nodes.Map):
         return {}
-    flags = {key: given.entries.pop(key) for key in list(given.entries) if key.startswith(AUTH_FLAGS)}
+    flags = {key: given.entries.pop(key) for key in list(given.entries) if superseded.kind_for_flag(key)}
     if not given.entries:
         work.take(_FLAGS)
     for key, node in flags.items():

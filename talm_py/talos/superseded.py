@@ -11,6 +11,11 @@ from . import config as configs
 from . import contract as contracts
 from . import literals, schema
 
+_FLAG_PREFIXES = {
+    "KubeAuthenticationConfig": ("anonymous-auth", "oidc-", "authentication-config"),
+    "KubeAuthorizerConfig": ("authorization-config", "authorization-mode", "authorization-webhook-"),
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
@@ -100,3 +105,8 @@ def _is_address(text: str) -> bool:
     with contextlib.suppress(ValueError):
         return bool(literals.address(text))
     return False
+
+
+def kind_for_flag(flag: str) -> str | None:
+    """The document that took over a kube-apiserver flag in v1.14, if one did."""
+    return next((kind for kind, prefixes in _FLAG_PREFIXES.items() if flag.startswith(prefixes)), None)

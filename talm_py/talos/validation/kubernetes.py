@@ -1,13 +1,9 @@
 """Rules for the Kubernetes and discovery documents."""
 
-from .. import literals
+from .. import literals, superseded
 from . import fields, formats, pem, rules
 
 rule = rules.rule
-_FLAGS_OF_DOCUMENTS = {
-    "KubeAuthenticationConfig": ("anonymous-auth", "oidc-", "authentication-config"),
-    "KubeAuthorizerConfig": ("authorization-config", "authorization-mode", "authorization-webhook-"),
-}
 # By IP version: the default prefix length of one node's share of the pod subnet.
 _NODE_MASKS = {4: 24, 6: 64}
 _MAX_NODE_BITS, _MIN_HOST_BITS, _MAX_SERVICE_BITS = 16, 4, 20
@@ -90,9 +86,8 @@ def _component(component: fields.Field) -> None:
 @rule("KubeAPIServerConfig")
 def _api_server(server: fields.Field) -> None:
     for argument in server["extraArgs"]:
-        for kind, prefixes in _FLAGS_OF_DOCUMENTS.items():
-            if str(argument.key).startswith(prefixes):
-                argument.error("is not allowed", f"set it in a {kind} document")
+        if kind := superseded.kind_for_flag(str(argument.key)):
+            argument.error("is not allowed", f"set it in a {kind} document")
 
 
 @rule("KubeProxyConfig")
