@@ -2,15 +2,14 @@
 
 import pathlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..compose import workspace as workspaces
 from ..project import layout, nodefile
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     files: list[nodefile.NodeFile]
     side_patches: list[pathlib.Path]
 

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..secrets import references
@@ -35,16 +35,14 @@ class Role(enum.Enum):
     SIDE = enum.auto()
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     """`roots` are as written, references unresolved."""
 
     role: Role
     roots: Sequence[nodes.Node]
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(NamedTuple):
     """`stages` holds the base, then the config after each layer. `config` is the last, normalised."""
 
     layers: Sequence[Layer]

@@ -2,8 +2,7 @@
 
 import dataclasses
 import functools
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import errors
 from ..chart import context
@@ -28,8 +27,7 @@ class NotYamlError(errors.TalmError):
     """A template ran, and what it wrote cannot be read."""
 
 
-@dataclass(frozen=True)
-class Knowledge:
+class Knowledge(NamedTuple):
     """What is known of a node. With no `inventory`, nothing is."""
 
     inventory: inventory.Inventory | None

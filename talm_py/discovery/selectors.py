@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..talos import cel, literals
@@ -16,8 +16,7 @@ _GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} |
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Selector:
+class Selector(NamedTuple):
     """`owner` is a field such as `machine.install.disk`, or a document such as `UserVolumeConfig/data`.
 
     `matches` are in Talos's order: an install takes the first, and a volume the first with room.

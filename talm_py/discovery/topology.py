@@ -1,7 +1,7 @@
 """Which links a node file describes, and what goes on each."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..talos import literals
@@ -9,8 +9,7 @@ from ..yamltree import nodes
 from . import extra_links, inventory, plan
 
 
-@dataclass(frozen=True, kw_only=True)
-class Topology:
+class Topology(NamedTuple):
     """`links` is in name order and leaves out member NICs. `primary` carries the default route."""
 
     links: list[plan.Link]

@@ -4,7 +4,7 @@ import hashlib
 import os
 import pathlib
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..yamltree import reader, writer
@@ -18,8 +18,7 @@ _LOCK_HEADER = "# The preset as it was when `talm-py init` last copied it. Commi
 _NOT_COPIED = ("nodes", "facts", layout.KEY, "secrets", "talosconfig", "kubeconfig", "values-secret")
 
 
-@dataclass(frozen=True)
-class Preset:
+class Preset(NamedTuple):
     """`name` is a shipped preset's, or the path of the user's own from the project."""
 
     name: str
@@ -42,8 +41,7 @@ class Preset:
         )
 
 
-@dataclass(frozen=True)
-class Lock:
+class Lock(NamedTuple):
     preset: str
     hash: str
     files: dict[str, str]

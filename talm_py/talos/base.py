@@ -1,7 +1,6 @@
 """The config that `talosctl gen config` makes, without install disk, image or comments."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..yamltree import nodes
 from . import bundle as bundles
@@ -33,8 +32,7 @@ _POD_SECURITY = {
 _Data = dict[str, Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inputs:
+class Inputs(NamedTuple):
     """An empty `kubernetes_version` leaves the images out."""
 
     secrets: bundles.Bundle

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..yamltree import nodes, reader, writer
@@ -16,8 +17,7 @@ _NOTHING = nodes.Map({}, nodes.Source(""), 0)
 Identity = tuple[str, str]
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     """`name` is "" for a kind that occurs once."""
 
     kind: str

@@ -1,15 +1,14 @@
 """The differences between two normalised configs, by document and field."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..yamltree import nodes
 from . import config as configs
 from . import schema as schemas
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """`old` is None for an addition, `new` for a removal. An empty path means the whole document."""
 
     kind: str

@@ -1,6 +1,7 @@
 """`$patch: delete` and `$patch: replace`: finding them in a patch, and carrying out deletes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..yamltree import nodes
@@ -24,8 +25,7 @@ _UNSELECTABLE = (
 )
 
 
-@dataclass(frozen=True)
-class Delete:
+class Delete(NamedTuple):
     """An empty path deletes the document. `selector` is the key and text that pick a list item."""
 
     path: tuple[str, ...]

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import ipaddress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..yamltree import nodes
 from . import config as configs
@@ -23,8 +24,7 @@ DHCP_KINDS = ("DHCPv4Config", "DHCPv6Config")
 VIP_KINDS = ("Layer2VIPConfig", "HCloudVIPConfig")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Route:
+class Route(NamedTuple):
     """A default route has no destination."""
 
     destination: literals.Network | None
@@ -54,15 +54,13 @@ class Link:
     routes: list[Route] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Vip:
+class Vip(NamedTuple):
     ip: literals.Address
     link: str
     origin: nodes.Map
 
 
-@dataclass(frozen=True, kw_only=True)
-class Network:
+class Network(NamedTuple):
     """One link may occur in `links` several times: Talos lays the later entries over the earlier."""
 
     links: list[Link]

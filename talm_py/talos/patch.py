@@ -1,7 +1,7 @@
 """Strategic patches: reading one, and applying it to a config document by document."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..yamltree import nodes
@@ -12,8 +12,7 @@ from . import schema as schemas
 _HEADER_KEYS = {"version", "kind", "name"}
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """One document of a patch: its deletes, then what is left of it to merge."""
 
     kind: str

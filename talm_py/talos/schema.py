@@ -4,8 +4,7 @@ import functools
 import json
 import pathlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import contract as contracts
 
@@ -32,8 +31,7 @@ class Type:
         return dict(self._table.raw["enums"][self.name]) if self.kind == "enum" else {}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Field:
+class Field(NamedTuple):
     type: Type
     pointer: bool = False
     omit_empty: bool = False
@@ -44,8 +42,7 @@ class Field:
     zero_if_unset: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Kind:
+class Kind(NamedTuple):
     type: Type
     named: bool
     conflicts_with: tuple[str, ...] = ()

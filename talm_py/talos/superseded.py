@@ -3,7 +3,7 @@
 import contextlib
 import csv
 import functools
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..yamltree import nodes
@@ -17,8 +17,7 @@ _FLAG_PREFIXES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Row:
+class Row(NamedTuple):
     """`together` says what Talos does when both are present: reject, merge, document-wins, ..."""
 
     v1alpha1_path: str
@@ -31,8 +30,7 @@ class Row:
     trigger: str
 
 
-@dataclass(frozen=True)
-class Clash:
+class Clash(NamedTuple):
     path: str
     field: nodes.Node
     document: configs.Document

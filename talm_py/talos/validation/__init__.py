@@ -1,6 +1,6 @@
 """Talos's verdict on a config, offline, for the config's release."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ... import errors
 from .. import config as configs
@@ -26,8 +26,7 @@ MODES = rules.MODES
 _Problems = list[errors.Problem]
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     errors: _Problems
     warnings: _Problems
 
