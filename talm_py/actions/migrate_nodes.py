@@ -44,7 +44,7 @@ class _DraftScopes(scopes.Scopes):
         found = []
         for patch in super().for_node(name, uuid, role, sets):
             if sibling(patch.file) in self._new:
-                found.append(dataclasses.replace(patch, file=sibling(patch.file)))
+                found.append(patch._replace(file=sibling(patch.file)))
             found.append(patch)
         # The one new patch with no origin is a role's, and touches what no other can.
         added = (

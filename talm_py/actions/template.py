@@ -5,6 +5,7 @@ import enum
 import pathlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .. import errors
 from ..compose import edits, node, refresh
@@ -24,8 +25,7 @@ class Output(enum.Enum):
     RAW = enum.auto()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(NamedTuple):
     output: Output = Output.NODE_FILE
     templates: tuple[str, ...] = ()
     facts: pathlib.Path | None = None

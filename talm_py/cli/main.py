@@ -1,6 +1,5 @@
 """The `talm-py` program. Each command's module is imported only when it is asked for."""
 
-import gc
 import importlib
 import os
 import sys
@@ -99,13 +98,3 @@ def main(arguments: Sequence[str]) -> int:
         )
         return 1
     return code if isinstance(code, int) else 0
-
-
-def run() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    # Config trees are many small objects with no cycles, which the collector would only walk again and again.
-    gc.set_threshold(100_000, 20, 100)
-    code = main(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)

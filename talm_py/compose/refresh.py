@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import pathlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..chart import context
@@ -21,8 +21,7 @@ from . import edits, layers, losses, mixing, node, render
 from . import workspace as workspaces
 
 
-@dataclass(frozen=True, kw_only=True)
-class Refreshed:
+class Refreshed(NamedTuple):
     """`facts` is what to record. Nothing is `composed` while patches are `mixed` with another contract."""
 
     file: nodefile.NodeFile

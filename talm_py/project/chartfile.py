@@ -1,7 +1,6 @@
 """`Chart.yaml`: the project's name, pins and standing options."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import errors
 from ..talos import decode, literals
@@ -27,8 +26,7 @@ KEYS: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     """Options are asked for by dotted key. Text is taken as written, so `1.10` is not 1.1."""
 
     tree: nodes.Map

@@ -2,7 +2,7 @@
 
 import pathlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from . import chartfile, files
@@ -20,8 +20,7 @@ def twin(path: pathlib.Path) -> pathlib.Path:
     return path.with_name(f"{path.name}.encrypted")
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     root: pathlib.Path
     chart: chartfile.Chart
 

@@ -5,7 +5,7 @@ import functools
 import pathlib
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from . import files, layout
@@ -16,8 +16,7 @@ _SUFFIXES = (*files.YAML_SUFFIXES, ".json", ".j2")
 _NAMED_SCOPES = ("machines", "sets", "nodes")
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(NamedTuple):
     """`file` is the path from the root, and `scope` a name such as `set gpu`."""
 
     file: str

@@ -15,6 +15,8 @@ from . import vault as vaults
 
 NAME = "values.schema.json"
 _USE = r"""(?:!ref +["']?|Values\.|Values(?:\[|\.get\()["'])"""
+_ABOUT_MEMBERS = ("items", "additionalItems", "properties", "additionalProperties")
+_REF_OUTSIDE_DEFINITIONS = re.compile(r'"\$ref": "(?!#/definitions/)')
 
 
 class _NoRemoteSchemas(dict[str, Any]):
@@ -27,10 +29,37 @@ class _NoRemoteSchemas(dict[str, Any]):
         raise ValueError("a `$ref` may point only into this file")
 
 
+def _compile(schema: str, *, detailed: bool) -> Callable[[Any], Any]:
+    import fastjsonschema
+
+    try:
+        validate: Callable[[Any], Any] = fastjsonschema.compile(
+            json.loads(schema), handlers=_NoRemoteSchemas(), use_default=False, detailed_exceptions=detailed
+        )
+    except Exception as error:  # the library reports a malformed schema with whatever Python raised
+        raise errors.TalmError(f"not a usable JSON Schema: {error}", where=errors.Location(NAME)) from None
+    return validate
+
+
+def needed(schema: dict[str, Any], data: Any) -> Any:
+    """The schema without its rules for what the data does not hold. Most of a preset's values are empty."""
+    return schema if _REF_OUTSIDE_DEFINITIONS.search(json.dumps(schema)) else _trimmed(schema, data)
+
+
+def _trimmed(schema: Any, data: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    if data in ([], {}):
+        return {word: rule for word, rule in schema.items() if word not in _ABOUT_MEMBERS}
+    if isinstance(data, dict) and isinstance(known := schema.get("properties"), dict):
+        return schema | {"properties": {key: _trimmed(known[key], data[key]) for key in known if key in data}}
+    return schema
+
+
 class Checker:
     def __init__(self, project: layout.Project, vault: vaults.Vault) -> None:
         self._project, self._vault = project, vault
-        self._validator = functools.cache(self._compile)
+        self._validator = functools.lru_cache(maxsize=64)(_compile)
 
     @functools.cached_property
     def _schema(self) -> Any:
@@ -42,19 +71,6 @@ class Checker:
                 f"not valid JSON: {error.msg}", where=errors.Location(NAME, error.lineno)
             ) from None
 
-    def _compile(self, detailed: bool) -> Callable[[Any], Any]:
-        import fastjsonschema
-
-        try:
-            validate: Callable[[Any], Any] = fastjsonschema.compile(
-                self._schema, handlers=_NoRemoteSchemas(), use_default=False, detailed_exceptions=detailed
-            )
-        except Exception as error:  # the library reports a malformed schema with whatever Python raised
-            raise errors.TalmError(
-                f"not a usable JSON Schema: {error}", where=errors.Location(NAME)
-            ) from None
-        return validate
-
     def check(self, tree: nodes.Map) -> None:
         if not isinstance(self._schema, dict):
             return
@@ -64,15 +80,16 @@ class Checker:
         entries = {
             key: node for key, node in tree.entries.items() if key in known or not self._is_own(key, node)
         }
-        # A validator that can say what is wrong takes several times as long to build.
+        # Building a validator is the slow part, most of all one that can say what is wrong.
         with contextlib.suppress(fastjsonschema.JsonSchemaValueException):
-            self._validator(False)(self._data(tree.having(entries)))
+            data = self._data(tree.having(entries))
+            self._validator(json.dumps(needed(self._schema, data)), detailed=False)(data)
             return
         # The library stops at the first fault, so each faulty key is set aside in turn.
         problems: list[errors.Problem] = []
         while True:
             try:
-                self._validator(True)(self._data(tree.having(entries)))
+                self._validator(json.dumps(self._schema), detailed=True)(self._data(tree.having(entries)))
                 break
             except fastjsonschema.JsonSchemaValueException as fault:
                 path, problem = _explain(fault, tree.having(entries))

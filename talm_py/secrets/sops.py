@@ -1,7 +1,6 @@
 """SOPS files, through the user's own `sops` and its keys."""
 
 import pathlib
-import subprocess
 
 from .. import errors
 from ..yamltree import nodes
@@ -20,6 +19,8 @@ def is_envelope(node: nodes.Node) -> bool:
 
 
 def decrypt(path: pathlib.Path, shown: str) -> str:
+    import subprocess  # slow to import, and most projects have no SOPS file
+
     where = errors.Location(shown)
     command = ["sops", "--decrypt", "--input-type", "yaml", "--output-type", "yaml", str(path.absolute())]
     try:

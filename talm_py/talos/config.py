@@ -1,7 +1,6 @@
 """A machine config: its documents, decoded strictly for one release."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from .. import errors
@@ -35,8 +34,7 @@ class Document(NamedTuple):
         return f"{self.kind}/{self.name}" if self.name else self.kind
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     documents: tuple[Document, ...]
     schema: schemas.Schema
 

@@ -1,6 +1,5 @@
 """`$patch: delete` and `$patch: replace`: finding them in a patch, and carrying out deletes."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from .. import errors
@@ -109,8 +108,7 @@ def carry_out(delete: Delete, body: nodes.Map, kind: str, schema: schemas.Schema
     return _Deletion(delete, kind, schema).within(body, schema.root(kind), 0)
 
 
-@dataclass(frozen=True)
-class _Deletion:
+class _Deletion(NamedTuple):
     order: Delete
     kind: str
     schema: schemas.Schema

@@ -6,7 +6,7 @@
 - In free-form maps both sides must have the same type.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 from ..yamltree import nodes
@@ -17,8 +17,7 @@ _BYTES = ("base64", "hexbytes")
 _TYPE_NAMES = {str: "text", bool: "a boolean", int: "a whole number", float: "a decimal number"}
 
 
-@dataclass(frozen=True)
-class Merger:
+class Merger(NamedTuple):
     """With `restating`, a list entry that is already there is not added again."""
 
     kind: str

@@ -83,9 +83,9 @@ def test_a_kill_leaves_each_file_old_or_new(node, new_project, call, count):
     other.add_node()
     other.ok(*moved)
     killer = (
-        f"import os, sys; from talm_py.cli import main; real, calls = os.{call}, []\n"
+        f"import os, sys; from talm_py.__main__ import run; real, calls = os.{call}, []\n"
         f"os.{call} = lambda *a: os.kill(os.getpid(), 9) if calls.append(1) or len(calls) == {count} else real(*a)\n"
-        "main.run()"
+        "run()"
     )
     assert finish(start(node, moved, program=[sys.executable, "-c", killer]))[0] == -signal.SIGKILL
     for name in (FILE, "facts/cp1.yaml"):

@@ -1,9 +1,15 @@
+import contextlib
+import json
+import random
+import re
+
+import fastjsonschema
 import pytest
 
 from talm_py import errors
-from talm_py.project import setflags
+from talm_py.project import setflags, values_schema
 from talm_py.yamltree import nodes
-from tests import harness
+from tests import harness, judges
 
 
 def parsed(form, text):
@@ -120,3 +126,49 @@ def test_a_modeline_cannot_leave_the_project(project, key):
     project.write("../outside.yaml", "certSANs: [a]\n")
     project.write("nodes/a.yaml", f'# talm: templates=["templates/worker.yaml"], {key}=["../outside.yaml"]\n')
     assert "outside the project" in project.refused("template", "-f", "nodes/a.yaml", "--offline")
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"a": {"items": {"type": "string"}}, "b": {"$ref": "#/properties/a"}}},
+        {
+            "properties": {"b": {"$ref": "#/definitions/a"}},
+            "definitions": {"a": {"items": {"type": "string"}}},
+        },
+        {"properties": {"a": {"minItems": 1, "items": {}}}},
+        {"properties": {"c": {"required": ["d"], "properties": {"d": {}}}}},
+    ],
+)
+def test_an_empty_value_does_not_switch_a_rule_off(project, schema):
+    project.write("values.schema.json", json.dumps(schema))
+    project.append("values.yaml", "a: []\nb: [1]\nc: {}\n")
+    result = project.render("bridge")
+    assert result.code == 1
+    assert re.search(r"values\.yaml:\d+: `(a|b\[0\]|c)` must", result.err)
+
+
+@pytest.mark.parametrize("preset", ["generic", "cozystack"])
+def test_the_needed_part_of_a_schema_judges_as_the_whole_does(preset):
+    schema = json.loads((judges.ROOT / f"presets/{preset}/values.schema.json").read_text())
+    whole, chance, verdicts = fastjsonschema.compile(schema), random.Random(1), set()
+
+    def invent(rules):
+        known = rules.get("properties", {})
+        if known and chance.random() < 0.9:
+            return {key: invent(known[key]) for key in chance.choices(sorted(known), k=2)}
+        if "items" in rules and chance.random() < 0.5:
+            return [invent(rules["items"])]
+        return chance.choice([[], {}, [], {}, "", "a", 1, False, {"x": []}])
+
+    def accepts(validate, data):
+        with contextlib.suppress(fastjsonschema.JsonSchemaValueException):
+            validate(data)
+            return True
+        return False
+
+    for _ in range(300):
+        data = invent(schema)
+        verdicts.add(verdict := accepts(whole, data))
+        assert accepts(fastjsonschema.compile(values_schema.needed(schema, data)), data) == verdict, data
+    assert verdicts == {True, False}
