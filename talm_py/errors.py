@@ -1,7 +1,6 @@
 """The errors and findings that users see: a message, where it arose, and what to do."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -13,8 +12,7 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """One finding. Its text never holds a secret or a piece of one."""
 
     message: str

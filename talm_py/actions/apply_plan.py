@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -183,9 +182,7 @@ async def _survey(dialer: connection.Dialer, plan: Plan, options: Options) -> No
 
 def configured_target(dialer: connection.Dialer, plan: Plan) -> targets.Target:
     """A node that was dialled in maintenance mode, at the same address once it has a config."""
-    options = dataclasses.replace(
-        dialer.options, insecure=False, fingerprints=(), endpoints=(plan.target.node,)
-    )
+    options = dialer.options._replace(insecure=False, fingerprints=(), endpoints=(plan.target.node,))
     return connection.Dialer(dialer.workspace, options).target(plan.target.node)
 
 

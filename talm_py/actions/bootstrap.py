@@ -1,7 +1,6 @@
 """`bootstrap`: start etcd, once. A node does not notice that another has, and two would split the cluster."""
 
 import asyncio
-import dataclasses
 from collections.abc import Sequence
 
 from .. import errors
@@ -26,7 +25,7 @@ def control_planes(dialer: connection.Dialer, files: Sequence[nodefile.NodeFile]
 def peers(dialer: connection.Dialer, named: Sequence[lifecycle.Member]) -> list[lifecycle.Member]:
     """The project's other control planes, each at the address in its modeline."""
     workspace = dialer.workspace
-    own = connection.Dialer(workspace, dataclasses.replace(dialer.options, nodes=()))
+    own = connection.Dialer(workspace, dialer.options._replace(nodes=()))
     taken = {member.file.file for member in named if member.file}
     files = (workspace.node_file(path) for path in workspace.project.node_files())
     others = control_planes(

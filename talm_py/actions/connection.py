@@ -2,20 +2,21 @@
 
 import functools
 import pathlib
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
-from ..api import talosconfig
-from ..api import target as targets
 from ..compose import workspace as workspaces
 from ..project import layout, nodefile
+
+if TYPE_CHECKING:  # an offline run dials nothing
+    from ..api import talosconfig
+    from ..api import target as targets
 
 # What `init` writes when it is given no endpoints.
 PLACEHOLDER_ENDPOINT = "127.0.0.1"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(NamedTuple):
     """`insecure` means maintenance mode."""
 
     nodes: tuple[str, ...] = ()
@@ -33,7 +34,9 @@ class Dialer:
         self.workspace, self.options = workspace, options
 
     @functools.cached_property
-    def credentials(self) -> talosconfig.Credentials:
+    def credentials(self) -> "talosconfig.Credentials":
+        from ..api import talosconfig
+
         project, vault = self.workspace.project, self.workspace.vault
         wanted = self.options.talosconfig or project.talosconfig
         path = vault.existing(wanted)
@@ -58,7 +61,9 @@ class Dialer:
             raise errors.TalmError("no node is named", where=file.where if file else None, hint=hint)
         return found
 
-    def target(self, node: str, file: nodefile.NodeFile | None = None) -> targets.Target:
+    def target(self, node: str, file: nodefile.NodeFile | None = None) -> "targets.Target":
+        from ..api import target as targets
+
         options = self.options
         if options.insecure:
             standing = tuple(

@@ -1,7 +1,6 @@
 """`discover`: make a node file, and record the facts, for each node that has none yet."""
 
 import asyncio
-import dataclasses
 import re
 
 from .. import errors
@@ -26,7 +25,7 @@ class _Discovery:
     def __init__(self, dialer: connection.Dialer, templates: tuple[str, ...]) -> None:
         self._dialer, self._workspace = dialer, dialer.workspace
         self._addresses = list({targets.parse_address(node): node for node in dialer.options.nodes}.values())
-        per_node = connection.Dialer(self._workspace, dataclasses.replace(dialer.options, nodes=()))
+        per_node = connection.Dialer(self._workspace, dialer.options._replace(nodes=()))
         self._templating = template.Templating(
             per_node, template.Options(output=template.Output.IN_PLACE, templates=templates)
         )
@@ -71,9 +70,8 @@ class _Discovery:
         outcome = self._templating.finish(file, result)
         if facts.uuid and (twin := self._machines.setdefault(facts.uuid, file.file)) != file.file:
             hint = "if it is one machine on two addresses, delete one of the files"
-            outcome.notes.append(
-                errors.Problem(f"{address} reports the same machine UUID as {twin}", hint=hint)
-            )
+            note = errors.Problem(f"{address} reports the same machine UUID as {twin}", hint=hint)
+            return outcome._replace(notes=[*outcome.notes, note])
         return outcome
 
     def _name(self, facts: node_facts.Facts) -> str:

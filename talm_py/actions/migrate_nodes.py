@@ -180,7 +180,7 @@ class History:
 def _carried(found: render.Render, notes: list[errors.Problem]) -> nodefile.NodeFile:
     if not found.file.edited:
         return found.file
-    file = edits.regenerate(found, lambda: None, edits.Policy.STOP, notes)
+    file = edits.regenerate(found, lambda: None, nodefile.EditPolicy.STOP, notes)
     return nodefile.parse(file.text(), file.file)
 
 

@@ -1,7 +1,6 @@
 """The project as a git revision has it, in a temporary folder. The repository is only read."""
 
 import contextlib
-import dataclasses
 import os
 import pathlib
 import subprocess
@@ -51,7 +50,7 @@ def opened(now: workspaces.Workspace, ref: str) -> Iterator[workspaces.Workspace
             project = layout.load(copy / root.relative_to(top))
             _lend_untracked(now.project, project, copy)
         options = now.options
-        values = dataclasses.replace(options.values, files=tuple(map(then, options.values.files)))
+        values = options.values._replace(files=tuple(map(then, options.values.files)))
         options = workspaces.Options(
             secrets=options.secrets and then(options.secrets), values=values, stand_ins=options.stand_ins
         )

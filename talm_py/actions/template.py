@@ -4,17 +4,19 @@ import dataclasses
 import enum
 import pathlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
-from ..compose import edits, node, refresh
+from ..compose import node
 from ..discovery import facts as node_facts
 from ..project import files, nodefile
 from ..project import modeline as modelines
 from ..talos import lint
 from ..yamltree import writer
 from . import connection, template_notes
+
+if TYPE_CHECKING:
+    from ..compose import refresh
 
 
 class Output(enum.Enum):
@@ -30,7 +32,7 @@ class Options(NamedTuple):
     templates: tuple[str, ...] = ()
     facts: pathlib.Path | None = None
     offline: bool = False
-    policy: edits.Policy = edits.Policy.STOP
+    policy: nodefile.EditPolicy = nodefile.EditPolicy.STOP
     rediscover: bool = False
     allow_stale: bool = False
     show_secrets: bool = False
@@ -38,14 +40,13 @@ class Options(NamedTuple):
     output_dir: pathlib.Path | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
+class Outcome(NamedTuple):
     """`changed` says that the file differs, or differed, from its render. `text` is for printing."""
 
     file: str
     text: str = ""
     changed: bool = False
-    notes: list[errors.Problem] = field(default_factory=list)
+    notes: Sequence[errors.Problem] = ()
     error: errors.TalmError | None = None
     claims: lint.Summary | None = None
 
@@ -117,8 +118,7 @@ class Templating:
             for path in self.workspace.options.values.files
             if path.resolve().is_relative_to(project.root)
         ]
-        modeline = dataclasses.replace(
-            written,
+        modeline = written._replace(
             nodes=flags.nodes or written.nodes,
             endpoints=flags.endpoints or written.endpoints,
             templates=tuple(map(self._template_name, self.options.templates)) or written.templates,
@@ -140,10 +140,12 @@ class Templating:
 
     def begin(
         self, file: nodefile.NodeFile, seen: node_facts.Facts | None, *, live: bool = False
-    ) -> refresh.Refresh:
+    ) -> "refresh.Refresh":
+        from ..compose import refresh  # composing a file as it stands needs none of this
+
         modeline = self.modeline(file)
         if not modeline.nodes and seen and seen.node:
-            modeline = dataclasses.replace(modeline, nodes=(seen.node,))
+            modeline = modeline._replace(nodes=(seen.node,))
         try:
             recorded = None if file is UNSAVED else self.workspace.facts.load(file.name)
         except errors.TalmError:
@@ -165,14 +167,14 @@ class Templating:
             rediscover=self.options.rediscover,
         )
 
-    def render(self, begun: refresh.Refresh) -> refresh.Refreshed:
+    def render(self, begun: "refresh.Refresh") -> "refresh.Refreshed":
         output = self.options.output
         if output is Output.RAW:
-            return begun.run(edits.Policy.DISCARD, None)
-        policy = edits.Policy.DISCARD if output is Output.CHECK else self.options.policy
+            return begun.run(nodefile.EditPolicy.DISCARD, None)
+        policy = nodefile.EditPolicy.DISCARD if output is Output.CHECK else self.options.policy
         return begun.run(policy, node.Scrutiny.DRAFT, side_patches=self.options.side_patches)
 
-    def finish(self, file: nodefile.NodeFile, result: refresh.Refreshed) -> Outcome:
+    def finish(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> Outcome:
         output, text = self.options.output, result.file.text()
         changed = text != file.text()
         if output is Output.FULL:
@@ -200,7 +202,7 @@ class Templating:
         notes = result.notes + list(result.mixed)
         return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)
 
-    def _save(self, file: nodefile.NodeFile, result: refresh.Refreshed) -> None:
+    def _save(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> None:
         path = self.workspace.project.root / file.file
         # A node can take long to answer, and an editor knows nothing of our lock.
         if path.exists() and self.workspace.node_file(path) != file:

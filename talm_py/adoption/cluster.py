@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import errors
-from ..compose import edits, node, refresh
+from ..compose import node, refresh
 from ..compose import workspace as workspaces
 from ..discovery import inventory
 from ..discovery import node as template_node
@@ -35,7 +35,7 @@ class _Member:
     file: nodefile.NodeFile
 
     def having(self, **keys: tuple[str, ...]) -> nodefile.NodeFile:
-        modeline = dataclasses.replace(self.file.modeline or modelines.Modeline(), **keys)
+        modeline = (self.file.modeline or modelines.Modeline())._replace(**keys)
         return dataclasses.replace(self.file, modeline=modeline)
 
 
@@ -118,7 +118,7 @@ class Adoption:
             member.file = self._with_subnets(workspace, member)
             assert member.file.modeline
             begun = refresh.Refresh(workspace, member.file, member.file.modeline, seen, recorded=None)
-            facts = begun.run(edits.Policy.DISCARD, node.Scrutiny.NONE).facts
+            facts = begun.run(nodefile.EditPolicy.DISCARD, node.Scrutiny.NONE).facts
         except errors.TalmError as error:
             message = "no facts are recorded, as the preset cannot render from them"
             self._report.notes += [

@@ -75,7 +75,7 @@ def convert(
         body = _body(original)
         stage.redactor.add(leaf.text for root in body for _, leaf in sensitive.found_in(root))
         modeline = original.modeline or modelines.Modeline()
-        modeline = dataclasses.replace(modeline, templates=_templates(old, stage, original))
+        modeline = modeline._replace(templates=_templates(old, stage, original))
         folder = original.file.rpartition("/")[0] if original.file.startswith("nodes/") else "nodes"
         name = sources.unused(original.name, {each.name for each in finished})
         file = nodefile.NodeFile(
@@ -109,7 +109,7 @@ def _one_for_each_node(file: nodefile.NodeFile) -> Iterator[nodefile.NodeFile]:
         yield dataclasses.replace(
             file,
             file=f"{file.file.rpartition('.')[0]}-{sources.slug(address)}.yaml",
-            modeline=dataclasses.replace(modeline, nodes=(address,)),
+            modeline=modeline._replace(nodes=(address,)),
         )
 
 

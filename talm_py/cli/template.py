@@ -71,8 +71,9 @@ def command(
     if (in_place or output_dir) and not files:
         raise click.UsageError("-I and --output-dir need node files: pass -f")
     from ..actions import selection, template, template_notes
-    from ..compose import edits, fleet
+    from ..compose import fleet
     from ..project import files as project_files
+    from ..project import nodefile
 
     templates = tuple(part for given in templates for part in given.split(","))
     workspace = session.workspace(files, templates, stand_ins=check)
@@ -94,12 +95,13 @@ def command(
     chosen = selection.Selection([template.UNSAVED], [])
     if files or check:
         chosen = selection.select(workspace, files, side_patches=output is template.Output.FULL)
+    policies = nodefile.EditPolicy
     settings = template.Options(
         output=output,
         templates=templates,
         facts=facts,
         offline=offline or chart.flag("templateOptions.offline"),
-        policy=edits.Policy.KEEP if keep_edits else edits.Policy.DISCARD if force else edits.Policy.STOP,
+        policy=policies.KEEP if keep_edits else policies.DISCARD if force else policies.STOP,
         rediscover=rediscover,
         allow_stale=allow_stale,
         show_secrets=show_secrets,

@@ -1,6 +1,5 @@
 """Give a node file a new generated part without losing what someone changed in the old one."""
 
-import enum
 import re
 from collections.abc import Callable
 
@@ -14,24 +13,16 @@ _HARDWARE_COMMENT = re.compile(r"# -- Discovered|#   |# \S+:$")
 _CARRIED = "# Carried over from an edit of the generated part.\n"
 
 
-class Policy(enum.Enum):
-    """What to do when edits cannot be told from changed inputs."""
-
-    STOP = enum.auto()
-    KEEP = enum.auto()
-    DISCARD = enum.auto()
-
-
 def regenerate(
     fresh: render.Render,
     earlier: Callable[[], render.Render | None],
-    policy: Policy,
+    policy: nodefile.EditPolicy,
     notes: list[errors.Problem],
 ) -> nodefile.NodeFile:
     """`earlier` renders from the inputs that the file was last written with, as far as they are known."""
     file = fresh.file
     updated = file.generated(fresh.text)
-    if policy is Policy.DISCARD or (file.digest and not file.edited):
+    if policy is nodefile.EditPolicy.DISCARD or (file.digest and not file.edited):
         return updated
     reference = next(
         (each for each in _candidates(fresh, earlier) if nodefile.digest(each.text) == file.digest), None
@@ -40,11 +31,11 @@ def regenerate(
     unedited = file.generated(basis.text)
     before, after = node.stacked(basis, unedited), node.stacked(basis, file)
     in_chart = diff.changes(*(node.stacked(basis, each, chart_only=True).config for each in (unedited, file)))
-    if in_chart and reference is None and policy is Policy.STOP:
+    if in_chart and reference is None and policy is nodefile.EditPolicy.STOP:
         raise _undecidable(fresh, in_chart)
     effective = diff.changes(before.config, after.config)
     if hidden := [change for change in in_chart if not any(_overlap(change, other) for other in effective)]:
-        if policy is Policy.STOP:
+        if policy is nodefile.EditPolicy.STOP:
             raise errors.TalmError(
                 f"these edits have no effect, as a patch or the own part decides the field:\n{_listed(fresh, hidden)}",
                 where=file.where,

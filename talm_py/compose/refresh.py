@@ -98,7 +98,10 @@ class Refresh:
         return config
 
     def run(
-        self, policy: edits.Policy, scrutiny: node.Scrutiny | None, side_patches: Sequence[pathlib.Path] = ()
+        self,
+        policy: nodefile.EditPolicy,
+        scrutiny: node.Scrutiny | None,
+        side_patches: Sequence[pathlib.Path] = (),
     ) -> Refreshed:
         """With no `scrutiny` the render is not even composed, so a broken one can be looked at."""
         workspace, notes = self._workspace, list(self._notes)
@@ -142,11 +145,11 @@ class Refresh:
         return render.Render(self._workspace, file, render.knowledge(self._recorded, values))
 
     def _check_blind(
-        self, file: nodefile.NodeFile, policy: edits.Policy, notes: list[errors.Problem]
+        self, file: nodefile.NodeFile, policy: nodefile.EditPolicy, notes: list[errors.Problem]
     ) -> None:
         hint = "render from the node, or pass its facts with --facts FILE"
         discovered_before = "# -- Discovered" in self._file.body and "# -- Discovered" not in file.body
-        if discovered_before and policy is not edits.Policy.DISCARD:
+        if discovered_before and policy is not nodefile.EditPolicy.DISCARD:
             message = "no facts are recorded, so an offline render would drop the discovered links and disk"
             raise errors.TalmError(message, where=self._file.where, hint=hint)
         missing = "install disk, hostname, name servers and links" + (

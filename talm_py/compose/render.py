@@ -1,6 +1,5 @@
 """Render a node's templates to the generated part of its file."""
 
-import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -105,7 +104,7 @@ class Render:
 
     def located(self, problem: errors.Problem) -> errors.Problem:
         """Point a problem in rendered text at the template line that wrote it."""
-        return dataclasses.replace(problem, where=self.location(problem.where)) if problem.where else problem
+        return problem._replace(where=self.location(problem.where)) if problem.where else problem
 
     def location(self, where: errors.Location) -> errors.Location:
         name = where.file.removesuffix(RENDERED)

@@ -3,7 +3,7 @@
 import functools
 import pathlib
 import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .. import errors
 from ..chart import context, engine
@@ -21,14 +21,13 @@ from ..yamltree import nodes
 from . import manifests
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(NamedTuple):
     """What flags override. `stand_ins` makes up secrets that are not at hand; nothing made so may be sent."""
 
     talos_version: str | None = None
     kubernetes_version: str | None = None
     secrets: pathlib.Path | None = None
-    values: project_values.Flags = field(default_factory=project_values.Flags)
+    values: project_values.Flags = project_values.Flags()
     stand_ins: bool = False
 
 

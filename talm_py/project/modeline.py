@@ -1,9 +1,8 @@
 """The `# talm: key=[...], ...` line that says what a node file is for."""
 
-import dataclasses
 import json
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import errors
 
@@ -13,8 +12,7 @@ _SEPARATOR = re.compile(r"\s*(?:,\s*|\Z)")
 _HINT = 'write it like `# talm: nodes=["192.0.2.4"], endpoints=["192.0.2.4"], templates=["templates/worker.yaml"]`'
 
 
-@dataclass(frozen=True, kw_only=True)
-class Modeline:
+class Modeline(NamedTuple):
     nodes: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
     templates: tuple[str, ...] = ()
@@ -24,7 +22,7 @@ class Modeline:
     def __str__(self) -> str:
         parts = (
             f"{key}={json.dumps(list(items), separators=(',', ':'), ensure_ascii=False)}"
-            for key, items in vars(self).items()
+            for key, items in self._asdict().items()
             if items or key not in ("sets", "values")
         )
         return PREFIX + ", ".join(parts)
@@ -47,5 +45,4 @@ def parse(line: str, where: errors.Location) -> Modeline:
         except (ValueError, RecursionError):
             raise errors.TalmError("the modeline is malformed", where=where, hint=_HINT) from None
         found[key[1]], position = tuple(items), separator.end()
-    known = {field.name for field in dataclasses.fields(Modeline)}
-    return Modeline(**{key: items for key, items in found.items() if key in known})
+    return Modeline(**{key: items for key, items in found.items() if key in Modeline._fields})

@@ -1,6 +1,7 @@
 """A node file: leading comments, the modeline, the generated part and the node's own part."""
 
 import dataclasses
+import enum
 import hashlib
 import re
 from dataclasses import dataclass
@@ -17,6 +18,14 @@ _BOM = "\ufeff"
 
 CHART_LAYER = "chart"
 OWN_LAYER = "own part"
+
+
+class EditPolicy(enum.Enum):
+    """What to do when edits cannot be told from changed inputs."""
+
+    STOP = enum.auto()
+    KEEP = enum.auto()
+    DISCARD = enum.auto()
 
 
 @dataclass(frozen=True, kw_only=True)

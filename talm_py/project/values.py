@@ -2,9 +2,10 @@
 
 import functools
 import pathlib
+import types
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from .. import errors
 from ..chart import context
@@ -13,12 +14,11 @@ from . import files, layout, setflags, values_schema
 from . import vault as vaults
 
 
-@dataclass(frozen=True)
-class Flags:
+class Flags(NamedTuple):
     """`assignments` maps a form such as `--set` to its arguments."""
 
     files: tuple[pathlib.Path, ...] = ()
-    assignments: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    assignments: Mapping[str, Sequence[str]] = types.MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False)

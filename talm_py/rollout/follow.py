@@ -1,6 +1,5 @@
 """Keep the project's record of a node's address true after the address has changed."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,8 +50,7 @@ def _modeline(
     old = file.modeline
     if old is None:
         return []
-    new = dataclasses.replace(
-        old,
+    new = old._replace(
         nodes=tuple(targets.moved(each, moves) for each in old.nodes),
         endpoints=tuple(targets.moved(each, moves) for each in old.endpoints),
     )

@@ -4,7 +4,6 @@ import base64
 import re
 import secrets
 import string
-from dataclasses import dataclass
 from typing import Any
 
 from .. import errors
@@ -19,9 +18,9 @@ _PATHS = ("cluster.id", *_TOKENS, _SECRETBOX, _AESCBC, *_CERTIFICATES, *_KEYS)
 _HINT = "restore the file from a backup; new secrets would not match a cluster that already runs"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Bundle:
-    data: dict[str, Any]
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.data = data
 
     def __repr__(self) -> str:
         return "Bundle(...)"

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
 
 from ... import errors
 from ...yamltree import nodes
@@ -12,11 +11,11 @@ from .. import decode, literals
 _Problems = list[errors.Problem]
 
 
-@dataclass
 class Findings:
-    config: configs.Config
-    errors: _Problems = field(default_factory=list)
-    warnings: _Problems = field(default_factory=list)
+    def __init__(self, config: configs.Config) -> None:
+        self.config = config
+        self.errors: _Problems = []
+        self.warnings: _Problems = []
 
     def document(self, kind: str, name: str = "") -> "Field":
         found = self.config.find(kind, name)
