@@ -123,3 +123,9 @@ def test_an_unknown_kind_needs_a_reboot():
 )
 def test_touches_network(patch, touches):
     assert {impact.touches_network(each) for each in changes("", patch)} == {touches}
+
+
+def test_an_empty_network_section_cannot_cut_the_node_off():
+    empty = "machine: {network: {}}"
+    assert not any(map(impact.touches_network, changes("", empty) + changes(empty, "")))
+    assert all(map(impact.touches_network, changes(empty, "machine: {network: {nameservers: [192.0.2.1]}}")))

@@ -68,6 +68,9 @@ def touches_network(change: diff.Change) -> bool:
     if change.kind == "SysctlConfig" or keys[:2] == ("machine", "sysctls"):
         return any(key.startswith(("net.ipv4.conf.", "net.ipv6.conf.")) for key in _all_keys(change))
     if change.kind == schemas.LEGACY:
+        # The base has an empty section up to v1.12, which means the same as none.
+        if keys == ("machine", "network"):
+            return any(side.data() for side in (change.old, change.new) if side)
         return keys[:2] == ("machine", "network")[: len(keys)]
     return change.kind in tables.NETWORK_KINDS
 
