@@ -152,8 +152,9 @@ def _follow(dialer: connection.Dialer, target: targets.Target) -> access.Saved:
     def save(path: pathlib.Path, data: dict[str, Any]) -> None:
         # A project that keeps only the twin is left so.
         writes = [each for each in workspace.vault.writes(path, writer.dump_data(data)) if each.path.exists()]
-        files.write(writes)
-        saved.written += [project.name_of(each.path) for each in writes]
+        changed = [each for each in writes if files.read(each.path) != each.text]
+        files.write(changed)
+        saved.written += [project.name_of(each.path) for each in changed]
 
     if issued.exists():
         fresh = talosconfig.credentials(access.content(workspace, issued), _ISSUED)

@@ -13,6 +13,7 @@ from tests import judges
 from tests.cli import running
 from tests.sim import support
 
+CATCH_UP = ("rotate-ca", "--dry-run=false", "--talos=false", "--kubernetes=false")
 RECORDER = """import json, os, sys
 json.dump(sys.argv[1:], open(os.environ["RECORD"], "w"))
 sys.exit(int(os.environ.get("CODE", 0)))
@@ -151,8 +152,19 @@ def test_a_rotation_that_stops_keeps_the_new_keys(project, lab, rotator, monkeyp
     assert (result.code, "LS0t" in result.out + result.err) == (1, False)
     assert "key: LS0t" in project.read("rotate-ca.output.talm-tmp")
     monkeypatch.delenv("STOP")
-    project.ok("rotate-ca", "--dry-run=false", "--talos=false", "--kubernetes=false")
+    project.ok(*CATCH_UP)
     assert "rotate-ca.output.talm-tmp" not in project.files()
+
+
+def test_catching_up_writes_only_what_is_behind(project, lab, rotator):
+    running.add(project, lab)
+    before = project.files()
+    assert "Updated" not in project.ok(*CATCH_UP).err
+    assert project.files() == before
+    project.ok("rotate-ca", "--dry-run=false")
+    project.write("secrets.encrypted.yaml", before["secrets.encrypted.yaml"].decode())
+    said = project.ok(*CATCH_UP).err.splitlines()
+    assert [line for line in said if line.startswith("Updated")] == ["Updated: secrets.encrypted.yaml"]
 
 
 def test_rotate_ca_is_refused_if_the_project_could_not_follow(project, lab, passed):
