@@ -110,7 +110,9 @@ def _show(session: state.Session, report: "proof.Report", root: pathlib.Path, *,
     blind = [node for node in report.nodes if not node.has_facts]
     if any(node.has_address for node in blind):
         named = "nodes/" if all(node.has_address for node in report.nodes) else "FILE"
-        console.say(f"No facts are recorded yet. Record them with: talm-py template -f {named} -I")
+        record = state.typed_in(root, f"talm-py template -f {named} -I")
+        console.say(f"No facts are recorded yet. Record them with: {record}")
     for node in (node for node in blind if not node.has_address):
-        console.say(f"Record its address and facts with: talm-py template -f {node.file} -I --nodes ADDRESS")
-    console.say("Next: talm-py diff")
+        record = state.typed_in(root, f"talm-py template -f {node.file} -I --nodes ADDRESS")
+        console.say(f"Record its address and facts with: {record}")
+    console.say(f"Next: {state.typed_in(root, 'talm-py diff')}")

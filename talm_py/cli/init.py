@@ -71,7 +71,8 @@ def command(
     if "talm.key" in result.written:
         session.console.say("Back up talm.key: git ignores it, and nothing else opens the encrypted secrets.")
     session.console.warn(result.notes)
-    session.console.say("Next: talm-py discover --nodes ADDRESS -i -t templates/controlplane.yaml")
+    discover = "talm-py discover --nodes ADDRESS -i -t templates/controlplane.yaml"
+    session.console.say(f"Next: {state.typed_in(root, discover)}")
 
 
 def _maintain(

@@ -1,6 +1,7 @@
 """One run of the program: its shared flags, and what is opened from them."""
 
 import pathlib
+import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,11 @@ if TYPE_CHECKING:  # slow to import, and `--help` needs none of them
 
 FAILED = 1
 DIFFERENT = 3
+
+
+def typed_in(root: pathlib.Path, command: str) -> str:
+    """A command for a new project, as it must be typed from where the user stands."""
+    return command if root.samefile(".") else f"cd {shlex.quote(str(root))} && {command}"
 
 
 class Session:

@@ -11,6 +11,11 @@ SECRET_FILES = ("secrets.yaml", "secrets.encrypted.yaml", "talosconfig", "talosc
 RENDER = ("template", "-t", harness.CONTROLPLANE, "--offline")
 
 
+@pytest.mark.parametrize(("flags", "start"), [([], ""), (["--root", "my lab"], "cd 'my lab' && ")])
+def test_the_next_step_works_from_where_the_user_stands(tmp_path, flags, start):
+    assert f"Next: {start}talm-py discover " in harness.Project(tmp_path).ok(*INIT, *flags).err
+
+
 def test_pins_endpoints_and_names(tmp_path):
     project = harness.Project(tmp_path)
     project.ok(
