@@ -120,6 +120,15 @@ def test_ctrl_c_ends_quietly(node):
     assert (code, error.strip(), node.files()) == (130, "", before)
 
 
+def test_composing_offline_imports_nothing_that_dials(project):
+    project.add_node("cp1")
+    traced = [sys.executable, "-X", "importtime", *PROGRAM[1:]]
+    process = start(project, ["template", "-f", FILE, "--offline", "--full"], program=traced)
+    imported = {line.rpartition("|")[2].strip() for line in process.communicate()[1].splitlines()}
+    assert (process.returncode, "jinja2" in imported) == (0, True)
+    assert not imported & {"asyncio", "grpclib", "subprocess", "talm_py.api", "talm_py.compose.refresh"}
+
+
 @pytest.mark.parametrize("completing", [False, True])
 def test_help_and_completion_import_nothing_slow(completing):
     asked = (
