@@ -43,6 +43,10 @@ class TalmError(Exception):
         return "\n".join(map(str, self.problems))
 
 
+class ForbiddenPathError(TalmError):
+    """A path that may not be read. Its place is where the path was named."""
+
+
 class ProblemsError(TalmError):
     """Several findings, reported at once."""
 

@@ -14,6 +14,18 @@ TEMPLATE_SECONDS = 10
 SET_INDEX = 65536
 
 
-def exceeded(what: str, limit: int, unit: str, where: errors.Location | None = None) -> errors.TalmError:
+def exceeded(
+    what: str, limit: int, unit: str, where: errors.Location | None = None, *, hint: str
+) -> errors.TalmError:
     amount = f"{limit // MIB} MiB" if unit == "bytes" else f"{limit} {unit}"
-    return errors.TalmError(f"{what} is over the limit of {amount}", where=where)
+    return errors.TalmError(f"{what} is over the limit of {amount}", where=where, hint=hint)
+
+
+def too_long(what: str, where: errors.Location) -> errors.TalmError:
+    hint = "check that it is the file you meant; a large manifest can be named by URL instead"
+    return exceeded(what, FILE_BYTES, "bytes", where, hint=hint)
+
+
+def too_deep(where: errors.Location) -> errors.TalmError:
+    hint = "no Talos config is this deep: check what wrote it"
+    return exceeded("the nesting", NESTING, "levels", where, hint=hint)

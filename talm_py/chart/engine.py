@@ -34,9 +34,13 @@ class InterruptError(Exception):
     """Passes through a render untouched, for the caller to handle."""
 
 
+def _runaway(what: str, limit: int, unit: str) -> filters.RefusalError:
+    hint = "look for a loop or a repetition that runs far longer than meant"
+    return filters.RefusalError(str(limits.exceeded(what, limit, unit, hint=hint)), hint)
+
+
 def _too_large() -> filters.RefusalError:
-    error = limits.exceeded("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
-    return filters.RefusalError(str(error))
+    return _runaway("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -85,7 +89,7 @@ class _Environment(sandbox.ImmutableSandboxedEnvironment):
 
     def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if time.process_time() > self.deadline:
-            filters.fail(str(limits.exceeded("the time to render", limits.TEMPLATE_SECONDS, "seconds")))
+            raise _runaway("the time to render", limits.TEMPLATE_SECONDS, "seconds")
         return super().call(context, function, *args, **kwargs)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
@@ -223,6 +227,8 @@ def _located(error: Exception, name: str) -> errors.TalmError:
         if "__jinja_exception__" in frame.f_globals
     ]
     where = places[-1] if places else errors.Location(name)
+    if isinstance(error, errors.ForbiddenPathError) and places and not error.problems[0].where:
+        return errors.ProblemsError([error.problems[0]._replace(where=where)])
     if isinstance(error, errors.TalmError):
         return error
     if isinstance(error, jinja2.TemplateNotFound):

@@ -8,7 +8,7 @@ from ..chart import context
 from ..discovery import facts as node_facts
 from ..discovery import inventory
 from ..discovery import node as template_node
-from ..project import nodefile
+from ..project import files, nodefile
 from ..project import values as project_values
 from ..talos import contract as contracts
 from ..talos import installer as installers
@@ -115,6 +115,9 @@ class Render:
     @functools.cached_property
     def documents(self) -> list[nodes.Node]:
         """The chart's output, secrets included."""
+        modeline = None if self.file.file.startswith("(") else self.file.where
+        for name in self.templates:
+            files.inside(self.workspace.project.root, name, modeline)
         roots = [root for name in self.templates for root in self.template(name, nodefile.CHART_LAYER)]
         return [_without_blanks(root, self.workspace.schema.root(masking.kind_of(root))) for root in roots]
 

@@ -135,7 +135,7 @@ class Workspace:
         path = files.inside(self.project.root, name)
         if path in self._unreadable or ".git" in path.relative_to(self.project.root).parts:
             hint = "pass a secret as an encrypted value, which is kept out of node files"
-            raise errors.TalmError(f"templates cannot read `{name}`", hint=hint)
+            raise errors.ForbiddenPathError(f"templates cannot read `{name}`", hint=hint)
         return files.read(path, name) if path.is_file() else None
 
     @functools.cached_property

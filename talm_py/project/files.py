@@ -41,7 +41,7 @@ def read(path: pathlib.Path, name: str | None = None, *, verbatim: bool = False)
         hint = "save it as UTF-8; `>` in Windows PowerShell writes UTF-16"
         raise errors.TalmError("the file is not UTF-8 text", where=where, hint=hint) from None
     if len(text) > limits.FILE_BYTES:
-        raise limits.exceeded("the file", limits.FILE_BYTES, "bytes", where)
+        raise limits.too_long("the file", where)
     return text
 
 
@@ -49,7 +49,7 @@ def inside(root: pathlib.Path, relative: str, where: errors.Location | None = No
     """A path that a project file names. It may not lead out of the project, not through a link either."""
     path = None if "\0" in relative else pathlib.Path(os.path.realpath(root / relative))
     if path is None or not path.is_relative_to(root):
-        raise errors.TalmError(
+        raise errors.ForbiddenPathError(
             f"`{relative}` is outside the project", where=where, hint="copy the file into it"
         )
     return path

@@ -64,9 +64,10 @@ def _path(text: str, position: int, where: errors.Location) -> tuple[nodes.Path,
         path += [_unescaped(step[1]), *map(int, re.findall(r"\d+", step[2]))]
         position = step.end()
         if any(isinstance(part, int) and part > limits.SET_INDEX for part in path):
-            raise limits.exceeded("a list index", limits.SET_INDEX, "items", where)
+            hint = "an index is a place in the list, counted from 0"
+            raise limits.exceeded("a list index", limits.SET_INDEX, "items", where, hint=hint)
         if len(path) > limits.NESTING:
-            raise limits.exceeded("the nesting", limits.NESTING, "levels", where)
+            raise limits.too_deep(where)
         if step[3] == "=":
             return tuple(path), position
     hint = (
@@ -94,7 +95,7 @@ def _json(text: str, position: int, where: errors.Location) -> tuple[object, int
         hint = """write key='"text"', key='[1,2]' or a whole object"""
         raise errors.TalmError(f"not valid JSON from character {start + 1}", where=where, hint=hint) from None
     if _depth(value, 0) > limits.NESTING:
-        raise limits.exceeded("the nesting", limits.NESTING, "levels", where)
+        raise limits.too_deep(where)
     return value, len(text) - len(text[end:].lstrip())
 
 

@@ -20,7 +20,7 @@ _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 def load(text: str, source: nodes.Source, *, first_line: int = 1, comments: bool = False) -> list[nodes.Node]:
     """Every document of a stream, null ones included."""
     if len(text) > limits.FILE_BYTES:
-        raise limits.exceeded("this YAML text", limits.FILE_BYTES, "bytes", errors.Location(source.file))
+        raise limits.too_long("this YAML text", errors.Location(source.file))
     text = text.removeprefix("\ufeff")
     try:
         return (_CommentedReader if comments else _Reader)(text, source, first_line).documents()
@@ -63,7 +63,7 @@ def _only_document(text: str, source: nodes.Source) -> nodes.Node | None:
 
 def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.TalmError:
     if "nesting depth" in str(error.problem):  # libyaml reads ahead, and can meet a limit of its own first
-        return limits.exceeded("the nesting", limits.NESTING, "levels", errors.Location(file))
+        return limits.too_deep(errors.Location(file))
     # The parser's own rendering quotes the line, which may hold a secret.
     index = (error.problem_mark or error.context_mark).line
     lines = _LINE_BREAK.split(text)
@@ -132,7 +132,7 @@ class _Reader:
             self._deepest = depth
             if depth > limits.NESTING:
                 where = errors.Location(self._source.file, line)
-                raise limits.exceeded("the nesting", limits.NESTING, "levels", where)
+                raise limits.too_deep(where)
 
     def _alias(self, anchor: str, line: int, depth: int) -> nodes.Node:
         if anchor not in self._anchors:
@@ -143,7 +143,10 @@ class _Reader:
         self._size += size
         if self._size > limits.EXPANDED_BYTES:
             where = errors.Location(self._source.file, line)
-            raise limits.exceeded("the expansion of aliases", limits.EXPANDED_BYTES, "bytes", where)
+            hint = "aliases of anchors that hold aliases multiply: use fewer levels of them"
+            raise limits.exceeded(
+                "the expansion of aliases", limits.EXPANDED_BYTES, "bytes", where, hint=hint
+            )
         node = copy.copy(target)
         node.line, node.comments = line, None
         return node

@@ -130,6 +130,7 @@ def test_templates_read_only_the_projects_plain_files(project, path, form):
     project.write("templates/t.yaml", form.format(path))
     error = project.refused("template", "-t", "templates/t.yaml", "--offline", "--debug")
     assert "outside the project" in error or "cannot read" in error
+    assert "error: templates/t.yaml:1: " in error
 
 
 def test_files_several_templates_and_broken_output(project):

@@ -66,6 +66,7 @@ def test_past_a_limit_input_is_refused_within_caps(node, name, text):
     assert code == 1
     assert error.startswith(f"error: {name}")
     assert "over the limit" in error
+    assert "\nhint: " in error
 
 
 def test_a_full_disk_changes_nothing(node):

@@ -125,7 +125,8 @@ def test_a_schema_cannot_fetch_another(project):
 def test_a_modeline_cannot_leave_the_project(project, key):
     project.write("../outside.yaml", "certSANs: [a]\n")
     project.write("nodes/a.yaml", f'# talm: templates=["templates/worker.yaml"], {key}=["../outside.yaml"]\n')
-    assert "outside the project" in project.refused("template", "-f", "nodes/a.yaml", "--offline")
+    error = project.refused("template", "-f", "nodes/a.yaml", "--offline")
+    assert "nodes/a.yaml:1: `../outside.yaml` is outside the project" in error
 
 
 @pytest.mark.parametrize(
