@@ -87,11 +87,11 @@ def ours(root):
     return result
 
 
-def baseline(root):
+def baseline(root, share=slice(None)):
     """Each node file is the patch, with the `auto` that talosctl needs beside a hostname."""
     (root / "patch").mkdir(exist_ok=True)
     total = 0
-    for file in sorted(root.glob("nodes/*.yaml")):
+    for file in sorted(root.glob("nodes/*.yaml"))[share]:
         text = file.read_text()
         (root / "patch" / file.name).write_text(text.replace("\nhostname:", '\nauto: "off"\nhostname:'))
         role = "controlplane" if "type: controlplane" in text else "worker"
@@ -128,6 +128,12 @@ def baseline(root):
     return total
 
 
+def in_turns(root, turns):
+    """Our mean time and the baseline's total. They take turns, so that a slow spell of the machine hits both."""
+    pairs = [(ours(root)[0], baseline(root, slice(turn, None, turns))) for turn in range(turns)]
+    return statistics.mean(mine for mine, _ in pairs), sum(theirs for _, theirs in pairs)
+
+
 def discovery(folder, size, repeats):
     times = []
     with lab.running() as nodes:
@@ -159,13 +165,18 @@ def heavy_imports():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each measurement; the median counts")
+    parser.add_argument(
+        "--repeats",
+        type=int,
+        default=3,
+        help="runs of each measurement; three times as many for 1 and 200 nodes",
+    )
     repeats = parser.parse_args().repeats
     if not shutil.which("talosctl"):
         sys.exit("the baseline needs talosctl on PATH")
     compileall.compile_dir(judges.ROOT / "talm_py", quiet=1)  # as pip does when it installs
     print(
-        f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores; medians of {repeats} runs"
+        f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores; {repeats} repeats"
     )
 
     def row(work, measured, target, met):
@@ -182,10 +193,10 @@ def main():
             "at most 3 times",
             mine <= 3 * theirs,
         )
-        mine, theirs = statistics.median(ours(many)[0] for _ in range(repeats)), baseline(many)
+        mine, theirs = in_turns(many, repeats * 3)
         row(
             "200 nodes",
-            f"{mine:.2f} s, talosctl {theirs:.1f} s (one run): {theirs / mine:.1f} times faster",
+            f"{mine:.2f} s, talosctl {theirs:.1f} s: {theirs / mine:.1f} times faster",
             "at least 10 times",
             theirs >= 10 * mine,
         )
