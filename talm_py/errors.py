@@ -8,6 +8,11 @@ class Location(NamedTuple):
     file: str
     line: int = 0
 
+    @property
+    def is_file(self) -> bool:
+        """What is not a file, such as printed output, is named in brackets."""
+        return not self.file.startswith("(")
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
 
@@ -24,8 +29,8 @@ class Problem(NamedTuple):
 
     def in_file(self, file: str) -> "Problem":
         """Names the node file that a problem with no place of its own belongs to."""
-        placed = self.where is not None and not self.where.file.startswith("(")
-        return self if placed or file.startswith("(") else Problem(self.message, Location(file), self.hint)
+        placed, place = self.where is not None and self.where.is_file, Location(file)
+        return self._replace(where=place) if place.is_file and not placed else self
 
 
 class TalmError(Exception):

@@ -14,11 +14,13 @@ TEMPLATE_SECONDS = 10
 SET_INDEX = 65536
 
 
-def exceeded(
-    what: str, limit: int, unit: str, where: errors.Location | None = None, *, hint: str
-) -> errors.TalmError:
+def over(what: str, limit: int, unit: str) -> str:
     amount = f"{limit // MIB} MiB" if unit == "bytes" else f"{limit} {unit}"
-    return errors.TalmError(f"{what} is over the limit of {amount}", where=where, hint=hint)
+    return f"{what} is over the limit of {amount}"
+
+
+def exceeded(what: str, limit: int, unit: str, where: errors.Location, *, hint: str) -> errors.TalmError:
+    return errors.TalmError(over(what, limit, unit), where=where, hint=hint)
 
 
 def too_long(what: str, where: errors.Location) -> errors.TalmError:

@@ -36,7 +36,7 @@ class InterruptError(Exception):
 
 def _runaway(what: str, limit: int, unit: str) -> filters.RefusalError:
     hint = "look for a loop or a repetition that runs far longer than meant"
-    return filters.RefusalError(str(limits.exceeded(what, limit, unit, hint=hint)), hint)
+    return filters.RefusalError(limits.over(what, limit, unit), hint)
 
 
 def _too_large() -> filters.RefusalError:

@@ -22,8 +22,8 @@ DIFFERENT = 3
 
 
 def typed_in(root: pathlib.Path, command: str) -> str:
-    """A command for a new project, as it must be typed from where the user stands."""
-    return command if root.samefile(".") else f"cd {shlex.quote(str(root))} && {command}"
+    """A command for a new project, to be typed from here, or after an earlier one has changed the folder."""
+    return command if root.samefile(".") else f"cd {shlex.quote(str(root.resolve()))} && {command}"
 
 
 class Session:

@@ -115,7 +115,7 @@ class Render:
     @functools.cached_property
     def documents(self) -> list[nodes.Node]:
         """The chart's output, secrets included."""
-        modeline = None if self.file.file.startswith("(") else self.file.where
+        modeline = self.file.where if self.file.where.is_file else None
         for name in self.templates:
             files.inside(self.workspace.project.root, name, modeline)
         roots = [root for name in self.templates for root in self.template(name, nodefile.CHART_LAYER)]

@@ -67,7 +67,7 @@ def test_a_running_cluster_round_trips_to_an_empty_diff(tmp_path, lab, seed):
     assert f'talosVersion: "{version}"' in project.read("Chart.yaml")
     assert 'kubernetesVersion: "v1.33.2"' in project.read("Chart.yaml")
     assert result.out.count("composes to the node's present config") == 3
-    assert "Next: cd new && talm-py diff" in result.err
+    assert f"Next: cd {project.root.resolve()} && talm-py diff" in result.err
     assert "hunter2" not in support.committed(project) + result.err
     for address, name in by_address(project).items():
         assert support.differences(project, name, running[address]) == []

@@ -11,8 +11,9 @@ SECRET_FILES = ("secrets.yaml", "secrets.encrypted.yaml", "talosconfig", "talosc
 RENDER = ("template", "-t", harness.CONTROLPLANE, "--offline")
 
 
-@pytest.mark.parametrize(("flags", "start"), [([], ""), (["--root", "my lab"], "cd 'my lab' && ")])
+@pytest.mark.parametrize(("flags", "start"), [([], ""), (["--root", "my lab"], "cd '{}/my lab' && ")])
 def test_the_next_step_works_from_where_the_user_stands(tmp_path, flags, start):
+    start = start.format(tmp_path.resolve())
     assert f"Next: {start}talm-py discover " in harness.Project(tmp_path).ok(*INIT, *flags).err
 
 
