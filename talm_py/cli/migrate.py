@@ -61,6 +61,7 @@ def command(
         console.say(
             f"{'would migrate' if dry_run else 'migrated'} to {plan.contract}: {', '.join(plan.changed)}"
         )
+    if plan.changed and not dry_run:
         console.say(
             "Next: `talm-py diff`. If it shows a network change and a due reboot, apply with --mode reboot."
         )
