@@ -187,7 +187,7 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
             if system.text(key)
         },
         hostname=only(node_facts.HOSTNAME).text("hostname"),
-        nameservers=tuple(map(str, servers)),
+        nameservers=tuple(map(_as_talos_spells, servers)),
         search_domains=tuple(map(str, resolvers.of("searchDomains", list))),
         links=_links(facts, cluster_subnets),
         # Loop, DRBD and iSCSI devices come and go with pods.
@@ -197,6 +197,14 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
         system_disk=installed,
         running=node_facts.config_text(running) if running else "",
     )
+
+
+def _as_talos_spells(address: object) -> str:
+    """What is no address stays as it is, for validation to report."""
+    try:
+        return literals.spell_address(literals.address(str(address)))
+    except ValueError:
+        return str(address)
 
 
 def _disk(spec: _Spec) -> Disk:
@@ -216,6 +224,8 @@ def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network])
         if kind != "nic" and kind not in _VIRTUAL_KINDS:
             continue
         settings = dict(spec.of({"bond": "bondMaster", "bridge": "bridgeMaster"}.get(kind, kind), dict))
+        if isinstance(targets := settings.get("nsIp6Targets"), list):
+            settings["nsIp6Targets"] = list(map(_as_talos_spells, targets))
         links[spec.id] = Link(
             name=spec.id,
             kind=kind,

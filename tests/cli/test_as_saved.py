@@ -1,6 +1,11 @@
 """Files as people save them give the clean result, or a message that names the cause."""
 
+import re
+
 import pytest
+
+from tests import harness
+from tests.discovery.made_up import Node
 
 FILE = "nodes/cp1.yaml"
 FILES = ["Chart.yaml", "values.yaml", FILE, "patches/cluster/a.yaml", "facts/cp1.yaml", "secrets.yaml"]
@@ -30,6 +35,18 @@ def test_harmless_forms_change_nothing(node, variant):
     assert node.ok("template", "-f", FILE, "--full") == sent
     assert "carried" not in node.ok("template", "-f", FILE, "-I", "--offline").err
     assert node.ok("template", "-f", FILE, "--full") == sent
+
+
+@pytest.mark.parametrize("version", harness.SHAPES)
+def test_upper_case_ipv6_in_facts(new_project, version):
+    project = new_project(version)
+    clean = harness.fixture("dual-stack").read_text()
+    project.write("clean.yaml", clean)
+    project.write("upper.yaml", re.sub("2001:db8[0-9a-f:]*", lambda found: found[0].upper(), clean))
+    render = ("template", "-t", harness.CONTROLPLANE, "--facts")
+    wanted = project.ok(*render, "clean.yaml").out
+    assert "2001:db8::53" in wanted
+    assert project.ok(*render, "upper.yaml").out == wanted
 
 
 def test_templates_saved_on_windows(node):
@@ -99,3 +116,11 @@ def test_whole_configs_never_land_among_committed_files(node):
 def test_two_files_cannot_share_a_name(node):
     node.write("nodes/rack2/cp1.yml", node.read(FILE))
     assert "share the name `cp1`" in node.refused("template", "-f", FILE, "--full")
+
+
+def test_upper_case_ipv6_in_a_bonds_targets(project):
+    node = Node().link("eth0", master="bond0")
+    node.link("bond0", "bond", bondMaster={"mode": "active-backup", "nsIp6Targets": ["2001:DB8::1"]})
+    project.write("bond.yaml", node.address("bond0", "192.0.2.4/24").route("bond0", "192.0.2.1").text())
+    rendered = project.ok("template", "-t", harness.CONTROLPLANE, "--facts", "bond.yaml").out
+    assert harness.documents(rendered)["BondConfig/bond0"]["nsIp6Targets"] == ["2001:db8::1"]
