@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.sim import faults, lab
 from tests import harness, judges
 from tests.discovery.made_up import Node

@@ -39,7 +39,7 @@ def run(*arguments, cwd="."):
 
 
 def fixture(name):
-    return judges.shared(f"data/nodes/{name}.yaml")
+    return judges.data(f"nodes/{name}.yaml")
 
 
 def documents(text):

@@ -19,7 +19,13 @@ def _missing(reason):
     pytest.skip(reason, allow_module_level=True)
 
 
+def data(relative):
+    """One of the project's own fixtures or recorded verdicts."""
+    return ROOT / "tests/data" / relative
+
+
 def shared(relative):
+    """One of other people's files, which stay outside the repository."""
     path = SHARED / relative
     if not path.exists():
         _missing(f"reference data not found: ../shared/{relative}")

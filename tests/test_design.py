@@ -53,7 +53,6 @@ def test_imports_point_downward():
 def test_only_the_cli_talks_to_the_user():
     assert {own for _, own, other in edges() if other in ("outside click", "outside rich")} <= {
         "cli",
-        "maintain",
     }
 
 

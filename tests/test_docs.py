@@ -6,11 +6,11 @@ import shlex
 import subprocess
 import sys
 
-from talm_py.discovery import facts
-from talm_py.maintain import reference
+from talm_py.machine import facts
 from talm_py.project import chartfile
 from tests import harness, judges
 from tests.discovery.made_up import Node
+from tools import reference
 
 PAGES = [judges.ROOT / "README.md", *sorted((judges.ROOT / "docs").glob("*.md"))]
 
@@ -46,9 +46,7 @@ def test_the_tutorial_runs(tmp_path, lab):
 
 
 def test_the_reference_is_current():
-    assert (judges.ROOT / reference.PAGE).read_text() == reference.page(), (
-        "run python -m talm_py.maintain.reference"
-    )
+    assert (judges.ROOT / reference.PAGE).read_text() == reference.page(), "run python -m tools.reference"
 
 
 def test_the_example_chart_has_every_key():

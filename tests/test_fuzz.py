@@ -10,8 +10,9 @@ import pytest
 
 from talm_py import errors
 from talm_py.actions import patch
-from talm_py.discovery import facts, inventory, record, settle
+from talm_py.discovery import inventory, record, settle
 from talm_py.discovery import node as template_node
+from talm_py.machine import facts
 from talm_py.project import chartfile, nodefile, setflags
 from talm_py.talos import config, contract, lint, schema, validation
 from talm_py.yamltree import nodes

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from .. import errors
 from ..api import client, failures, model
 from ..api import target as targets
+from ..fleet import follow, health, quorum, sequence, watch
+from ..fleet import guard as guards
 from ..project import files
-from ..rollout import follow, health, quorum, sequence, watch
-from ..rollout import guard as guards
 from . import apply_plan, connection, lifecycle
 
 _Mode, _Result = model.Mode, sequence.Result

@@ -10,11 +10,11 @@ from .. import errors
 from ..api import client, failures, model
 from ..api import target as targets
 from ..compose import node as composition
-from ..discovery import facts
+from ..fleet import follow, sequence
 from ..gates import before_apply, disks, lockout
 from ..gates import model as gates
+from ..machine import facts
 from ..project import nodefile
-from ..rollout import follow, sequence
 from ..secrets import fields
 from ..talos import config as configs
 from ..talos import diff, impact

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from .. import errors
 from ..api import client, failures
 from ..compose import node as composition
+from ..fleet import health, watch
 from ..gates import model as gates
 from ..project import nodefile
-from ..rollout import health, watch
 from . import connection, lifecycle
 
 

@@ -6,9 +6,9 @@ import re
 from .. import errors
 from ..api import client
 from ..api import target as targets
-from ..discovery import facts as node_facts
 from ..discovery import inventory
 from ..discovery import node as template_node
+from ..machine import facts as node_facts
 from ..project import modeline as modelines
 from ..project import nodefile
 from . import connection, live, template, template_live

@@ -12,7 +12,7 @@ from ..api import client, model
 from ..compose import listing
 from ..compose import node as composition
 from ..compose import workspace as workspaces
-from ..discovery import facts
+from ..machine import facts
 from ..project import nodefile
 from ..secrets import fields, redaction
 from ..talos import schema

@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeVar
 from .. import errors
 from ..api import client
 from ..api import target as targets
-from ..discovery import facts, inventory
+from ..discovery import inventory
+from ..fleet import health, sequence
 from ..gates import identity
 from ..gates import model as gates
+from ..machine import facts
 from ..project import nodefile
-from ..rollout import health, sequence
 from ..secrets import fields
 from ..talos import config as configs
 from . import connection, live

@@ -7,7 +7,7 @@ from typing import TypeVar
 from .. import errors
 from ..api import client, failures
 from ..chart import context
-from ..discovery import facts
+from ..machine import facts
 
 _T = TypeVar("_T")
 _ALWAYS = (facts.LINKS, facts.ADDRESSES, facts.ROUTES, facts.RESOLVERS, facts.HOSTNAME)

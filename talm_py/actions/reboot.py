@@ -5,8 +5,8 @@ import functools
 from collections.abc import Sequence
 
 from ..api import client
-from ..rollout import guard as guards
-from ..rollout import quorum, sequence
+from ..fleet import guard as guards
+from ..fleet import quorum, sequence
 from . import lifecycle
 
 

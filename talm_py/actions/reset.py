@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from .. import errors
 from ..api import client, failures
+from ..fleet import guard as guards
+from ..fleet import health, quorum, sequence, watch
 from ..gates import disks
-from ..rollout import guard as guards
-from ..rollout import health, quorum, sequence, watch
 from . import connection, lifecycle
 
 # The install and META survive, and the node is in maintenance mode at its next boot.

@@ -4,7 +4,7 @@ import contextlib
 import pathlib
 
 from .. import errors
-from ..discovery import facts
+from ..machine import facts
 from ..project import files, layout, vault
 from ..secrets import redaction
 from ..talos import bundle as bundles

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
 from ..compose import node
-from ..discovery import facts as node_facts
+from ..machine import facts as node_facts
 from ..project import files, nodefile
 from ..project import modeline as modelines
 from ..talos import lint

@@ -11,10 +11,10 @@ from .. import errors
 from ..api import client, failures
 from ..compose import images
 from ..compose import node as composition
+from ..fleet import guard as guards
+from ..fleet import health, quorum, sequence, watch
 from ..gates import model as gates
 from ..gates import versions
-from ..rollout import guard as guards
-from ..rollout import health, quorum, sequence, watch
 from ..talos import compatibility, contract, installer
 from . import connection, lifecycle
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .. import errors
-from ..compose import fleet, node
+from ..compose import across_nodes, node
 from ..compose import workspace as workspaces
 from ..project import files, nodefile
 from ..secrets import fields, redaction
@@ -50,7 +50,7 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
         if composed := _compose(workspace, file, report):
             report.warnings += (warning.in_file(file.file) for warning in composed.notes + composed.warnings)
             claims[file.file] = lint.summarise(composed.config)
-    report.warnings += fleet.warnings(workspace, selected, claims)
+    report.warnings += across_nodes.warnings(workspace, selected, claims)
     report.notes += workspace.stand_in_notes()
     report.failures, report.warnings = (
         list(dict.fromkeys(report.failures)),

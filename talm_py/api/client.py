@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from google.protobuf import message as protobuf
 
-from ..discovery import facts
+from ..machine import facts
 from ..yamltree import reader
 from . import failures, model, transport, wire
 from . import target as targets

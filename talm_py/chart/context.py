@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .. import errors
-from ..discovery import facts as node_facts
+from ..machine import facts as node_facts
 from ..yamltree import nodes
 from . import engine
 

@@ -8,7 +8,7 @@ import click
 from . import options, state
 
 if TYPE_CHECKING:
-    from ..adoption import proof
+    from ..actions.importing import proof
 
 
 @click.command("import")
@@ -61,11 +61,11 @@ def command(
         raise click.UsageError("--talm excludes --config, --nodes and --name")
     if not (talm or configs or addresses):
         raise click.UsageError("say what to import: --nodes A,B,C, --config FILE... or --talm DIR")
-    from ..actions import adopt, connection
-    from ..adoption import sources
+    from ..actions import connection
+    from ..actions.importing import run, sources
 
     configs += more_configs
-    chosen = adopt.Options(
+    chosen = run.Options(
         root=flags.get("root", pathlib.Path()),
         may_nest="root" in flags,
         preset=preset,
@@ -74,19 +74,17 @@ def command(
         kubernetes_version=kubernetes_version,
         inputs=(*configs, *filter(None, [flags.get("talosconfig")])),
     )
-    adopt.check(chosen)
+    run.check(chosen)
     if talm:
-        report = adopt.from_talm(chosen, talm, session.redactor)
+        report = run.from_talm(chosen, talm, session.redactor)
     elif configs:
-        report = adopt.from_configs(
-            chosen, sources.from_files(configs, addresses, endpoints), session.redactor
-        )
+        report = run.from_configs(chosen, sources.from_files(configs, addresses, endpoints), session.redactor)
     else:
-        from ..actions import adopt_live
+        from ..actions.importing import live_nodes
 
         names = ("nodes", "endpoints", "skip_verify", "talosconfig", "context")
         dialling = connection.Options(**{key: flags[key] for key in names if key in flags})
-        report = adopt.from_configs(chosen, adopt_live.read(dialling, session.redactor), session.redactor)
+        report = run.from_configs(chosen, live_nodes.read(dialling, session.redactor), session.redactor)
     _show(session, report, chosen.root, from_talm=talm is not None)
 
 

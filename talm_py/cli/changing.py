@@ -10,9 +10,9 @@ from .. import errors
 from . import state
 
 if TYPE_CHECKING:
+    from ..fleet import guard as guards
+    from ..fleet import sequence
     from ..gates import model as gates
-    from ..rollout import guard as guards
-    from ..rollout import sequence
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _SKIPS = {
@@ -108,7 +108,7 @@ def skipped(session: state.Session) -> frozenset["gates.Gate"]:
 
 
 def guard(session: state.Session, wait: float, settle: float) -> "guards.Guard":
-    from ..rollout import guard, watch
+    from ..fleet import guard, watch
 
     timing = watch.Timing(wait=wait, settle=settle)
     return guard.Guard(timing=timing, skipped=skipped(session), progress=session.console.say)
@@ -148,7 +148,7 @@ def ask(session: state.Session, question: str) -> None:
 
 def run(session: state.Session, rows: Sequence["sequence.Row"], work: Callable[[], None]) -> int:
     """Do the work, and then say what happened to each node, even after Ctrl-C."""
-    from ..rollout import sequence
+    from ..fleet import sequence
 
     try:
         work()

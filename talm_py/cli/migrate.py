@@ -40,13 +40,13 @@ def command(
     if config:
         _file(session, config, version, accept_changes)
         return
-    from ..actions import migrate
+    from ..actions.migrate import whole_project
 
     console = session.console
-    chosen = migrate.Options(
+    chosen = whole_project.Options(
         version=version, kubernetes_version=kubernetes_version, accept=accept_changes, dry_run=dry_run
     )
-    plan = migrate.run(session.project().root, chosen, session.redactor)
+    plan = whole_project.run(session.project().root, chosen, session.redactor)
     console.warn(plan.notes, "note")
     if dry_run:
         console.diff(plan.diff)
@@ -68,13 +68,13 @@ def command(
 
 
 def _file(session: state.Session, path: pathlib.Path, version: str, accept: bool) -> None:
-    from ..actions import migrate_file
+    from ..actions.migrate import single_file
     from ..project import files
     from ..talos import schema
 
-    release = schema.Schema(migrate_file.target(version))
+    release = schema.Schema(single_file.target(version))
     name, text = ("stdin", sys.stdin.read()) if str(path) == "-" else (str(path), files.read(path, str(path)))
-    result = migrate_file.run(text, name, release, session.redactor, accept=accept)
+    result = single_file.run(text, name, release, session.redactor, accept=accept)
     session.console.warn(result.notes, "note")
     for difference in result.differences or ():
         session.console.say(f"differs: {difference.shown(session.redactor)}")

@@ -71,7 +71,7 @@ def command(
     if (in_place or output_dir) and not files:
         raise click.UsageError("-I and --output-dir need node files: pass -f")
     from ..actions import selection, template, template_notes
-    from ..compose import fleet
+    from ..compose import across_nodes
     from ..project import files as project_files
     from ..project import nodefile
 
@@ -118,7 +118,7 @@ def command(
     session.console.warn(workspace.stand_in_notes())
     if files:
         claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
-        session.console.warn(fleet.warnings(workspace, chosen.files, claims))
+        session.console.warn(across_nodes.warnings(workspace, chosen.files, claims))
     code = _report(session, outcomes)
     changed = [outcome.file for outcome in outcomes if outcome.changed]
     if check:

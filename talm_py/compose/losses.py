@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from .. import errors
-from ..discovery import facts as node_facts
-from ..discovery import inventory, leftovers
+from ..discovery import inventory, unwritten
+from ..machine import facts as node_facts
 from ..talos import config as configs
 from ..talos import literals, network
 
@@ -12,7 +12,7 @@ from ..talos import literals, network
 def undescribed(
     seen: node_facts.Facts, cluster_subnets: Sequence[literals.Network], config: configs.Config
 ) -> list[errors.Problem]:
-    found = leftovers.find(
+    found = unwritten.find(
         seen, inventory.read(seen, cluster_subnets), cluster_subnets, network.declared(config)
     )
     hint = "if the node needs it, state it in the node's own part"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from .. import errors
 from ..chart import context
-from ..discovery import facts as node_facts
 from ..discovery import inventory, record, settle
 from ..discovery import node as template_node
+from ..machine import facts as node_facts
 from ..project import modeline as modelines
 from ..project import nodefile
 from ..secrets import fields, references

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from .. import errors
 from ..chart import context
-from ..discovery import facts as node_facts
 from ..discovery import inventory
 from ..discovery import node as template_node
+from ..machine import facts as node_facts
 from ..project import files, nodefile
 from ..project import values as project_values
 from ..talos import contract as contracts

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .. import errors
+from ..machine import facts as node_facts
 from ..talos import literals
-from . import facts as node_facts
 
 DEFAULT_METRIC = 1024
 _LOCAL_SCOPES = ("", "host", "link", "nowhere")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import facts, inventory
+from ..machine import facts
+from . import inventory
 
 _SETTINGS_KEY = {"bond": "bondMaster", "bridge": "bridgeMaster", "vlan": "vlan"}
 _Row = tuple[facts.Kind, str, Any]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from .. import errors
-from ..discovery import disks, facts, inventory, selectors
+from ..discovery import disks, inventory, selectors
+from ..machine import facts
 from ..project import nodefile
 from ..talos import config as configs
 from . import model

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from .. import errors
-from ..discovery import facts
 from ..discovery.forecast import links as linking
 from ..discovery.forecast import selectors
+from ..machine import facts
 from ..talos import network
 from . import lockout, model
 

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from .. import errors
-from ..discovery import facts
 from ..discovery.forecast import links as linking
 from ..discovery.forecast import netstate
+from ..machine import facts
 from ..talos import literals, network
 from . import model
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from .. import errors
 from ..compose import node as composition
-from ..discovery import facts, inventory
+from ..discovery import inventory
+from ..machine import facts
 from ..talos import config as configs
 from ..talos import contract
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 
 from .. import errors
-from ..discovery import facts as node_facts
+from ..machine import facts as node_facts
 from ..secrets import age, fields
 from ..talos import schema
 from ..yamltree import nodes, reader, writer

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import errors
-from ..discovery import facts
 from ..discovery.forecast import selectors
+from ..machine import facts
 from ..talos import compatibility, schema, validation
 from ..talos import config as configs
 from . import release as releases

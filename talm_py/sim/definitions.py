@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..api import wire
-from ..discovery import facts
+from ..machine import facts
 
 DEFINITIONS = facts.Kind(wire.DEFINITIONS, "meta")
 MACHINE_TYPE = facts.Kind("MachineTypes.config.talos.dev", "config")

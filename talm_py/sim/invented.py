@@ -3,7 +3,7 @@
 import ipaddress
 from typing import Any
 
-from ..discovery import facts
+from ..machine import facts
 
 
 class Machine:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ..discovery import facts
+from ..machine import facts
 from ..talos import bundle as bundles
 from ..talos import contract
 from . import admission, faults, refusals, resources, server

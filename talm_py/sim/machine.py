@@ -5,8 +5,8 @@ import uuid
 from collections.abc import Callable, Iterator
 
 from .. import errors
-from ..discovery import facts
 from ..discovery.forecast import netstate, selectors
+from ..machine import facts
 from . import admission, faults
 from . import release as releases
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..api import wire
-from ..discovery import facts
+from ..machine import facts
 from ..yamltree import writer
 from . import cluster as clusters
 from . import definitions, refusals

@@ -8,7 +8,7 @@ import pytest
 
 from talm_py import errors
 from talm_py.api import client, failures, target, tls, wire
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.sim import lab as labs
 from talm_py.talos import pki
 from tests.sim import support

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from talm_py.actions import get
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.sim import definitions
 from talm_py.sim import lab as labs
 from talm_py.yamltree import reader

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import strategies as st
 
 from talm_py.compose import images, node, workspace
-from talm_py.discovery import disks, facts, inventory, selectors
+from talm_py.discovery import disks, inventory, selectors
+from talm_py.machine import facts
 from talm_py.project import layout
 from talm_py.secrets import redaction
 from talm_py.talos import cel, contract

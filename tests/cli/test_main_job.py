@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from tests import harness, judges
 
 

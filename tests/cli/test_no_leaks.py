@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from talm_py.cli import main
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.yamltree import nodes, reader
 from tests import harness, judges
 from tests.discovery.made_up import Node

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.yamltree import reader
 from tests import judges
 from tests.cli import running

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from talm_py.api import client, talosconfig, target
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.yamltree import reader
 from tests import harness
 from tests.discovery.made_up import Node

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from talm_py.discovery import facts
+from talm_py.machine import facts
 
 FILE = "nodes/cp1.yaml"
 

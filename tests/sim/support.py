@@ -4,7 +4,7 @@ import asyncio
 import functools
 
 from talm_py.api import client, talosconfig, target
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.talos import base, bundle, contract, schema
 from talm_py.yamltree import reader, writer
 from tests import judges
@@ -26,7 +26,7 @@ def credentials(cluster="lab"):
 
 @functools.cache
 def fixture(name):
-    path = judges.shared(f"data/nodes/{name}.yaml")
+    path = judges.data(f"nodes/{name}.yaml")
     return facts.parse(path.read_text(), path.name)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from talm_py import errors
 from talm_py.api import failures, model
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from talm_py.sim import lab as labs
 from talm_py.sim import listener
 from tests.sim import support

@@ -1,7 +1,7 @@
 import pytest
 
 from talm_py.api import failures
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from tests.sim import support
 
 FIXTURES = [

@@ -11,7 +11,7 @@ import pytest
 from ruamel import yaml
 
 from talm_py.api import talosconfig
-from talm_py.discovery import facts
+from talm_py.machine import facts
 from tests import judges
 from tests.sim import support
 
@@ -110,7 +110,7 @@ def start(*args, **options):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_the_command_serves_a_worker_from_the_project_around_it(talosctl, tmp_path, stop):
-    file = judges.shared("data/nodes/single-nic.yaml")
+    file = judges.data("nodes/single-nic.yaml")
     with start(
         "--facts", file, "--listen", "127.0.0.1:0", "--talos-version", "v1.11.2", cwd=tmp_path
     ) as process:

@@ -216,9 +216,7 @@ def test_the_default_renders_give_no_warning(path):
     assert lint.check(patch.apply(base, steps, restating=True), known_links=["eth0"]) == []
 
 
-@pytest.mark.parametrize(
-    "path", sorted(judges.shared("data/nodes").glob("*.expect.yaml")), ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("path", sorted(judges.data("nodes").glob("*.expect.yaml")), ids=lambda p: p.stem)
 def test_the_networks_of_the_sample_nodes_give_no_warning(path):
     documents = reader.load_map(path.read_text(), path.name).maps("documents")
     facts = reader.load(path.with_name(path.name.replace(".expect", "")).read_text(), nodes.Source("facts"))

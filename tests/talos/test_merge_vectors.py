@@ -9,7 +9,7 @@ from talm_py.yamltree import reader
 from tests import judges
 from tests.meaning import meaning
 
-VECTORS = [json.loads(line) for line in judges.shared("data/vectors/merge.jsonl").read_text().splitlines()]
+VECTORS = [json.loads(line) for line in judges.data("vectors/merge.jsonl").read_text().splitlines()]
 V1_12 = schema.Schema(contract.parse("v1.12"))
 
 

@@ -8,7 +8,7 @@ from talm_py.talos import contract, schema, validation
 from tests import judges
 from tests.talos import samples
 
-VECTORS = [json.loads(line) for line in judges.shared("data/vectors/validate.jsonl").read_text().splitlines()]
+VECTORS = [json.loads(line) for line in judges.data("vectors/validate.jsonl").read_text().splitlines()]
 V1_12 = schema.Schema(contract.parse("v1.12"))
 
 

@@ -104,7 +104,7 @@ def test_a_minimal_document_is_valid(kind):
 
 
 def rejected_pairs():
-    header, *lines = judges.shared("data/superseded.tsv").read_text().splitlines()
+    header, *lines = judges.data("superseded.tsv").read_text().splitlines()
     rows = [dict(zip(header.split("\t"), line.split("\t"), strict=True)) for line in lines]
     return [row for row in rows if row["together"] == "reject"]
 

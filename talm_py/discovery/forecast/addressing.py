@@ -8,8 +8,8 @@ import contextlib
 import ipaddress
 from collections.abc import Collection
 
+from ...machine import facts
 from ...talos import literals, network
-from .. import facts
 from . import links as linking
 
 Spec = linking.Spec

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ...machine import facts
 from ...talos import config as configs
 from ...talos import literals, network
-from .. import facts
 from . import addressing, links
 
 Spec = links.Spec

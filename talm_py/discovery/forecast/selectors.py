@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...machine import facts
 from ...talos import cel
 from ...talos import config as configs
 from ...yamltree import nodes
-from .. import facts
 from .. import selectors as disk_selectors
 
 Spec = dict[str, Any]

@@ -1,0 +1,90 @@
+"""Finish the node files, and show that the project composes to the configs that were imported."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ... import errors
+from ...compose import listing, node, render
+from ...compose import workspace as workspaces
+from ...project import nodefile
+from ...talos import config as configs
+from ...talos import diff
+from . import discovered
+from . import stage as stages
+
+_NAME_THE_DISK = "set `machine.install.disk` in the node's own part, to the disk that Talos is on"
+
+
+@dataclass(frozen=True)
+class Proved:
+    """`has_facts` is false for a node that nobody has asked yet."""
+
+    file: str
+    has_facts: bool
+    has_address: bool
+
+
+@dataclass(kw_only=True)
+class Report:
+    """`lifted` names the values and patch files that hold what nodes share."""
+
+    preset: str = ""
+    talos_version: str = ""
+    kubernetes_version: str = ""
+    nodes: list[Proved] = field(default_factory=list)
+    lifted: list[str] = field(default_factory=list)
+    secret_count: int = 0
+    secret_file: str = ""
+    notes: list[errors.Problem] = field(default_factory=list)
+
+
+def rendering(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> render.Render:
+    values = workspace.values(file.modeline, file.where)
+    return render.Render(workspace, file, render.knowledge(workspace.facts.load(file.name), values))
+
+
+def composed(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> configs.Config:
+    """The config of a file whose generated part is yet to be written."""
+    return node.stacked(rendering(workspace, file), file).config
+
+
+def listed(changes: Sequence[diff.Change], workspace: workspaces.Workspace) -> str:
+    return "\n".join(f"  {line}" for line in listing.lines(listing.entries(changes, workspace.redactor)))
+
+
+def finish(
+    stage: stages.Stage,
+    files: Sequence[nodefile.NodeFile],
+    wanted: Mapping[str, configs.Config],
+    report: Report,
+) -> None:
+    """`wanted` goes by file. The proof reads the files back, as any later command will."""
+    workspace = stage.workspace()
+    for file in files:
+        stage.write(file.file, file.generated(rendering(workspace, file).text).text())
+    workspace = stage.workspace()
+    report.talos_version, report.kubernetes_version = workspace.talos_version, workspace.kubernetes_version
+    for name, config in wanted.items():
+        file = workspace.node_file(stage.root / name)
+        result = node.from_file(workspace, file, scrutiny=node.Scrutiny.NONE)
+        if changes := diff.changes(config, result.config):
+            raise errors.TalmError(
+                f"the project would change this node's config, so nothing was written:\n{listed(changes, workspace)}",
+                where=errors.Location(name),
+                hint="this is a fault of talm-py; please report it with these lines",
+            )
+        try:
+            node.finished(result.render, result.stack, [], node.Scrutiny.SENDING)
+        except errors.TalmError as error:
+            # Recorded facts would not help: the set takes the discovered disk out again.
+            in_set = file.modeline and discovered.SET in file.modeline.sets
+            report.notes += [
+                errors.Problem(
+                    f"{name} cannot be applied as it is: {each.message}",
+                    each.where,
+                    _NAME_THE_DISK if in_set and "install disk" in each.message else each.hint,
+                )
+                for each in error.problems
+            ]
+        has_address = bool(file.modeline and file.modeline.nodes)
+        report.nodes.append(Proved(name, result.render.known.inventory is not None, has_address))

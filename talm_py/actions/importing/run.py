@@ -1,0 +1,174 @@
+"""`import`: make a project from a cluster's configs or from a talm project. All is written, or nothing."""
+
+import pathlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ... import errors
+from ...api import talosconfig
+from ...project import chartfile, files, layout, nodefile, presets
+from ...secrets import redaction
+from ...talos import bundle as bundles
+from ...talos import contract as contracts
+from ...talos import literals
+from ...yamltree import reader
+from .. import encryption, init
+from . import cluster, proof, recovery, release, sensitive, settings, sources, talm_files, talm_nodes
+from . import stage as stages
+
+_TALOS_PIN = "templateOptions.talosVersion"
+_KUBERNETES_PIN = "templateOptions.kubernetesVersion"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What is None is detected. `inputs` are files with secrets, for git to ignore if they lie in `root`."""
+
+    root: pathlib.Path
+    may_nest: bool = False
+    preset: str | None = None
+    name: str | None = None
+    talos_version: str | None = None
+    kubernetes_version: str | None = None
+    inputs: tuple[pathlib.Path, ...] = ()
+
+
+def check(options: Options) -> None:
+    """What can be refused before any node is asked."""
+    root = options.root.resolve()
+    if (root / chartfile.NAME).exists():
+        raise errors.TalmError(f"{root} already holds a project", hint="name a new folder with --root")
+    if root.exists() and not root.is_dir():
+        raise errors.TalmError(f"{root} is not a folder", hint="name a new folder with --root")
+    if (outer := layout.search(root)) and not options.may_nest:
+        hint = "pass `--root .` to nest a project"
+        raise errors.TalmError(f"this folder is inside the project at {outer}", hint=hint)
+    if options.preset and options.preset not in presets.names():
+        raise errors.TalmError(
+            f"there is no preset `{options.preset}`", hint=f"use {' or '.join(presets.names())}"
+        )
+    # Whatever lay there would join the project unproved.
+    for folder in ("nodes", "facts", "patches"):
+        if files.below(root / folder, ("",)):
+            message = f"{root / folder} holds files, which would become part of the project"
+            raise errors.TalmError(message, hint="name a new folder with --root")
+    if options.talos_version:
+        contracts.parse(options.talos_version, errors.Location("--talos-version"))
+
+
+def from_configs(
+    options: Options, given: Sequence[sources.Source], redactor: redaction.Redactor
+) -> proof.Report:
+    report = proof.Report(preset=options.preset or "generic")
+    read = {source.label: release.read(source) for source in given}
+    for document in (document for config in read.values() for document in config.documents):
+        redactor.add(leaf.text for _, leaf in sensitive.found_in(document.body))
+    secrets = recovery.recover(read, report.notes)
+    redactor.add(secrets.secret_values())
+    pin = options.talos_version or str(release.contract_of(given, secrets))
+    contract = contracts.parse(pin)
+    wanted = [(source, release.load(source, contract)) for source in given]
+    planes = [(source, config) for source, config in wanted if config.is_controlplane]
+    name = settings.text(planes[0][1], *settings.CLUSTER_NAME)
+    kubernetes = options.kubernetes_version or release.kubernetes_of([config for _, config in wanted])
+    endpoints = (each for source, _ in planes for each in source.endpoints or [source.address] if each)
+    with stages.opened(redactor) as stage:
+        _keep_present_files(options, stage, secrets)
+        started = init.Options(
+            root=stage.root,
+            preset=report.preset,
+            name=options.name
+            or (name if literals.is_dns_subdomain(name) else sources.slug(name) or "cluster"),
+            talos_version=pin,
+            endpoints=tuple(dict.fromkeys(endpoints)),
+            may_nest=True,
+        )
+        init.run(started, redactor, secrets)
+        stage.write("nodes/.gitkeep", None)
+        if kubernetes or not contract.kubernetes_documents:
+            stage.set(chartfile.NAME, _KUBERNETES_PIN, kubernetes)
+        if name != started.name and literals.is_dns_subdomain(name):
+            stage.set("values.yaml", "clusterName", name)
+        cluster.Adoption(stage, wanted, report).run()
+        _publish(options, stage)
+    return report
+
+
+def _keep_present_files(options: Options, stage: stages.Stage, secrets: bundles.Bundle) -> None:
+    """`talosctl gen` leaves its secrets and talosconfig beside the configs. Those of this cluster stay."""
+    path = options.root / layout.SECRETS
+    if path.is_file():
+        present = bundles.Bundle.from_data(reader.load_data(files.read(path), str(path)), str(path))
+        if present.secret_values() == secrets.secret_values():
+            stage.copy(path, path.name, private=True)
+    path = options.root / "talosconfig"
+    if path.is_file():
+        credentials = talosconfig.credentials(reader.load_data(files.read(path), str(path)), str(path))
+        if credentials.ca == secrets.pem("certs.os.crt"):
+            stage.copy(path, path.name, private=True)
+
+
+def from_talm(options: Options, folder: pathlib.Path, redactor: redaction.Redactor) -> proof.Report:
+    if not (folder / chartfile.NAME).is_file():
+        hint = "name the folder of a talm project"
+        raise errors.TalmError(f"there is no {chartfile.NAME} in {folder}", hint=hint)
+    old = layout.load(folder)
+    if options.root.resolve().is_relative_to(old.root):
+        hint = "name a folder beside it with --root; the talm project stays as it is"
+        raise errors.TalmError("the new project cannot lie inside the old one", hint=hint)
+    if presets.is_jinja(old.root):
+        raise errors.TalmError(
+            f"{folder} is already a talm-py project", hint="work in it, or copy the folder"
+        )
+    report = proof.Report()
+    with stages.opened(redactor) as stage:
+        transfer = talm_files.Transfer(old, stage, report.notes)
+        report.preset = options.preset or transfer.preset_name()
+        transfer.carry(presets.load(report.preset, stage.root, pathlib.Path()))
+        found = talm_nodes.find(old)
+        _pin(options, stage, old.chart, list(found.values()), report.notes)
+        talm_nodes.convert(old, list(found.values()), stage, report)
+        if not found:
+            stage.write("nodes/.gitkeep", "")
+        transfer.taken.update(found)
+        transfer.note_the_rest()
+        _publish(options, stage)
+    return report
+
+
+def _pin(
+    options: Options,
+    stage: stages.Stage,
+    chart: chartfile.Chart,
+    found: Sequence[nodefile.NodeFile],
+    notes: list[errors.Problem],
+) -> None:
+    talos = options.talos_version or chart.text(_TALOS_PIN)
+    if not talos:
+        talos = str(talm_nodes.contract_of(found))
+        message = f"the project pinned no Talos version; {talos} fits its node files, and is now pinned"
+        notes.append(
+            errors.Problem(message, hint="if a node runs an older Talos, import with --talos-version")
+        )
+    contract = contracts.parse(talos, chart.where(_TALOS_PIN))
+    kubernetes = options.kubernetes_version or chart.text(_KUBERNETES_PIN)
+    kubernetes = kubernetes or release.kubernetes_of(talm_nodes.written(found, contract))
+    if not kubernetes and contract.kubernetes_documents:
+        hint = "pass the version that the cluster runs with --kubernetes-version"
+        raise errors.TalmError("neither Chart.yaml nor a node file names a Kubernetes version", hint=hint)
+    for key, version in ((_TALOS_PIN, talos), (_KUBERNETES_PIN, kubernetes)):
+        if version != chart.text(key):
+            stage.set(chartfile.NAME, key, version)
+
+
+def _publish(options: Options, stage: stages.Stage) -> None:
+    root = options.root.resolve()
+    files.write([encryption.gitignore(layout.load(stage.root))])
+    present = files.read(root / stages.IGNORE, verbatim=True) if (root / stages.IGNORE).is_file() else ""
+    inputs = [path.resolve() for path in options.inputs if path.resolve().is_relative_to(root)]
+    names = [path.relative_to(root).as_posix() for path in inputs]
+    wanted = [*stage.read(stages.IGNORE).splitlines(), *(f"/{name}" for name in names if not stage.has(name))]
+    added = "".join(f"{line}\n" for line in wanted if line not in present.splitlines())
+    stage.write(stages.IGNORE, present + ("\n" if present and not present.endswith("\n") else "") + added)
+    with files.locked(next(folder for folder in (root, *root.parents) if folder.is_dir())):
+        stage.publish(root)

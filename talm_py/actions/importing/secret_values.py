@@ -1,0 +1,80 @@
+"""Move the secrets of patch documents into encrypted values, and leave a `!ref` in their place."""
+
+from collections.abc import Iterable
+
+from ...project import chartfile, files, layout
+from ...secrets import age, references
+from ...yamltree import nodes, writer
+from . import sensitive, sources
+from . import stage as stages
+
+SECTION = "imported"
+# Used when the project already has secret values, which stay as they are.
+_BESIDE = "values-imported.yaml"
+
+
+class Keeper:
+    def __init__(self, stage: stages.Stage) -> None:
+        self._stage = stage
+        self._names: dict[str, str] = {}
+        taken = stage.workspace().vault.existing(stage.root / layout.SECRET_VALUES)
+        self._plain = _BESIDE if taken else layout.SECRET_VALUES
+        self.file = layout.twin(stage.root / self._plain).name
+
+    @property
+    def count(self) -> int:
+        return len(self._names)
+
+    def text(self, documents: Iterable[nodes.Node]) -> str:
+        """The documents as they may be committed."""
+        return writer.dump(map(self._hidden, documents))
+
+    def _hidden(self, document: nodes.Node) -> nodes.Node:
+        secret = {id(leaf) for _, leaf in sensitive.found_in(document)}
+        # Text that only looks like a reference would be refused in a patch, and is safe in a value.
+        paths = {
+            id(leaf): path
+            for path, leaf in nodes.leaves(document)
+            if id(leaf) in secret or (isinstance(leaf, nodes.Scalar) and references.REF in leaf.text)
+        }
+
+        def replaced(leaf: nodes.Scalar) -> nodes.Node:
+            if id(leaf) not in paths:
+                return leaf
+            if leaf.text not in self._names:
+                name = _name(document, paths[id(leaf)])
+                self._names[leaf.text] = sources.unused(name, set(self._names.values()))
+            reference = nodes.string(f"{SECTION}.{self._names[leaf.text]}", leaf)
+            reference.tag = references.REF
+            return reference
+
+        return nodes.map_scalars(document, replaced)
+
+    def save(self) -> None:
+        if not self._names:
+            return
+        stage = self._stage
+        workspace = stage.workspace()
+        project = workspace.project
+        if workspace.vault.key is None and not any(
+            layout.twin(p).exists() for p in project.plain_secret_files
+        ):
+            stage.write(layout.KEY, age.new_key_file(), private=True)
+        vault = stage.workspace().vault
+        text = writer.dump_data({SECTION: {name: secret for secret, name in self._names.items()}})
+        files.write([vault.sealed(stage.root / self._plain, text, vault.require_key(None))])
+        listed = [item.text for item in project.chart.items("templateOptions.valueFiles")]
+        stage.set(chartfile.NAME, "templateOptions.valueFiles", list(dict.fromkeys([*listed, self.file])))
+
+
+def _name(document: nodes.Node, path: nodes.Path) -> str:
+    """Such as `registry-example-com-auth-password`: the last few keys and item names on the way."""
+    words: list[str] = []
+    node = document
+    for step in path:
+        if isinstance(node, nodes.Map):
+            words += [node.text("name") or node.text("path") or node.text("interface"), str(step)]
+            node = node.entries[str(step)]
+        elif isinstance(node, nodes.Seq):
+            node = node.items[int(step)]
+    return sources.slug("-".join([word for word in words if word][-3:])) or "secret"

@@ -1,0 +1,92 @@
+"""A project under construction, in a private folder. Only a finished one reaches the user's."""
+
+import contextlib
+import pathlib
+import stat
+import tempfile
+from collections.abc import Iterator
+
+from ... import errors
+from ...compose import workspace as workspaces
+from ...project import chartfile, files, layout
+from ...secrets import redaction
+from ...yamltree import edit, nodes, reader, writer
+
+IGNORE = ".gitignore"
+
+
+class Stage:
+    def __init__(self, root: pathlib.Path, redactor: redaction.Redactor) -> None:
+        self.root, self.redactor = root, redactor
+
+    def workspace(self) -> workspaces.Workspace:
+        """A workspace remembers what it has read, so each change of the files needs a new one."""
+        return workspaces.Workspace(layout.load(self.root), workspaces.Options(), self.redactor)
+
+    def has(self, name: str) -> bool:
+        return (self.root / name).exists()
+
+    def read(self, name: str) -> str:
+        return files.read(self.root / name, name, verbatim=True)
+
+    def write(self, name: str, text: str | None, *, private: bool = False) -> None:
+        files.write([files.Write(files.inside(self.root, name), text, files.PRIVATE if private else None)])
+
+    def copy(self, source: pathlib.Path, name: str, *, private: bool = False) -> None:
+        self.write(name, files.read(source, verbatim=True), private=private or _is_private(source))
+
+    def set(self, name: str, key: str, value: object) -> None:
+        """Give a dotted key a value, and keep the rest of the file, comments included."""
+        self.write(name, _with_value(self.read(name), name, tuple(key.split(".")), value))
+
+    def publish(self, root: pathlib.Path) -> None:
+        writes, clashing = [], []
+        for path in sorted(filter(pathlib.Path.is_file, self.root.rglob("*"))):
+            name = path.relative_to(self.root).as_posix()
+            text, target = self.read(name), root / name
+            if name != IGNORE and target.exists() and files.read(target, verbatim=True) != text:
+                clashing.append(name)
+            writes.append(files.Write(target, text, files.PRIVATE if _is_private(path) else None))
+        if clashing:
+            raise errors.TalmError(
+                f"the import would overwrite these files in {root}: {', '.join(clashing)}",
+                hint="move them away, or name a new folder with --root",
+            )
+        # Git ignores the secrets before they arrive, and the folder is a project only once all is there.
+        files.write(sorted(writes, key=lambda w: (w.path.name != IGNORE, w.path.name == chartfile.NAME)))
+
+
+@contextlib.contextmanager
+def opened(redactor: redaction.Redactor) -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory(prefix="talm-import-") as folder:
+        yield Stage(pathlib.Path(folder).resolve(), redactor)
+
+
+def _is_private(path: pathlib.Path) -> bool:
+    return stat.S_IMODE(path.stat().st_mode) == files.PRIVATE
+
+
+def _with_value(text: str, file: str, path: tuple[str, ...], value: object) -> str:
+    if reader.load_map(text, file).find(*path) is None:
+        text = edit.set_text(text, file, path, "")
+    if isinstance(value, str):
+        return edit.set_text(text, file, path, value)
+    old = reader.load_map(text, file).find(*path)
+    assert old is not None
+    lines = text.split("\n")
+    first = lines[old.line - 1]
+    indent = first[: len(first) - len(first.lstrip())]
+    last = old.line
+    for number, line in enumerate(lines[old.line :], old.line + 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            if not line.startswith((f"{indent} ", f"{indent}- ", f"{indent}]")):
+                break
+            last = number
+    block = writer.dump_data({path[-1]: value}).removesuffix("\n").split("\n")
+    end = "\r" if first.endswith("\r") else ""
+    lines[old.line - 1 : last] = [f"{indent}{line}{end}" if line else end for line in block]
+    changed = "\n".join(lines)
+    if reader.load_map(changed, file).get(*path) != nodes.build(value, old.source).data():
+        hint = "write the section that holds it with one key on each line"
+        raise errors.TalmError(f"cannot change `{'.'.join(path)}` in place", where=old.where, hint=hint)
+    return changed

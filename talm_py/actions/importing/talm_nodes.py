@@ -1,0 +1,209 @@
+"""Turn talm's node files into ours: what the preset would not write moves to the own part."""
+
+import contextlib
+import dataclasses
+import pathlib
+import re
+from collections.abc import Iterator, Sequence
+
+from ... import errors
+from ...compose import layers, masking, node
+from ...compose import workspace as workspaces
+from ...project import files, layout, nodefile
+from ...project import modeline as modelines
+from ...talos import config as configs
+from ...talos import contract as contracts
+from ...talos import delta, diff, patch
+from ...talos import schema as schemas
+from ...yamltree import nodes, writer
+from . import proof, release, secret_values, sensitive, sources
+from . import stage as stages
+
+# Lists that Talos appends to, and the key that makes two items the same thing.
+_KEYED_LISTS = {("machine", "files"): "path", ("machine", "kernel", "modules"): "name"}
+# Without the value `image` talm names no installer, where the preset has a default.
+_NO_INSTALLER = layers.Layer(
+    layers.Role.OWN,
+    [nodes.build({"machine": {"install": {"image": {"$patch": "delete"}}}}, nodes.Source(""))],
+)
+_ROLE_IN_TEMPLATE = re.compile(r'"MachineType" +"(controlplane|worker)"')
+
+
+def find(old: layout.Project) -> dict[pathlib.Path, nodefile.NodeFile]:
+    """Every file with a modeline, wherever it lies."""
+    texts = ((path, files.read(path, verbatim=True)) for path in files.below(old.root))
+    return {
+        path: nodefile.parse(text, old.name_of(path))
+        for path, text in texts
+        if re.search(f"(?m)^\ufeff?{modelines.PREFIX}", text)
+        and not path.is_relative_to(old.root / "templates")
+    }
+
+
+def written(found: Sequence[nodefile.NodeFile], contract: contracts.Contract) -> list[configs.Config]:
+    """The bodies by themselves, as a release reads them."""
+    empty = configs.Config((), schemas.Schema(contract))
+    steps = (patch.parse(_body(file), empty.schema, repeats=True) for file in found)
+    return [empty.having(step.document for step in each if step.document) for each in steps]
+
+
+def contract_of(found: Sequence[nodefile.NodeFile]) -> contracts.Contract:
+    """A release of the oldest shape that reads every body."""
+    readable = {}
+    for contract in release.ALL:
+        with contextlib.suppress(errors.TalmError):
+            readable[contract] = written(found, contract)
+    if not readable:
+        written(found, contracts.NEWEST)
+
+    def rank(contract: contracts.Contract) -> tuple[object, ...]:
+        later_shape = (contract.kubernetes_documents, contract.network_documents)
+        # With no installer to go by, v1.12 is the safe reading of the documents that v1.13 shares.
+        is_v1_13 = contract.network_documents and not contract.empty_network_section
+        return later_shape, is_v1_13, release.remoteness(contract, readable[contract])
+
+    return min(readable, key=rank)
+
+
+def convert(
+    old: layout.Project, found: Sequence[nodefile.NodeFile], stage: stages.Stage, report: proof.Report
+) -> None:
+    workspace, secrets = stage.workspace(), secret_values.Keeper(stage)
+    finished: list[nodefile.NodeFile] = []
+    wanted = {}
+    for original in (each for file in found for each in _one_for_each_node(file)):
+        body = _body(original)
+        stage.redactor.add(leaf.text for root in body for _, leaf in sensitive.found_in(root))
+        modeline = original.modeline or modelines.Modeline()
+        modeline = modeline._replace(templates=_templates(old, stage, original))
+        folder = original.file.rpartition("/")[0] if original.file.startswith("nodes/") else "nodes"
+        name = sources.unused(original.name, {each.name for each in finished})
+        file = nodefile.NodeFile(
+            file=f"{folder}/{name}.yaml",
+            modeline=modeline,
+            leading=original.leading,
+            newline=original.newline,
+        )
+        rendering = proof.rendering(workspace, file)
+        chart, own = layers.Layer(layers.Role.CHART, rendering.documents), layers.Layer(layers.Role.OWN, body)
+        below = [chart] if rendering.values.tree.get("image") else [chart, _NO_INSTALLER]
+        with node.located(rendering):
+            overlaid = layers.stack(workspace, [*below, own], rendering.values.tree, file.file).config
+        wanted[file.file] = _without_twins(overlaid)
+        if modeline.templates:
+            report.notes += _additions(workspace, own, wanted[file.file], file)
+            body = delta.between(proof.composed(workspace, file), wanted[file.file])
+        finished.append(file.with_own(stage.redactor.redact(_comments(original)) + secrets.text(body)))
+    secrets.save()
+    report.secret_count, report.secret_file = secrets.count, secrets.file
+    proof.finish(stage, finished, wanted, report)
+
+
+def _one_for_each_node(file: nodefile.NodeFile) -> Iterator[nodefile.NodeFile]:
+    """talm lets a file with no body stand for several nodes. Here each has facts of its own."""
+    modeline = file.modeline
+    if modeline is None or len(modeline.nodes) < 2 or nodefile.has_content(file.body):
+        yield file
+        return
+    for address in modeline.nodes:
+        yield dataclasses.replace(
+            file,
+            file=f"{file.file.rpartition('.')[0]}-{sources.slug(address)}.yaml",
+            modeline=modeline._replace(nodes=(address,)),
+        )
+
+
+def _templates(old: layout.Project, stage: stages.Stage, file: nodefile.NodeFile) -> tuple[str, ...]:
+    """The preset's template for the node's role takes the place of those that did not carry over."""
+    named = [pathlib.PurePosixPath(n).as_posix() for n in file.modeline.templates] if file.modeline else []
+    kept = [name for name in named if files.inside(stage.root, name, file.where).is_file()]
+    if kept == named or {"templates/controlplane.yaml", "templates/worker.yaml"} & set(kept):
+        return tuple(kept)
+    stated = layers.machine_type([layers.Layer(layers.Role.OWN, _body(file))])
+    texts = (files.read(old.root / name) for name in named if (old.root / name).is_file())
+    in_template = _ROLE_IN_TEMPLATE.search("".join(texts))
+    role = stated.text if stated else in_template[1] if in_template else ""
+    if not role:
+        hint = "render the file with `talm template -f FILE -I` first, or set `machine.type` in it"
+        raise errors.TalmError("neither the file nor its templates give a role", where=file.where, hint=hint)
+    return (f"templates/{'worker' if role == 'worker' else 'controlplane'}.yaml", *kept)
+
+
+def _body(file: nodefile.NodeFile) -> list[nodes.Node]:
+    return [_unmasked(root) for root in file.body_documents() if not nodes.is_null(root)]
+
+
+def _unmasked(node: nodes.Node) -> nodes.Node:
+    """talm prints an encrypted value as a mask. The render supplies it, or the list that holds it."""
+    if not isinstance(node, nodes.Map):
+        return node
+
+    def is_masked(child: nodes.Node) -> bool:
+        leaves = () if isinstance(child, nodes.Map) else nodes.leaves(child)
+        return any(leaf.data() == masking.MASK for _, leaf in leaves)
+
+    return node.having({key: _unmasked(child) for key, child in node.entries.items() if not is_masked(child)})
+
+
+def _without_twins(config: configs.Config) -> configs.Config:
+    """Where the preset words a file or a module differently than talm did, the node file's stands alone."""
+
+    def deduplicated(holder: nodes.Node, path: tuple[str, ...], key: str) -> nodes.Node:
+        if isinstance(holder, nodes.Map) and path and path[0] in holder.entries:
+            return holder.having(
+                holder.entries | {path[0]: deduplicated(holder.entries[path[0]], path[1:], key)}
+            )
+        if path or not isinstance(holder, nodes.Seq):
+            return holder
+        items = [item for item in holder.items if isinstance(item, nodes.Map)]
+        rendered = [item for item in items if item.source.layer == nodefile.CHART_LAYER]
+        own = [item for item in items if item not in rendered]
+        merged: list[nodes.Node] = []
+        for item in rendered:
+            twin = next((each for each in own if each.text(key) == item.text(key)), None)
+            own = [each for each in own if each is not twin]
+            merged.append(twin or item)
+        return holder.having([*merged, *own])
+
+    body: nodes.Node = config.legacy
+    for path, key in _KEYED_LISTS.items():
+        body = deduplicated(body, path, key)
+    assert isinstance(body, nodes.Map)
+    return config.having(
+        each.having(body) if each.kind == configs.LEGACY else each for each in config.documents
+    )
+
+
+def _additions(
+    workspace: workspaces.Workspace, body: layers.Layer, wanted: configs.Config, file: nodefile.NodeFile
+) -> list[errors.Problem]:
+    """What the preset gives beyond the node file. talm's templates may or may not have given the same."""
+    try:
+        alone = layers.stack(workspace, [body], workspace.values().tree, file.file).config
+    except errors.TalmError:
+        return []  # only a patch, so there is no earlier render to compare with
+    changes = [change for change in diff.changes(alone, wanted) if change.path or not _is_bare(change.new)]
+    if not changes:
+        return []
+    message = (
+        f"the preset gives settings that talm's node file does not show:\n{proof.listed(changes, workspace)}"
+    )
+    return [
+        errors.Problem(message, errors.Location(file.file), "`talm-py diff` tells whether the node has them")
+    ]
+
+
+def _is_bare(document: nodes.Node | None) -> bool:
+    return isinstance(document, nodes.Map) and document.entries.keys() <= {"apiVersion", "kind"}
+
+
+def _comments(file: nodefile.NodeFile) -> str:
+    """The comments in the body, less the hardware listings, which the next render writes again."""
+    # The closing key collects the comments at the end of the text.
+    closed = dataclasses.replace(file, body=f"{file.body}---\n{writer.dump_data({'end': None})}")
+    lines = []
+    for root in closed.body_documents(comments=True):
+        for comments in (each.comments for each in nodes.walk(root) if each.comments):
+            above = "\n".join(comments.above).partition("# -- Discovered")[0]
+            lines += [*above.splitlines(), comments.beside]
+    return "".join(f"{line}\n" for line in lines if line)

@@ -1,0 +1,100 @@
+"""The preset's values that could say what all the configs say. Each is only a proposal, until it is tried."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...talos import config as configs
+from ...talos import network, superseded
+from ...yamltree import nodes
+from . import sensitive, settings
+
+_EVERY_NODE = {
+    "podSubnets": ("cluster.network.podSubnets", "KubeNetworkConfig.podSubnets"),
+    "serviceSubnets": ("cluster.network.serviceSubnets", "KubeNetworkConfig.serviceSubnets"),
+    "advertisedSubnets": ("machine.kubelet.nodeIP.validSubnets", "KubeNodeConfig.nodeIP.validSubnets"),
+    "image": settings.INSTALLER,
+    "clusterDomain": ("cluster.network.dnsDomain", "KubeNetworkConfig.dnsDomain"),
+    "certSANs": ("machine.certSANs",),
+    "timeServers": ("machine.time.servers",),
+    "extraKernelModules": ("machine.kernel.modules",),
+    "extraMachineFiles": ("machine.files",),
+    "extraSysctls": ("machine.sysctls",),
+    "extraKubeletExtraArgs": ("machine.kubelet.extraConfig", "KubeletConfig.config"),
+}
+_CONTROL_PLANES = {
+    "extraApiServerArgs": ("cluster.apiServer.extraArgs", "KubeAPIServerConfig.extraArgs"),
+    "extraControllerManagerArgs": (
+        "cluster.controllerManager.extraArgs",
+        "KubeControllerManagerConfig.extraArgs",
+    ),
+    "extraSchedulerArgs": ("cluster.scheduler.extraArgs", "KubeSchedulerConfig.extraArgs"),
+}
+
+
+def proposals(wanted: Sequence[configs.Config]) -> Iterator[dict[str, Any]]:
+    """Values that stand or fall together come as one proposal."""
+    planes = [config for config in wanted if config.is_controlplane]
+    for group, places_by_value in ((wanted, _EVERY_NODE), (planes, _CONTROL_PLANES)):
+        for value, places in places_by_value.items():
+            found = (settings.find(config, *places) for config in group)
+            shared = _shared([node.data() if node else None for node in found])
+            if shared and value == "extraApiServerArgs":
+                # `migrate` turns these into documents, which it can do in a patch only.
+                shared = {key: flag for key, flag in shared.items() if not superseded.kind_for_flag(key)}
+            if shared:
+                yield {value: shared}
+    if mirrors := _shared(list(map(_mirrors, wanted))):
+        yield {"registryMirrors": mirrors}
+    vips = [{vip.name: vip.body.text("link") for vip in plane.all("Layer2VIPConfig")} for plane in planes]
+    for ip, link in list((_shared(vips) or {}).items())[:1]:
+        yield {"floatingIP": ip, "vipLink": link}
+
+
+def network_values(wanted: Sequence[configs.Config]) -> Iterator[str]:
+    """The switches that make discovery describe the links as these configs do."""
+    declared = list(map(network.declared, wanted))
+    if any(not each.links or any(link.dhcp4 or link.dhcp6 for link in each.links) for each in declared):
+        yield "network.keepDynamic"
+    for each in declared:
+        if sum(any(route.destination is None for route in link.routes) for link in each.links) > 1:
+            yield "network.keepAllGateways"
+    if any(c.contract.network_documents and settings.find(c, "machine.network.interfaces") for c in wanted):
+        yield "network.preserveExisting"
+
+
+def _shared(versions: Sequence[Any]) -> Any:
+    """The entries, the leading items or the scalar that all have, up to the first secret."""
+    first = versions[0]
+    if any(type(other) is not type(first) for other in versions):
+        return None
+    if isinstance(first, dict):
+        same = {key: value for key, value in first.items() if all(v.get(key) == value for v in versions)}
+        return {key: value for key, value in same.items() if _is_public({key: value})}
+    if isinstance(first, list):
+        items = []
+        for column in zip(*versions, strict=False):
+            if any(item != column[0] for item in column) or not _is_public({"item": column[0]}):
+                break
+            items.append(column[0])
+        return items
+    return first if all(other == first for other in versions) and _is_public({"item": first}) else None
+
+
+def _is_public(data: dict[str, Any]) -> bool:
+    return not sensitive.found_in(nodes.build({"value": data}, nodes.Source("")))
+
+
+def _mirrors(config: configs.Config) -> dict[str, Any]:
+    """The value has no `overridePath`, and that cannot be said apart from the endpoints."""
+    if config.contract.network_documents:
+        return {
+            mirror.name: {"endpoints": [each.text("url") for each in mirror.body.maps("endpoints")]}
+            for mirror in config.all("RegistryMirrorConfig")
+            if not any(each.get("overridePath") for each in mirror.body.maps("endpoints"))
+        }
+    mirrors = config.legacy.get("machine", "registries", "mirrors") or {}
+    return {
+        host: {"endpoints": mirror.get("endpoints")}
+        for host, mirror in mirrors.items()
+        if mirror and "overridePath" not in mirror
+    }

@@ -1,0 +1,201 @@
+"""Convert the text of a config or a patch. Documents that need no change keep their bytes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from .... import errors
+from ....talos import config as configs
+from ....talos import contract as contracts
+from ....talos import diff, directives
+from ....yamltree import nodes, reader, writer
+from . import comments, draft, host, kubernetes, links
+
+MOVES = [*host.MOVES[:3], links.MOVE, *host.MOVES[3:], *kubernetes.MOVES]
+# Beside these, Talos ignores what v1alpha1 says.
+_DOCUMENT_WINS = (
+    "RegistryMirrorConfig",
+    "RegistryAuthConfig",
+    "RegistryTLSConfig",
+    "UdevRulesConfig",
+    "KernelModuleConfig",
+)
+_SEPARATOR = re.compile(r"(?m)^(?=---(?:[ \t\r]|$))")
+
+
+@dataclass(kw_only=True)
+class Converted:
+    """`controlplane` holds the documents that a worker must not get. `kept` says what stayed, and why."""
+
+    text: str
+    controlplane: str = ""
+    roots: list[nodes.Map] = field(default_factory=list)
+    notes: list[errors.Problem] = field(default_factory=list)
+    kept: dict[str, str] = field(default_factory=dict)
+
+
+def moves_for(contract: contracts.Contract) -> list[draft.Move]:
+    return [move for move in MOVES if contract.at_least(move.since)]
+
+
+def is_legacy(root: nodes.Node) -> bool:
+    return isinstance(root, nodes.Map) and not root.text("kind")
+
+
+def text(written: str, source: nodes.Source, context: draft.Context, *, first_line: int = 1) -> Converted:
+    plain = written.removeprefix("\ufeff").replace("\r\n", "\n")
+    roots = [
+        root for root in reader.load(plain, source, first_line=first_line) if isinstance(root, nodes.Map)
+    ]
+    typed = {_identity(root): root for root in roots if not is_legacy(root) and not draft.deleted(root)}
+    result = Converted(text=written)
+    replaced: dict[nodes.Map, list[nodes.Map]] = {}
+    apart: dict[nodes.Map, list[nodes.Map]] = {}
+    for root in filter(is_legacy, roots):
+        work = _converted(root, context, typed)
+        if work.documents or work.removed or not diff.same(work.legacy, root):
+            apart[root] = []
+            replaced[root] = list(_documents(work, typed, replaced, apart[root]))
+        result.notes += work.notes
+        result.kept |= work.kept
+    result.roots = [each for root in roots for each in replaced.get(root, [root]) + apart.get(root, [])]
+    if replaced:
+        result.text, result.controlplane = _rewritten(plain, first_line, roots, replaced, apart)
+        result.text = result.text.replace("\n", "\r\n") if "\r\n" in written else result.text
+    return result
+
+
+def _identity(root: nodes.Map) -> configs.Identity:
+    return root.text("kind"), root.text("name")
+
+
+def _converted(
+    root: nodes.Map, context: draft.Context, typed: dict[configs.Identity, nodes.Map]
+) -> draft.Work:
+    work, problems = draft.Work(root, context, typed.keys()), list[errors.Problem]()
+    for move in moves_for(context.schema.contract):
+        found = next(filter(None, map(work.touches, move.paths.split())), None)
+        if found is None:
+            continue
+        try:
+            with work.unit(move.name, displaced=move.displaced and move.name not in context.keep):
+                work.check_free(move.name, found)
+                move.run(work)
+                for path in move.paths.split():
+                    _prune(work.legacy, path.split("."))
+        except errors.TalmError as error:
+            problems += error.problems
+    if problems:
+        raise errors.ProblemsError(problems)
+    _keep_kernel_arguments(work)
+    return work
+
+
+def _prune(holder: nodes.Map, keys: Sequence[str]) -> None:
+    """Drop what a move emptied: Talos refuses even an empty section beside its document."""
+    child = holder.entries.get(keys[0])
+    if isinstance(child, nodes.Map) and keys[1:]:
+        _prune(child, keys[1:])
+    if child is not None:
+        hollow = not keys[1:] and all(_is_blank(leaf) for _, leaf in nodes.leaves(child))
+        if hollow or _is_blank(child):
+            del holder.entries[keys[0]]
+
+
+def _is_blank(node: nodes.Node) -> bool:
+    return node.data() in (None, {}, [])
+
+
+def _keep_kernel_arguments(work: draft.Work) -> None:
+    """From v1.12 the base boots with the image's own command line, and Talos refuses arguments beside that."""
+    install, contract = work.legacy.find("machine", "install"), work.context.schema.contract
+    if work.whole or contract.kubernetes_documents or not isinstance(install, nodes.Map):
+        return
+    present = [
+        config.legacy.get("machine", "install", "grubUseUKICmdline") for config in work.context.present
+    ]
+    arguments = install.find("extraKernelArgs")
+    if arguments and arguments.data() and not draft.deleted(arguments) and (not present or None in present):
+        install.entries.setdefault("grubUseUKICmdline", nodes.build(False, install.source))
+
+
+def _documents(
+    work: draft.Work,
+    typed: dict[configs.Identity, nodes.Map],
+    replaced: dict[nodes.Map, list[nodes.Map]],
+    apart: list[nodes.Map],
+) -> Iterator[nodes.Map]:
+    """What takes the legacy document's place. Fills in the file's documents that had to take some of it."""
+    source = work.legacy.source
+    if work.legacy.entries.keys() - {"version"}:
+        if work.whole:
+            work.legacy.entries.setdefault("cluster", nodes.build({}, source))
+        yield draft.copied(work.legacy)
+    for (kind, name), cause in work.removed.items():
+        header = {"apiVersion": "v1alpha1", "kind": kind} | ({"name": name} if name else {})
+        yield nodes.build_map(header | {directives.KEY: draft.made("delete", cause)}, source)
+    for key, fields in work.documents.items():
+        document: nodes.Map = draft.copied(nodes.build_map(fields, source))
+        existing = typed.get(key[:2])
+        if key.controlplane_only and work.role == "worker":
+            message = (
+                f"the settings for {key.kind} are left out: they do nothing on a worker, which refuses it"
+            )
+            work.note(message, work.legacy)
+        elif key.controlplane_only and existing is None:
+            apart.append(document)
+        elif existing is None:
+            yield document
+        elif key.controlplane_only and not work.context.schema.kinds[key.kind].controlplane_only:
+            apart.append(document)
+        elif key.kind not in _DOCUMENT_WINS:
+            joined = _joined(document, replaced.get(existing, [existing])[0])
+            assert isinstance(joined, nodes.Map)
+            replaced[existing] = [draft.copied(joined)]
+
+
+def _joined(lower: nodes.Node, upper: nodes.Node) -> nodes.Node:
+    if isinstance(lower, nodes.Map) and isinstance(upper, nodes.Map):
+        shared = {
+            key: _joined(lower.entries[key], each)
+            for key, each in upper.entries.items()
+            if key in lower.entries
+        }
+        if lower.text("kind") == "HostnameConfig" and lower.text("hostname"):
+            shared["auto"] = lower.entries["auto"]
+        return upper.having(lower.entries | upper.entries | shared)
+    if isinstance(lower, nodes.Seq) and isinstance(upper, nodes.Seq) and not draft.directive(upper):
+        return upper.having([each for each in lower.items if each.data() not in upper.data()] + upper.items)
+    return upper
+
+
+def _rewritten(
+    plain: str,
+    first_line: int,
+    roots: Sequence[nodes.Map],
+    replaced: dict[nodes.Map, list[nodes.Map]],
+    apart: dict[nodes.Map, list[nodes.Map]],
+) -> tuple[str, str]:
+    remarks = comments.found_in(plain, first_line)
+    # An alias in an untouched document may lean on an anchor in a rewritten one.
+    anchored = re.search(r"(?m)(?:^|[\s\[{,])&[\w-]+(?:\s|$)", plain) is not None
+    chunks, start = [], first_line
+    for chunk in _SEPARATOR.split(plain):
+        lines = range(start, start + chunk.count("\n") + (not chunk.endswith("\n") and bool(chunk)))
+        chunks.append((chunk, lines, next((root for root in roots if root.line in lines), None)))
+        start = lines.stop
+    final = {root: replaced.get(root, [draft.copied(root)]) for root in roots if anchored or root in replaced}
+    homes = [each for root in final for each in final[root] + apart.get(root, [])]
+    loose = {
+        root: comments.attach([each for each in remarks if each.line in lines], root, homes, lines)
+        for _, lines, root in chunks
+        if root in final
+    }
+    out = ""
+    for chunk, _, root in chunks:
+        if root not in final:
+            out += chunk
+            continue
+        out += "---\n" * (chunk.startswith("---") and bool(final[root])) + writer.dump(final[root])
+        out += "".join(f"{remark}\n" for remark in loose[root])
+    return out, writer.dump(each for documents in apart.values() for each in documents)

@@ -1,0 +1,309 @@
+"""One v1alpha1 document being taken apart, as it was written: tags and directives included."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .... import errors
+from ....secrets import references
+from ....talos import config as configs
+from ....talos import directives, literals
+from ....talos import schema as schemas
+from ....yamltree import nodes, scalars
+
+DELETE = {directives.KEY: "delete"}
+Name = str | nodes.Scalar
+Nics = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What is known beyond the text. A project fills it from the nodes that a patch reaches.
+
+    `present` are their configs before the migration, `below` the documents that the patch may meet after
+    it, and `nics` their hardware, None where no facts are recorded. `keep` maps what must stay to why.
+    """
+
+    schema: schemas.Schema
+    whole: bool = False
+    role: str = ""
+    values: nodes.Map | None = None
+    present: Sequence[configs.Config] = ()
+    below: Sequence[configs.Document] | None = None
+    nics: Sequence[Nics | None] = ()
+    keep: Mapping[str, str] = field(default_factory=dict)
+
+
+class NoHomeError(Exception):
+    """A setting that no document can hold."""
+
+    def __init__(self, path: str, node: nodes.Node, reason: str, hint: str | None = None) -> None:
+        super().__init__(path)
+        self.path, self.where, self.reason, self.hint = path, node.where, reason, hint
+
+
+class Move(NamedTuple):
+    """Fields that go together. With `displaced`, the generated base has a document that refuses them."""
+
+    name: str
+    since: str
+    paths: str
+    run: Callable[["Work"], None]
+    displaced: bool = False
+
+
+class Key(NamedTuple):
+    kind: str
+    name: str
+    controlplane_only: bool
+
+
+def directive(node: nodes.Node | None) -> str:
+    if isinstance(node, nodes.Seq):
+        first = node.items[0] if node.items else None
+        alone = isinstance(first, nodes.Map) and len(first.entries) == 1
+        return "replace" if alone and directive(first) == "replace" else ""
+    return node.text(directives.KEY) if isinstance(node, nodes.Map) else ""
+
+
+def deleted(node: nodes.Node | None) -> bool:
+    return directive(node) == "delete"
+
+
+def made(data: object, like: nodes.Node) -> nodes.Node:
+    """A value that takes the place of a node, and so its comments."""
+    return nodes.build(data, like.source, like.line)
+
+
+def copied(node: nodes.Node) -> Any:
+    return nodes.map_scalars(node, copy.copy)
+
+
+def text_of(name: Name) -> str:
+    return name if isinstance(name, str) else name.text
+
+
+class Work:
+    def __init__(self, legacy: nodes.Map, context: Context, others: Collection[configs.Identity]) -> None:
+        self.original, self.context, self.others = legacy, context, others
+        self.legacy: nodes.Map = copied(legacy)
+        self.whole = context.whole
+        self.role = context.role or legacy.text("machine", "type").replace("init", "controlplane")
+        self.removed: dict[configs.Identity, nodes.Node] = {}
+        self.documents: dict[Key, dict[str, Any]] = {}
+        self.notes: list[errors.Problem] = []
+        self.kept: dict[str, str] = {}
+
+    @property
+    def controlplane(self) -> bool:
+        return self.role == "controlplane"
+
+    def note(self, message: str, node: nodes.Node, hint: str | None = None) -> None:
+        self.notes.append(errors.Problem(message, node.where, hint))
+
+    @contextlib.contextmanager
+    def unit(self, name: str, *, displaced: bool = False) -> Iterator[None]:
+        """Move all of something, or leave all of it in v1alpha1, or stop where it cannot stay."""
+        saved = copied(self.legacy), dict(self.removed), _cloned(self.documents), list(self.notes)
+        try:
+            yield
+        except NoHomeError as error:
+            if displaced and not self.whole:
+                hint = error.hint or "remove it, or stay on the present contract, which newer nodes also run"
+                message = f"`{error.path}` cannot be migrated: {error.reason}"
+                raise errors.TalmError(message, where=error.where, hint=hint) from None
+            self.legacy, self.removed, self.documents, self.notes = saved
+            self.kept[name] = reason = self.context.keep.get(name) or f"`{error.path}`: {error.reason}"
+            self.notes.append(errors.Problem(f"{name} stays in v1alpha1: {reason}", error.where))
+
+    def check_free(self, name: str, node: nodes.Node) -> None:
+        if name in self.context.keep:
+            raise NoHomeError(name, node, self.context.keep[name])
+
+    # Reading.
+
+    def touches(self, path: str) -> nodes.Node | None:
+        """The node at a path, or the reference or directive above it that decides it."""
+        node: nodes.Node | None = self.legacy
+        for key in path.split("."):
+            if node is not None and (node.tag == references.REF or directive(node)):
+                return node
+            node = node.entries.get(key) if isinstance(node, nodes.Map) else None
+        return node
+
+    def find(self, path: str) -> nodes.Node | None:
+        holder = self._holder(path)
+        node = holder.entries.get(path.rpartition(".")[2]) if holder else None
+        return None if nodes.is_null(node) else node
+
+    def take(self, path: str) -> nodes.Node | None:
+        holder = self._holder(path)
+        node = holder.entries.pop(path.rpartition(".")[2], None) if holder else None
+        return None if nodes.is_null(node) else node
+
+    def _holder(self, path: str) -> nodes.Map | None:
+        holder, struct = self.legacy, self.context.schema.root(configs.LEGACY)
+        for key in path.split(".")[:-1]:
+            child = holder.entries.get(key)
+            if child is None or nodes.is_null(child):
+                return None
+            struct = struct.fields[key].type
+            holder.entries[key] = holder = _spread(self.mapping(child, key), struct)
+        return holder
+
+    def _opened(self, node: nodes.Node, path: str) -> nodes.Node:
+        """A reference to a collection, as a collection of references."""
+        if node.tag != references.REF:
+            return node
+        if self.context.values is None:
+            raise NoHomeError(path, node, "it changes shape, and its `!ref` hides the content")
+        found = references.resolve(node, self.context.values)
+        self.note(f"`{path}` changes shape, so its `!ref` became one for each present entry", node)
+        if isinstance(found, nodes.Map):
+            return found.having({key: each.source.written or each for key, each in found.entries.items()})
+        if isinstance(found, nodes.Seq):
+            return found.having([each.source.written or each for each in found.items])
+        return found
+
+    def mapping(self, node: nodes.Node | None, path: str) -> nodes.Map:
+        found = None if node is None else self._opened(node, path)
+        if not isinstance(found, nodes.Map):
+            return self.legacy.having({})
+        return found.having({key: each for key, each in found.entries.items() if not nodes.is_null(each)})
+
+    def items(self, node: nodes.Node | None, path: str) -> list[nodes.Node]:
+        """A list's entries, without its `$patch: replace`."""
+        found = None if node is None else self._opened(node, path)
+        items = found.items[bool(directive(found)) :] if isinstance(found, nodes.Seq) else []
+        return [item for item in items if not nodes.is_null(item)]
+
+    def each(self, node: nodes.Node | None, path: str, change: Callable[[nodes.Node], object]) -> Any:
+        """A list with every entry reshaped, and its directive as it was."""
+        if node is None or deleted(node):
+            return node
+        head = [{directives.KEY: "replace"}] if directive(node) else []
+        return nodes.Seq(
+            [nodes.build(each, node.source) for each in [*head, *map(change, self.items(node, path))]],
+            node.source,
+            node.line,
+        )
+
+    def peek(self, node: nodes.Node | None) -> str | None:
+        """A scalar's text, through a reference. None if only the values, which are not at hand, can tell."""
+        if node is not None and node.tag == references.REF:
+            if self.context.values is None:
+                return None
+            node = references.resolve(node, self.context.values)
+        return node.text if isinstance(node, nodes.Scalar) and node.value is not None else ""
+
+    def literal(self, node: nodes.Node | None, path: str) -> str:
+        """The text of a setting that decides what is written, and that a reference so cannot stand for."""
+        if node is not None and node.tag is not None:
+            hint = "write the value itself here, or use a `.j2` patch that writes the document"
+            raise NoHomeError(path, node, f"its {node.tag} would have to be rewritten or decided now", hint)
+        return self.peek(node) or ""
+
+    def flag(self, node: nodes.Node | None, path: str) -> bool | None:
+        """None if unset. A deleted flag is false."""
+        text = self.literal(node, path)
+        return None if node is None else text.lower() == "true" or scalars.OLD_BOOLEANS.get(text, False)
+
+    def inverted(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
+        return node and made(not self.flag(node, path), node)
+
+    def pem(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
+        if node is None or deleted(node):
+            return node
+        if node.tag is not None:
+            hint = "store the PEM text as a value of its own, and refer to that from the document"
+            raise NoHomeError(path, node, "its `!ref` gives base64, and the document takes PEM text", hint)
+        text = self.literal(node, path)
+        try:
+            return made(literals.binary(text).decode() if text.strip("*") else text, node) if text else None
+        except ValueError:
+            raise NoHomeError(path, node, "it is not base64 of PEM text") from None
+
+    def refuse(self, section: str, keys: str, hint: str | None = None) -> None:
+        """Fields with no new home. An empty one says nothing."""
+        for key in keys.split():
+            node = self.take(f"{section}.{key}")
+            if node is not None and not deleted(node) and node.data():
+                raise NoHomeError(f"{section}.{key}", node, "no document has such a field", hint)
+
+    # Writing.
+
+    def document(self, kind: str, name: Name = "", *, controlplane_only: bool = False) -> dict[str, Any]:
+        only = self.context.schema.kinds[kind].controlplane_only or controlplane_only
+        header = {"apiVersion": "v1alpha1", "kind": kind} | ({"name": name} if name else {})
+        return self.documents.setdefault(Key(kind, text_of(name), only and not self.controlplane), header)
+
+    def put(self, kind: str, fields: Mapping[str, object], name: Name = "") -> None:
+        """Set fields by dotted path. None sets nothing, and alone makes no document."""
+        for path, value in fields.items():
+            if value is not None:
+                holder = self.document(kind, name)
+                *sections, last = path.split(".")
+                for section in sections:
+                    holder = holder.setdefault(section, {})
+                holder[last] = value
+
+    def carry(self, section: str, kind: str, keys: str, name: Name = "") -> None:
+        """Move fields unchanged. `old>new` renames one."""
+        pairs = (key.partition(">") for key in keys.split())
+        self.put(kind, {new or old: self.take(f"{section}.{old}") for old, _, new in pairs}, name)
+
+    def remove(self, kind: str, name: str, cause: nodes.Node) -> None:
+        """Delete a document of a lower layer. A whole config has none."""
+        if not self.whole:
+            self.removed[kind, name] = cause
+
+    def restart(self, path: str, kind: str, name: str = "") -> None:
+        """A directive on a section that is one document deletes that document."""
+        node = self.find(path)
+        if isinstance(node, nodes.Map) and directive(node):
+            self.remove(kind, name, node)
+            del node.entries[directives.KEY]
+
+    def clear(self, node: nodes.Node | None, path: str, *kinds: str) -> None:
+        """A directive on a collection whose entries are documents deletes each of those."""
+        if node is not None and directive(node):
+            for document in self.lower(node, path):
+                if document.kind in kinds:
+                    self.remove(document.kind, document.name, node)
+
+    def lower(self, node: nodes.Node, path: str) -> Sequence[configs.Document]:
+        if self.context.below is None:
+            raise errors.TalmError(
+                f"the `$patch` in `{path}` cannot be migrated alone: what it removes is in other files",
+                where=node.where,
+                hint="convert the patched config, or delete each document by its kind and name",
+            )
+        return self.context.below
+
+
+def _cloned(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _cloned(value) for key, value in data.items()}
+    return list(data) if isinstance(data, list) else data
+
+
+def _spread(section: nodes.Map, struct: schemas.Type) -> nodes.Map:
+    """A directive on a section, said of each of its fields, since they now part ways."""
+    word = directive(section)
+    if not word:
+        return section
+    given = {} if word == "delete" else section.entries
+    entries = {key: _replacing(node) for key, node in given.items() if key != directives.KEY}
+    absent = {key: made(DELETE, section) for key in struct.fields if key not in entries}
+    return section.having(entries | absent)
+
+
+def _replacing(node: nodes.Node) -> nodes.Node:
+    mark = nodes.build_map({directives.KEY: "replace"}, node.source)
+    if node.tag is not None or directive(node):
+        return node
+    if isinstance(node, nodes.Map):
+        return node.having(mark.entries | node.entries)
+    return node.having([mark, *node.items]) if isinstance(node, nodes.Seq) else node

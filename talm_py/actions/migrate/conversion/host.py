@@ -1,0 +1,269 @@
+"""The host's own settings: name, DNS, time, registries, kernel, disks and installation."""
+
+import functools
+
+from .... import errors
+from ....talos import cel, directives, literals
+from ....yamltree import nodes
+from . import draft
+from .draft import Move, NoHomeError, Work
+
+_NETWORK, _FEATURES, _INSTALL = "machine.network", "machine.features", "machine.install"
+_DISK_GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} | {"busPath": "bus_path"}
+_DISK_TYPES = {
+    "nvme": 'disk.transport == "nvme"',
+    "sd": 'disk.transport == "mmc"',
+    "hdd": "disk.rotational",
+    "ssd": "!disk.rotational",
+}
+
+
+def _hostname(work: Work) -> None:
+    name, stable = work.take(f"{_NETWORK}.hostname"), work.take(f"{_FEATURES}.stableHostname")
+    named = any(each.legacy.text("machine", "network", "hostname") for each in work.context.present)
+    if name is not None and name.data():
+        work.put("HostnameConfig", {"auto": "stable" if draft.deleted(name) else "off", "hostname": name})
+    elif stable is None or named:
+        return
+    elif not work.flag(stable, f"{_FEATURES}.stableHostname"):
+        # Only with no document does Talos name a node after its address.
+        work.remove("HostnameConfig", "", stable)
+    elif not work.context.present:
+        work.put("HostnameConfig", {"auto": draft.made("stable", stable)})
+
+
+def _resolver(work: Work) -> None:
+    path = f"{_NETWORK}.nameservers"
+    servers = work.take(path)
+    if servers is not None and servers.data():
+        work.put("ResolverConfig", {"nameservers": work.each(servers, path, lambda ip: {"address": ip})})
+    renames = "searchDomains>searchDomains.domains disableSearchDomain>searchDomains.disableDefault"
+    work.carry(_NETWORK, "ResolverConfig", renames)
+
+
+def _static_hosts(work: Work) -> None:
+    path = f"{_NETWORK}.extraHostEntries"
+    entries = work.take(path)
+    work.clear(entries, path, "StaticHostConfig")
+    for item in work.items(entries, path):
+        entry = work.mapping(item, path)
+        ip, aliases = entry.find("ip"), work.items(entry.find("aliases"), path)
+        if not isinstance(ip, nodes.Scalar) or not (aliases or draft.deleted(entry)):
+            raise NoHomeError(path, entry, "a document needs both an address and a name")
+        if draft.directive(entry):
+            work.remove("StaticHostConfig", ip.text, entry)
+        if aliases:
+            work.document("StaticHostConfig", ip).setdefault("hostnames", []).extend(aliases)
+
+
+def _time(work: Work) -> None:
+    work.restart("machine.time", "TimeSyncConfig")
+    path = "machine.time.servers"
+    servers = work.take(path)
+    listed = servers.items if isinstance(servers, nodes.Seq) else []
+    texts = [work.peek(each) or "" for each in listed if not draft.directive(each)]
+    texts += [
+        each.text for config in work.context.present for each in config.legacy.scalars(*path.split("."))
+    ]
+    devices = {text.startswith("/dev/") for text in texts}
+    if servers is not None and len(devices) > 1:
+        raise NoHomeError(path, servers, "a document takes NTP servers or PTP devices, not both")
+    enabled = work.inverted(work.take("machine.time.disabled"), "machine.time.disabled")
+    work.put(
+        "TimeSyncConfig", {"enabled": enabled, "ptp.devices" if True in devices else "ntp.servers": servers}
+    )
+    work.carry("machine.time", "TimeSyncConfig", "bootTimeout")
+
+
+def _by_host(work: Work, section: str, *kinds: str) -> list[tuple[nodes.Scalar, nodes.Map]]:
+    path = f"machine.registries.{section}"
+    hosts = work.mapping(work.take(path), path)
+    work.clear(hosts, path, *kinds)
+    found = [
+        (nodes.string(host, node), work.mapping(node, path))
+        for host, node in hosts.entries.items()
+        if host != directives.KEY
+    ]
+    for host, entry in found:
+        for kind in kinds if draft.directive(entry) else ():
+            work.remove(kind, host.text, entry)
+    return found
+
+
+def _mirrors(work: Work) -> None:
+    for host, mirror in _by_host(work, "mirrors", "RegistryMirrorConfig"):
+        path = f"machine.registries.mirrors.{host.text}"
+        override = mirror.find("overridePath")
+        if override is not None and mirror.find("endpoints") is None:
+            _check_not_displaced(work, host.text, override)
+            raise NoHomeError(f"{path}.overridePath", override, "a document has it on each endpoint")
+        if override is None and not draft.deleted(mirror):
+            keys = ("machine", "registries", "mirrors", host.text, "overridePath")
+            present = work.context.present
+            if present and all(config.legacy.get(*keys) for config in present):
+                override = nodes.build(True, mirror.source)
+        extra = {} if override is None or draft.deleted(override) else {"overridePath": override}
+        endpoints = work.each(mirror.find("endpoints"), path, functools.partial(_endpoint, extra))
+        work.put(
+            "RegistryMirrorConfig",
+            {"endpoints": endpoints, "skipFallback": mirror.find("skipFallback")},
+            host,
+        )
+
+
+def _check_not_displaced(work: Work, host: str, override: nodes.Node) -> None:
+    """Beside a lower layer's document, Talos would ignore what stays in v1alpha1."""
+    if any(each.identity == ("RegistryMirrorConfig", host) for each in work.context.below or ()):
+        raise errors.TalmError(
+            f"`overridePath` of {host} cannot be migrated: a document has it on each endpoint, "
+            "and the endpoints are in another file",
+            where=override.where,
+            hint="move them here from `registryMirrors` or the other patch, "
+            "run `talm-py template -f nodes/ -I --offline`, and migrate again",
+        )
+
+
+def _endpoint(extra: dict[str, nodes.Node], url: nodes.Node) -> object:
+    return {"url": url, **extra}
+
+
+def _registry_access(work: Work) -> None:
+    kinds = {"auth": "RegistryAuthConfig", "tls": "RegistryTLSConfig"}
+    for host, entry in _by_host(work, "config", *kinds.values()):
+        path = f"machine.registries.config.{host.text}"
+        auth, tls = (work.mapping(entry.find(key), f"{path}.{key}") for key in kinds)
+        for section, kind in zip((auth, tls), kinds.values(), strict=True):
+            if section.entries.pop(directives.KEY, None):
+                work.remove(kind, host.text, section)
+        if sum(bool(auth.get(key)) for key in ("username", "auth", "identityToken")) > 1:
+            raise NoHomeError(f"{path}.auth", auth, "a document takes one kind of credential")
+        work.put("RegistryAuthConfig", auth.entries, host)
+        fields = {
+            "clientIdentity": pem_pair(work, tls.find("clientIdentity"), f"{path}.tls.clientIdentity"),
+            "ca": work.pem(tls.find("ca"), f"{path}.tls.ca"),
+            "insecureSkipVerify": tls.find("insecureSkipVerify"),
+        }
+        work.put("RegistryTLSConfig", fields, host)
+
+
+def pem_pair(work: Work, node: nodes.Node | None, path: str) -> object:
+    if node is None or draft.deleted(node):
+        return node
+    pair = work.mapping(node, path)
+    parts = {new: work.pem(pair.find(old), f"{path}.{old}") for old, new in (("crt", "cert"), ("key", "key"))}
+    return {key: part for key, part in parts.items() if part is not None} or None
+
+
+def _encryption(work: Work) -> None:
+    for volume in ("state", "ephemeral"):
+        work.carry("machine.systemDiskEncryption", "VolumeConfig", f"{volume}>encryption", volume.upper())
+
+
+def _kubespan(work: Work) -> None:
+    path = f"{_NETWORK}.kubespan"
+    work.restart(path, "KubeSpanConfig")
+    work.put("KubeSpanConfig", work.mapping(work.take(path), path).entries)
+
+
+def _kernel_modules(work: Work) -> None:
+    path = "machine.kernel.modules"
+    modules = work.take(path)
+    work.clear(modules, path, "KernelModuleConfig")
+    for item in work.items(modules, path):
+        module = work.mapping(item, path)
+        name = module.find("name")
+        if not isinstance(name, nodes.Scalar) or ("KernelModuleConfig", name.text, False) in work.documents:
+            raise NoHomeError(path, module, "each document needs a module name of its own")
+        if draft.deleted(module):
+            work.remove("KernelModuleConfig", name.text, module)
+        else:
+            work.document("KernelModuleConfig", name)
+            work.put("KernelModuleConfig", {"parameters": module.find("parameters")}, name)
+
+
+def _install(work: Work) -> None:
+    work.restart(_INSTALL, "UnattendedInstallConfig")
+    baked = "build it into the installer image with the Image Factory"
+    work.refuse(_INSTALL, "extraKernelArgs extensions legacyBIOSSupport", baked)
+    work.take(f"{_INSTALL}.bootloader")  # Talos ignores it
+    uki = work.take(f"{_INSTALL}.grubUseUKICmdline")
+    if uki is not None and not work.flag(uki, f"{_INSTALL}.grubUseUKICmdline"):
+        raise NoHomeError(f"{_INSTALL}.grubUseUKICmdline", uki, "with the document it is always true")
+    disk, selector, image, wipe = (
+        work.take(f"{_INSTALL}.{key}") for key in ("disk", "diskSelector", "image", "wipe")
+    )
+    match = None
+    if selector is not None and not draft.deleted(selector):
+        match = draft.made(_disk_expression(work, work.mapping(selector, _INSTALL)), selector)
+    elif disk is not None and (device := work.literal(disk, f"{_INSTALL}.disk")):
+        if device.startswith("/dev/disk/"):
+            match = draft.made(f"{cel.quote(device)} in disk.symlinks", disk)
+        else:
+            match = draft.made(f"disk.dev_path == {cel.quote(device)}", disk)
+    elif given := image or wipe:
+        reason = "a patch to UnattendedInstallConfig that names no disk erases the disk selector"
+        raise NoHomeError(_INSTALL, given, reason, "name the disk in this patch too")
+    if match is not None:
+        fields = {"installer.image": image, "provisioning.diskSelector.match": match}
+        # Unset means false in v1alpha1, and true in the document.
+        wiping = False if wipe is None or draft.deleted(wipe) else wipe
+        work.put("UnattendedInstallConfig", fields | {"provisioning.wipe": wiping})
+
+
+def _disk_expression(work: Work, selector: nodes.Map) -> str:
+    path = f"{_INSTALL}.diskSelector"
+    given = {key: work.literal(node, f"{path}.{key}") for key, node in selector.entries.items()}
+    if given.get("name") or given.get("type", "ssd") not in _DISK_TYPES:
+        raise NoHomeError(path, selector, "a CEL selector has no such test")
+    tests = []
+    if size := given.get("size", "").strip():
+        amount = size.lstrip("<>=")
+        tests.append(f"disk.size {size.removesuffix(amount) or '=='} {literals.byte_size(amount.strip())}u")
+    tests += [
+        f"glob({cel.quote(given[key])}, disk.{name})" for key, name in _DISK_GLOBS.items() if given.get(key)
+    ]
+    tests += [_DISK_TYPES[given["type"]]] if "type" in given else []
+    return " && ".join([*tests, 'disk.transport != ""', "!disk.readonly", "!disk.cdrom"])
+
+
+def _staying(path: str, reason: str) -> Move:
+    def run(work: Work) -> None:
+        node = work.find(path)
+        if node is not None and node.data():
+            raise NoHomeError(path, node, reason)
+
+    return Move(path, "v1.14" if path == "machine.files" else "v1.12", path, run)
+
+
+def _renamed(path: str, since: str, kind: str, target: str) -> Move:
+    section, _, key = path.rpartition(".")
+    return Move(path, since, path, lambda work: work.carry(section, kind, f"{key}>{target}"))
+
+
+MOVES = [
+    Move("the host name", "v1.12", f"{_NETWORK}.hostname {_FEATURES}.stableHostname", _hostname, True),
+    Move(
+        "DNS",
+        "v1.12",
+        f"{_NETWORK}.nameservers {_NETWORK}.searchDomains {_NETWORK}.disableSearchDomain",
+        _resolver,
+        True,
+    ),
+    _renamed(f"{_FEATURES}.hostDNS", "v1.14", "ResolverConfig", "hostDNS"),
+    Move("the host entries", "v1.12", f"{_NETWORK}.extraHostEntries", _static_hosts),
+    Move("machine.time", "v1.12", "machine.time", _time),
+    Move("machine.registries.mirrors", "v1.12", "machine.registries.mirrors", _mirrors),
+    Move("machine.registries.config", "v1.12", "machine.registries.config", _registry_access),
+    Move("machine.systemDiskEncryption", "v1.12", "machine.systemDiskEncryption", _encryption),
+    _staying("machine.disks", "a UserVolumeConfig would make a new volume, not adopt these partitions"),
+    Move("KubeSpan", "v1.13", f"{_NETWORK}.kubespan", _kubespan),
+    _renamed("machine.env", "v1.13", "EnvironmentConfig", "variables"),
+    _renamed("machine.sysctls", "v1.14", "SysctlConfig", "params"),
+    _renamed("machine.sysfs", "v1.14", "SysfsConfig", "params"),
+    Move("machine.kernel.modules", "v1.14", "machine.kernel.modules", _kernel_modules),
+    _renamed("machine.udev.rules", "v1.14", "UdevRulesConfig", "rules"),
+    _renamed("machine.baseRuntimeSpecOverrides", "v1.14", "CRIBaseRuntimeSpecConfig", "overrides"),
+    _renamed(f"{_FEATURES}.imageCache.localEnabled", "v1.14", "ImageCacheConfig", "local.enabled"),
+    _staying("machine.files", "the documents cover only some paths, and own a file whole"),
+    Move(_INSTALL, "v1.14", _INSTALL, _install, True),
+]

@@ -1,0 +1,237 @@
+"""`machine.network.interfaces` as link, DHCP, VIP and alias documents."""
+
+import re
+from typing import Any
+
+from ....talos import config as configs
+from ....talos import literals, network
+from ....yamltree import nodes
+from . import addressing, draft, selectors
+from .draft import Move, NoHomeError, Work
+
+PATH = addressing.PATH
+KINDS = (*network.LINK_KINDS, *network.DHCP_KINDS, *network.VIP_KINDS, "LinkAliasConfig")
+_SECTIONS = {
+    "bond": "BondConfig",
+    "bridge": "BridgeConfig",
+    "wireguard": "WireguardConfig",
+    "dummy": "DummyLinkConfig",
+}
+_BOND_RENAMES = {
+    "mode": "bondMode",
+    "arpIPTarget": "arpIpTargets",
+    "resendIgmp": "resendIGMP",
+    "tlbDynamicLb": "tlbLogicalLb",
+    "peerNotifyDelay": "peerNotifDelay",
+}
+_SOUNDS_VIRTUAL = re.compile(r"(bond|br|bridge|vmbr|wg|dummy|vlan)\d*|(br|wg|bond)-.*|.*\.\d+")
+
+
+def _interfaces(work: Work) -> None:
+    given = work.find(PATH)
+    if given is None:
+        work.take(PATH)
+        return
+    work.clear(given, PATH, *KINDS)
+    entries = [work.mapping(item, PATH) for item in work.items(given, PATH)]
+    if work.whole and entries and not work.context.nics and not any(map(_reaches_out, entries)):
+        raise NoHomeError(PATH, given, "the node relies on default DHCP, which any link document turns off")
+    staying: list[nodes.Node] = []
+    # A port comes after the bridges, so that it finds its own converted or not.
+    for entry in sorted(entries, key=lambda entry: "bridgePort" in entry.entries):
+        staying.append(entry)
+        label = f"the interface {_label(work, entry)}"
+        with work.unit(label):
+            work.check_free(label, entry)
+            if label in work.kept:
+                raise NoHomeError(PATH, entry, "an earlier entry for it stays")
+            _device(work, entry, entries)
+            staying.pop()
+    holder = work.mapping(work.find("machine.network"), PATH)
+    work.take(PATH)
+    rest = [entry for entry in entries if entry in staying]
+    rest = [entry for entry in rest if entry.entries]
+    section = work.legacy.find("machine", "network")
+    if rest and isinstance(section, nodes.Map):
+        section.entries["interfaces"] = nodes.Seq(list(rest), holder.source, given.line)
+    if len(staying) < len(entries) and not work.whole and work.context.below is None:
+        message = "with link documents, Talos no longer runs DHCP on the links that nothing names"
+        work.note(message, given, "add a DHCPv4Config for each such link that the node needs")
+
+
+def _reaches_out(entry: nodes.Map) -> bool:
+    """Whether an entry gives the node an address on a real network."""
+    holders = (
+        [] if entry.get("wireguard") or entry.get("dummy") or entry.text("interface") == "lo" else [entry]
+    )
+    holders += entry.maps("vlans")
+    return any(holder.get(key) for holder in holders for key in ("addresses", "cidr", "dhcp"))
+
+
+def _label(work: Work, entry: nodes.Map) -> str:
+    if name := entry.text("interface"):
+        return work.peek(entry.find("interface")) or name
+    selector = entry.find("deviceSelector")
+    return selectors.name_of(selector.data() if isinstance(selector, nodes.Map) else {})
+
+
+def _device(work: Work, entry: nodes.Map, siblings: list[nodes.Map]) -> None:
+    selector, given = entry.find("deviceSelector"), entry.find("interface")
+    if draft.directive(entry):
+        _forget(work, entry, _label(work, entry))
+        if draft.deleted(entry):
+            return
+    if work.flag(entry.find("ignore"), f"{PATH}[].ignore"):
+        raise NoHomeError(f"{PATH}[].ignore", entry, "no document has such a field")
+    name: draft.Name
+    if selector is not None:
+        alias = selectors.alias(work, selector)
+        name, kernel_name = alias.name, alias.link or alias.name
+        if alias.link and alias.name not in {each.name for each in work.context.below or ()}:
+            _check_unclaimed(work, entry, alias.link)
+    elif isinstance(given, nodes.Scalar):
+        name, kernel_name = given, work.peek(given) or ""
+    else:
+        raise NoHomeError(PATH, entry, "the entry names no link")
+    kind = _kind(work, entry, draft.text_of(name) if selector else kernel_name, siblings)
+    if kind != "LinkConfig" and selector is not None:
+        raise NoHomeError(f"{PATH}[].deviceSelector", selector, "an alias picks only physical links")
+    if kind != "LinkConfig" and ("LinkConfig", kernel_name) in work.others:
+        raise NoHomeError(PATH, entry, "a LinkConfig has the same name")
+    if kind == "VLANConfig" and work.whole:
+        raise NoHomeError(PATH, entry, "it restates a VLAN of another entry")
+    work.document(kind, name)
+    if kind == "BondConfig":
+        _bond(work, work.mapping(entry.find("bond"), f"{PATH}[].bond"), name, kernel_name)
+    elif kind == "BridgeConfig":
+        bridge = work.mapping(entry.find("bridge"), f"{PATH}[].bridge")
+        stp, vlan = (work.mapping(bridge.find(key), f"{PATH}[].bridge.{key}") for key in ("stp", "vlan"))
+        addressing.extend(work, kind, name, "links", bridge.find("interfaces"))
+        work.put(
+            kind, {"stp.enabled": stp.find("enabled"), "vlan.filtering": vlan.find("vlanFiltering")}, name
+        )
+    elif kind == "WireguardConfig":
+        _wireguard(work, work.mapping(entry.find("wireguard"), f"{PATH}[].wireguard"), name)
+    addressing.convert(work, entry, kind, name, kernel_name)
+    master = work.mapping(entry.find("bridgePort"), f"{PATH}[].bridgePort").find("master")
+    if isinstance(master, nodes.Scalar):
+        work.check_free(f"the interface {master.text}", master)
+        if f"the interface {master.text}" in work.kept:
+            raise NoHomeError(f"{PATH}[].bridgePort", master, "its bridge stays in v1alpha1")
+        addressing.extend(
+            work, "BridgeConfig", master.text, "links", draft.made([draft.text_of(name)], master)
+        )
+    if selector is not None and kernel_name == name and (vlans := entry.find("vlans")):
+        message = (
+            f"these VLANs are renamed: the parent's kernel name is not known, so they go by {kernel_name}"
+        )
+        work.note(message, vlans, "set each VLANConfig's `name` to PARENT.ID if anything refers to it")
+    _vlans(work, entry, name, kernel_name)
+
+
+def _check_unclaimed(work: Work, entry: nodes.Map, link: str) -> None:
+    """Talos gives a link one alias, and skips the rest."""
+    for nics in work.context.nics:
+        for document in work.context.below or ():
+            value = re.search(r'== "([^"]+)"$', document.body.text("selector", "match"))
+            if document.kind == "LinkAliasConfig" and value and value[1] in (nics or {})[link].values():
+                raise NoHomeError(f"{PATH}[].deviceSelector", entry, f"{link} has the alias {document.name}")
+
+
+def _kind(work: Work, entry: nodes.Map, name: str, siblings: list[nodes.Map]) -> str:
+    """An entry that only adds to a link does not say what the link is."""
+    present = [each for config in work.context.present for each in config.legacy.maps(*PATH.split("."))]
+    kinds = set()
+    for each in [entry, *(each for each in siblings + present if name and each.text("interface") == name)]:
+        kinds |= {
+            kind
+            for key, kind in _SECTIONS.items()
+            if (work.flag(each.find(key), f"{PATH}[].dummy") if key == "dummy" else key in each.entries)
+        }
+    known = [each.identity for each in work.context.below or ()] + list(work.others)
+    if not kinds or entry.entries.keys().isdisjoint(_SECTIONS):
+        kinds |= {kind for kind, other in known if other == name and kind in network.LINK_KINDS}
+    if len(kinds) > 1:
+        raise NoHomeError(PATH, entry, f"the link is a {' here and a '.join(sorted(kinds))} there")
+    if not kinds and _SOUNDS_VIRTUAL.fullmatch(name):
+        raise NoHomeError(PATH, entry, "nothing here tells what kind of link it is")
+    return kinds.pop() if kinds else "LinkConfig"
+
+
+def _forget(work: Work, cause: nodes.Node, name: str) -> None:
+    """Delete a link, with all that its entry held."""
+    below = work.lower(cause, PATH)
+    names = {name} | {each.name for each in below if each.body.text("parent") == name}
+    for document in below:
+        if document.kind in KINDS and (document.name in names or document.body.text("link") in names):
+            work.remove(document.kind, document.name, cause)
+
+
+def _bond(work: Work, bond: nodes.Map, name: draft.Name, kernel_name: str) -> None:
+    path = f"{PATH}[].bond"
+    if draft.directive(bond):
+        raise NoHomeError(path, bond, "the document has no section for a `$patch` to act on")
+    fields: dict[str, Any] = {_BOND_RENAMES.get(key, key): node for key, node in bond.entries.items()}
+    for key in ("primary", "adActorSystem"):
+        if (node := fields.pop(key, None)) is not None and node.data():
+            raise NoHomeError(f"{path}.{key}", node, "BondConfig has no such field")
+    members, picks = fields.pop("interfaces", None), fields.pop("deviceSelectors", None)
+    if picks is not None:
+        aliases = [selectors.alias(work, each, bonded=True) for each in work.items(picks, path)]
+        if len(aliases) == 1 and not aliases[0].exact and not work.context.nics:
+            raise NoHomeError(f"{path}.deviceSelectors", picks, "one alias cannot stand for several members")
+        members = draft.made([alias.name for alias in aliases], picks)
+    addressing.extend(work, "BondConfig", name, "links", members)
+    # In v1alpha1 these say nothing, whereas in the document they overwrite or fail.
+    fields = {key: node for key, node in fields.items() if node.data() is False or node.data() not in ("", 0)}
+    if "bondMode" not in fields and not _is_known(work, ("BondConfig", kernel_name)) and members is not None:
+        fields = {"bondMode": work.document("BondConfig", name).get("bondMode", "balance-rr")} | fields
+    work.put("BondConfig", fields, name)
+
+
+def _is_known(work: Work, identity: configs.Identity) -> bool:
+    below = work.context.below
+    return not work.whole and (
+        below is None or any(each.identity == identity and each.body.text("bondMode") for each in below)
+    )
+
+
+def _wireguard(work: Work, section: nodes.Map, name: draft.Name) -> None:
+    path = f"{PATH}[].wireguard"
+    if draft.directive(section):
+        raise NoHomeError(path, section, "the document has no section for a `$patch` to act on")
+    peers = section.find("peers")
+    for peer in peers.items if isinstance(peers, nodes.Seq) else ():
+        endpoint = peer.find("endpoint") if isinstance(peer, nodes.Map) else None
+        if endpoint is not None and (text := work.peek(endpoint)):
+            try:
+                literals.address(text.rpartition(":")[0].strip("[]"))
+            except ValueError:
+                raise NoHomeError(
+                    f"{path}.peers[].endpoint", endpoint, "the document takes no host name"
+                ) from None
+    work.put("WireguardConfig", {key: node for key, node in section.entries.items() if key != "peers"}, name)
+    addressing.extend(work, "WireguardConfig", name, "peers", peers)
+
+
+def _vlans(work: Work, entry: nodes.Map, parent: draft.Name, kernel_name: str) -> None:
+    path, vlans = f"{PATH}[].vlans", entry.find("vlans")
+    if vlans is not None and draft.directive(vlans):
+        for document in work.lower(vlans, path):
+            if document.body.text("parent") == draft.text_of(parent):
+                _forget(work, vlans, document.name)
+    for item in work.items(vlans, path):
+        vlan = work.mapping(item, path)
+        number = work.literal(vlan.find("vlanId"), f"{path}[].vlanId")
+        if not kernel_name or not number:
+            raise NoHomeError(path, vlan, "a VLAN's name is made of its parent's name and its id")
+        name = network.legacy_vlan_name(kernel_name, vlan.get("vlanId"))
+        if draft.directive(vlan):
+            _forget(work, vlan, name)
+        if not draft.deleted(vlan):
+            named = nodes.string(name, vlan)
+            work.put("VLANConfig", {"vlanID": vlan.find("vlanId"), "parent": parent}, named)
+            addressing.convert(work, vlan, "VLANConfig", name, name)
+
+
+MOVE = Move(PATH, "v1.12", PATH, _interfaces)

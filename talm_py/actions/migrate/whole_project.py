@@ -1,0 +1,259 @@
+"""`migrate`: move a project to a newer contract, all at once, and compare every node's settings."""
+
+import difflib
+import pathlib
+import re
+from dataclasses import dataclass, field
+
+from ... import errors
+from ...compose import mixing, node
+from ...compose import workspace as workspaces
+from ...machine import facts as node_facts
+from ...project import chartfile, files, layout, nodefile
+from ...secrets import redaction
+from ...talos import compatibility, superseded
+from ...talos import contract as contracts
+from ...yamltree import edit, nodes
+from .. import selection
+from . import link_repair, node_state, patch_files, single_file
+from .proof import compare, effective
+
+_NEW_DEFAULT = "from the new base or templates"
+_IDENTITY_PATCH = "patches/sets/controlplane/100-etcd-identity-provider.yaml"
+_IDENTITY = """\
+# Before Talos v1.14 the API server could also read Secrets that etcd holds unencrypted. This keeps that so.
+apiVersion: v1alpha1
+kind: KubeEtcdEncryptionConfig
+config:
+  resources:
+    - resources: [secrets]
+      providers:
+        - identity: {}
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    version: str
+    kubernetes_version: str | None = None
+    accept: bool = False
+    dry_run: bool = False
+
+
+@dataclass(kw_only=True)
+class Plan:
+    """`report` gives the node files that share a list of differences. `diff` and `report` are redacted."""
+
+    contract: contracts.Contract
+    changed: list[str] = field(default_factory=list)
+    diff: str = ""
+    report: list[tuple[list[str], tuple[str, ...]]] = field(default_factory=list)
+    notes: list[errors.Problem] = field(default_factory=list)
+
+
+def run(root: pathlib.Path, options: Options, redactor: redaction.Redactor) -> Plan:
+    with files.locked(root):
+        migration = _Migration(layout.load(root), options, redactor)
+        texts, plan = migration.texts(), migration.plan
+        for name, text in sorted(texts.items()):
+            old = files.read(root / name, name, verbatim=True) if (root / name).exists() else ""
+            if text != old:
+                plan.changed.append(name)
+                plan.diff += _diff(name, old, text, redactor)
+        if not options.dry_run:
+            files.write(files.Write(files.inside(root, name), texts[name]) for name in plan.changed)
+    return plan
+
+
+def _diff(name: str, old: str, new: str, redactor: redaction.Redactor) -> str:
+    def short_secret(match: re.Match[str]) -> str:
+        return match[1] + redaction.MASK if redactor.holds(match[2].strip("\"'")) else match[0]
+
+    # Whole texts are redacted, as a hunk may hold only the middle of a private key.
+    before, after = (
+        re.sub(r"(: +)([^\s,}]+)", short_secret, redactor.redact(text)).splitlines() for text in (old, new)
+    )
+    return "".join(
+        f"{line}\n" for line in difflib.unified_diff(before, after, name, f"{name} (migrated)", lineterm="")
+    )
+
+
+class _Migration:
+    def __init__(self, project: layout.Project, options: Options, redactor: redaction.Redactor) -> None:
+        self._now = workspaces.Workspace(project, workspaces.Options(), redactor)
+        self._options, self._redactor = options, redactor
+        self.plan = Plan(contract=single_file.target(options.version))
+        self._pending = {chartfile.NAME: self._pinned()}
+        self._project = layout.Project(project.root, chartfile.parse(self._pending[chartfile.NAME]))
+
+    def _pinned(self) -> str:
+        now, target, asked = self._now, self.plan.contract, self._options
+        chart = now.project.chart
+        if now.contract.pinned and now.contract > target:
+            message = f"the project pins {now.contract}, and a migration cannot go back to {target}"
+            raise errors.TalmError(message, where=chart.where("templateOptions.talosVersion"))
+        version = asked.kubernetes_version or chart.text("templateOptions.kubernetesVersion")
+        minor, supported = re.match(r"v?1\.(\d+)", version), target.kubernetes_minors
+        if (minor and int(minor[1]) not in supported) or (not version and target.kubernetes_documents):
+            raise errors.TalmError(
+                f"Talos {target} runs Kubernetes 1.{supported[0]} to 1.{supported[-1]}, "
+                f"and kubernetesVersion is {version or 'not set'}",
+                where=chart.where("templateOptions.kubernetesVersion"),
+                hint=("upgrade Kubernetes first, then " if version else "")
+                + "pass the version that the cluster runs with --kubernetes-version",
+            )
+        text = files.read(now.project.root / chartfile.NAME, chartfile.NAME, verbatim=True)
+        given = f"v{asked.version.strip().removeprefix('v')}"
+        pins = {"kubernetesVersion": asked.kubernetes_version}
+        if not now.contract.pinned or now.contract != target or given != str(target):
+            pins["talosVersion"] = given
+        for key, value in pins.items():
+            if value and value != chart.text(f"templateOptions.{key}"):
+                text = edit.set_text(text, chartfile.NAME, ("templateOptions", key), value)
+        return text
+
+    def texts(self) -> dict[str, str]:
+        """Every file as it will be. Raises unless each node then composes to a valid config."""
+        notes, now = self.plan.notes, self._now
+        chosen = selection.select(now, []).files if now.project.node_files() else []
+        history, draft = node_state.History(now), node_state.Draft(self._project, self._redactor, {})
+        members, facts = [], {}
+        for file in chosen:
+            before = history.before(file, notes)
+            self._check_flags(before)
+            facts[file.name] = self._facts(before)
+            fresh = node_state.rendering(draft, before.file, facts[file.name])
+            members.append(patch_files.Member(before=before, fresh=fresh, file=before.file))
+        converter = patch_files.Converter(draft, members)
+        converter.run()
+        notes += converter.notes
+        self._pending |= converter.texts
+        self._keep_identity_provider(members)
+        draft = node_state.Draft(self._project, self._redactor, dict(self._pending))
+        groups: dict[tuple[str, ...], list[str]] = {}
+        refused, problems = {}, list[errors.Problem]()
+        for member in members:
+            name = member.file.file
+            try:
+                differences = self._finish(draft, member, facts[member.file.name])
+            except errors.TalmError as error:
+                problems += (problem.in_file(name) for problem in error.problems)
+                continue
+            if member.before.mixed:
+                notes.append(
+                    errors.Problem(
+                        "its parts fit no one release, so there is nothing to compare with", member.file.where
+                    )
+                )
+                continue
+            groups.setdefault(tuple(each.shown(self._redactor) for each in differences), []).append(name)
+            if lost := [each.shown(self._redactor) for each in differences if not each.reason]:
+                refused[name] = lost
+        if problems:
+            raise errors.ProblemsError(problems)
+        if refused and not self._options.accept:
+            raise single_file.changed(refused)
+        self.plan.report = [(names, lines) for lines, names in groups.items()]
+        return self._pending
+
+    def _check_flags(self, before: node_state.Before) -> None:
+        """The values have no place for the documents that these flags become."""
+        given = before.render.values.tree.find("extraApiServerArgs")
+        if not (self.plan.contract.kubernetes_documents and isinstance(given, nodes.Map)):
+            return
+        flags = [key for key in given.entries if superseded.kind_for_flag(key)]
+        if flags and before.role == "controlplane":
+            raise errors.TalmError(
+                f"`extraApiServerArgs` has flags that become documents in v1.14: {', '.join(flags)}",
+                where=given.entries[flags[0]].where,
+                hint="move them to `cluster.apiServer.extraArgs` in patches/sets/controlplane/auth.yaml and run "
+                "`talm-py template -f nodes/ -I --offline`; `migrate` then converts them",
+            )
+
+    def _facts(self, before: node_state.Before) -> node_facts.Facts | None:
+        facts, file = before.facts, before.file
+        seen = before.render.known.inventory
+        if facts is None:
+            hint = f"record them with `talm-py template -f {file.file} -I`"
+            self.plan.notes.append(
+                errors.Problem(
+                    "no facts are recorded, so the file was converted as written", file.where, hint
+                )
+            )
+        elif seen and (problem := contracts.newer_pin(self.plan.contract, seen.version)):
+            self.plan.notes.append(problem.in_file(file.file))
+        if facts and link_repair.running_interfaces(facts):
+            facts = link_repair.without_interfaces(facts)
+            path, text, _ = self._now.facts.write(file.name, facts)
+            self._pending[self._project.name_of(path)] = text or ""
+        return facts
+
+    def _keep_identity_provider(self, members: list[patch_files.Member]) -> None:
+        older = any(
+            each.before.role == "controlplane"
+            and each.before.rendered_for != self.plan.contract
+            and not each.before.config.find("KubeEtcdEncryptionConfig")
+            for each in members
+        )
+        if (
+            older
+            and self.plan.contract.kubernetes_documents
+            and not (self._project.root / _IDENTITY_PATCH).exists()
+        ):
+            self._pending[_IDENTITY_PATCH] = _IDENTITY
+            message = "keeps etcd encryption's `identity` provider, which the v1.14 base lacks"
+            self.plan.notes.append(errors.Problem(message, errors.Location(_IDENTITY_PATCH)))
+
+    def _finish(
+        self, draft: node_state.Draft, member: patch_files.Member, facts: node_facts.Facts | None
+    ) -> list[compare.Difference]:
+        before, file = member.before, member.file
+        old = effective.settings(before.config, before.nics)
+        composed = _composed(draft, file, facts, node.Scrutiny.NONE)
+        found = compare.differences(old, effective.settings(composed.config, before.nics))
+        if not before.mixed and any(each.setting.startswith(("link.", "vip.")) for each in found):
+            file = file.with_own(link_repair.repair(before, composed.config, self.plan.notes))
+            file = nodefile.parse(file.text(), file.file)
+        composed = _composed(draft, file, facts, node.Scrutiny.DRAFT)
+        if unsupported := compatibility.kubernetes_problems(composed.config):
+            raise errors.ProblemsError(unsupported)
+        self._pending[file.file] = file.text()
+        # A generated part that was converted, not rendered, cannot vouch for a difference.
+        stage = 0 if before.as_written and file.digest else 1
+        unpatched = (stack.stages[stage].normalised() for stack in (before.stack, composed.stack))
+        defaults = {
+            each.setting: each
+            for each in compare.differences(*(effective.settings(each, before.nics) for each in unpatched))
+        }
+        found = compare.differences(old, effective.settings(composed.config, before.nics))
+        if before.rendered_for == self.plan.contract:
+            # Only its patches are converted, so the older base that they were read against says nothing.
+            return [each for each in found if each != defaults.get(each.setting)]
+        return [
+            each._replace(reason=_NEW_DEFAULT)
+            if not each.reason
+            and each == defaults.get(each.setting)
+            and not each.setting.startswith(("link.", "vip.", "etcdEncryption."))
+            else each
+            for each in found
+        ]
+
+
+def _composed(
+    draft: node_state.Draft,
+    file: nodefile.NodeFile,
+    facts: node_facts.Facts | None,
+    scrutiny: node.Scrutiny,
+) -> node.Composed:
+    rendering = node_state.rendering(draft, file, facts)
+    try:
+        return node.finished(rendering, node.stacked(rendering, file), [], scrutiny)
+    except mixing.MixedContractError as error:
+        # Plain files were converted, so what is left is in Jinja.
+        hint = (
+            f"Jinja cannot be converted: write the document there (`talm-py migrate -c FILE --to {draft.contract}` "
+            "shows how), or update the templates with `talm-py init --update`"
+        )
+        raise errors.ProblemsError(
+            errors.Problem(each.message, each.where, hint) for each in error.problems[1:]
+        ) from None

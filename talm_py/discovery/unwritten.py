@@ -1,0 +1,68 @@
+"""What a node's network has that a node file does not describe, so that it can be named rather than lost."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from ..machine import facts as node_facts
+from ..talos import literals, network
+from . import inventory
+
+# Kinds of link that only a person configures. Pods, CNIs and Talos itself make the others.
+_BY_HAND = ("", "dummy", "wireguard", "vrf", "macvlan")
+_OF_TALOS = ("kubespan", "siderolink")
+
+
+def find(
+    facts: node_facts.Facts,
+    node: inventory.Inventory,
+    cluster_subnets: Sequence[literals.Network],
+    declared: network.Network,
+) -> list[str]:
+    """`declared` is the composed config's network: what a patch states is not left over."""
+    return [*_addresses(facts, node, cluster_subnets, declared), *_routes(facts, node, declared)]
+
+
+def _specs(facts: node_facts.Facts, kind: node_facts.Kind) -> dict[str, dict[str, str]]:
+    found = (each for each in facts.all(kind) if isinstance(each.spec, dict))
+    return {each.id: {key: str(value or "") for key, value in each.spec.items()} for each in found}
+
+
+def _addresses(
+    facts: node_facts.Facts,
+    node: inventory.Inventory,
+    cluster_subnets: Sequence[literals.Network],
+    declared: network.Network,
+) -> Iterator[str]:
+    links = _specs(facts, node_facts.LINKS)
+    others = {name for name, spec in links.items() if spec.get("kind", "") in _BY_HAND} - {
+        *node.links,
+        *_OF_TALOS,
+    }
+    stated = {address for link in declared.links for address in link.addresses}
+    for spec in _specs(facts, node_facts.ADDRESSES).values():
+        if spec.get("linkName") in others and spec.get("scope") == "global" and spec.get("address"):
+            address = literals.prefix(spec["address"])
+            of_cluster = address.is_link_local or any(address.ip in subnet for subnet in cluster_subnets)
+            if not of_cluster and address not in stated:
+                yield f"{address} on {spec['linkName']}"
+
+
+def _routes(facts: node_facts.Facts, node: inventory.Inventory, declared: network.Network) -> Iterator[str]:
+    stated = {
+        (route.destination, route.gateway): route.origin for link in declared.links for route in link.routes
+    }
+    for spec in _specs(facts, node_facts.ROUTES).values():
+        link, table = spec.get("outLinkName", ""), spec.get("table")
+        if link not in node.links or spec.get("protocol") != "static" or spec.get("type") != "unicast":
+            continue
+        with contextlib.suppress(ValueError):
+            destination = literals.prefix(spec["dst"]).network if spec.get("dst") else None
+            gateway = literals.address(spec["gateway"]) if spec.get("gateway") else None
+            route, written = (
+                inventory.Route(version=4, destination=destination, gateway=gateway),
+                stated.get((destination, gateway)),
+            )
+            if table != "main" and not (written and written.text("table")):
+                yield f"{route} on {link} in table {table}"
+            elif spec.get("src") and written and not written.text("source"):
+                yield f"the source {spec['src']} of {route} on {link}"

@@ -1,0 +1,91 @@
+"""Keep the project's record of a node's address true after the address has changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import errors
+from ..api import target as targets
+from ..compose import workspace as workspaces
+from ..machine import facts
+from ..project import files, layout, nodefile
+from ..yamltree import writer
+
+
+def writes(
+    workspace: workspaces.Workspace, file: nodefile.NodeFile, moves: Mapping[str, str]
+) -> list[files.Write]:
+    """Other nodes may have this one as their endpoint, so every modeline is looked at."""
+    project = workspace.project
+    paths = dict.fromkeys([project.root / file.file, *project.node_files()])
+    found = [write for path in paths for write in _modeline(workspace, workspace.node_file(path), moves)]
+    return found + _facts(project, file.name, moves) + _talosconfig(workspace, moves)
+
+
+def holders(workspace: workspaces.Workspace) -> dict[str, str]:
+    """The name of each node of the project, by the host in its modeline."""
+    found = (workspace.node_file(path) for path in workspace.project.node_files())
+    return {
+        targets.parse_address(node).host: file.name
+        for file in found
+        if file.modeline
+        for node in file.modeline.nodes
+    }
+
+
+def claim(held: dict[str, str], name: str, moves: Mapping[str, str]) -> list[errors.Problem]:
+    """Adds a node's new addresses to `held`. Two nodes on one address would both be lost, so no flag allows it."""
+    return [
+        errors.Problem(
+            f"the node would move to {ip}, which is the address of {held[ip]}",
+            hint=f"choose a free address, or move {held[ip]} first, in a run of its own",
+        )
+        for ip in dict.fromkeys(moves.values())
+        if held.setdefault(ip, name) != name
+    ]
+
+
+def _modeline(
+    workspace: workspaces.Workspace, file: nodefile.NodeFile, moves: Mapping[str, str]
+) -> list[files.Write]:
+    old = file.modeline
+    if old is None:
+        return []
+    new = old._replace(
+        nodes=tuple(targets.moved(each, moves) for each in old.nodes),
+        endpoints=tuple(targets.moved(each, moves) for each in old.endpoints),
+    )
+    if new == old:
+        return []
+    path = workspace.project.root / file.file
+    lines = files.read(path, file.file, verbatim=True).split("\n")
+    line = lines[file.modeline_line - 1]
+    lines[file.modeline_line - 1] = line[: line.index("#")] + str(new) + "\r" * line.endswith("\r")
+    return [files.Write(path, "\n".join(lines))]
+
+
+def _facts(project: layout.Project, name: str, moves: Mapping[str, str]) -> list[files.Write]:
+    """Only where they were read from: what patches put on a node never becomes a fact."""
+    path = project.facts(name)
+    if not path.exists():
+        return []
+    recorded = facts.parse(files.read(path, project.name_of(path)), project.name_of(path))
+    node = targets.moved(recorded.node, moves)
+    return [] if node == recorded.node else [files.Write(path, facts.Facts(recorded.resources, node).dump())]
+
+
+def _talosconfig(workspace: workspaces.Workspace, moves: Mapping[str, str]) -> list[files.Write]:
+    vault, path = workspace.vault, workspace.project.talosconfig
+    source = vault.existing(path)
+    if source is None:
+        return []
+    tree = vault.open(source)[0]
+    data: dict[str, Any] = tree.data()
+    contexts = data.get("contexts")
+    for context in contexts.values() if isinstance(contexts, dict) else ():
+        for key in ("endpoints", "nodes"):
+            if isinstance(context, dict) and isinstance(context.get(key), list):
+                context[key] = [targets.moved(str(each), moves) for each in context[key]]
+    if data == tree.data():
+        return []
+    saved = vault.writes(path, writer.dump_data(data))
+    return [write for write in saved if write.path != path or source == path]

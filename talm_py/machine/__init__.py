@@ -1,0 +1,1 @@
+"""What a config does on a machine. It does no I/O."""

@@ -1,0 +1,151 @@
+"""Each fault at each step, on the second of three control planes, and on one of two workers that go at once.
+
+The outcome of a row may vary with the machine's load. What must hold whatever it is: no further node is touched
+after a failure, etcd keeps its quorum, the table is true, and a second run finishes the job.
+
+The whole table takes minutes, so a sample runs unless TALM_WHOLE_FAULT_TABLE=1.
+"""
+
+import asyncio
+import functools
+import itertools
+import os
+
+import pytest
+
+from talm_py.actions import lifecycle
+from talm_py.sim import lab as labs
+from tests.fleet import support
+
+Fault = labs.Fault
+NEW = "v1.13.9"
+# The job, and the call that the fault strikes or follows. A lasting fault after the change hits the wait for health.
+STEPS = [
+    ("network", "Version"),
+    ("network", "ApplyConfiguration/dry-run"),
+    ("network", "ApplyConfiguration/staged"),
+    ("network", "ApplyConfiguration/try"),
+    ("network", "ApplyConfiguration/no-reboot"),
+    ("reboot", "EtcdMemberList"),
+    ("reboot", "ApplyConfiguration/auto"),
+    ("upgrade", "Version"),
+    ("upgrade", "EtcdMemberList"),
+    ("upgrade", "Upgrade"),
+]
+ONLY = {Fault.ROLLBACK: ("upgrade",), Fault.NEVER_RETURNS: ("reboot", "upgrade")}
+TABLE = [(job, call, fault) for job, call in STEPS for fault in Fault if job in ONLY.get(fault, (job,))]
+WORKER_TABLE = [row for row in TABLE if row[1] != "EtcdMemberList"]
+WHOLE = os.environ.get("TALM_WHOLE_FAULT_TABLE") == "1"
+STOPPING = (Fault.QUIET, Fault.DOWN, Fault.UNHEALTHY, Fault.REFUSE, *ONLY)
+GOOD = ("applied", "upgraded")
+
+
+def run(made, job, seconds, *flags):
+    if job == "upgrade":
+        image = f"r.example/installer:{NEW}"
+        return made.project.run(
+            "upgrade",
+            "-f",
+            "nodes",
+            "--image",
+            image,
+            "--timeout",
+            seconds,
+            "--call-timeout",
+            seconds[:-1],
+            *support.QUICK,
+            *flags,
+        )
+    return made.apply("--timeout", seconds, "--wait-timeout", seconds, "--call-timeout", seconds[:-1], *flags)
+
+
+def done(job, state):
+    mark = b"nas" if job == "network" else b"A: b"
+    return state.version == NEW if job == "upgrade" else mark in state.stored
+
+
+def rows(table, step):
+    chosen = table if WHOLE else table[step // 2 :: step]
+    return pytest.mark.parametrize(
+        ("job", "call", "fault"), chosen, ids=lambda value: getattr(value, "name", value)
+    )
+
+
+def strike(made, victim, job, call, fault, *flags):
+    """Each node's result, once it is shown to be true, and whether the fault was one that must stop the rollout."""
+    made.patch(support.NETWORK if job == "network" else support.REBOOT)
+    before = {name: node.state() for name, node in made.nodes.items()}
+    made.nodes[victim].inject(fault, on=call, seconds=0.05)
+    result = run(made, job, "0.8s", *flags)
+    made.lab.settle()
+    after = {name: node.state() for name, node in made.nodes.items()}
+    said = support.results(result.out) or dict.fromkeys(after, "not touched")
+
+    assert not made.lab.quorum_lost
+    assert (result.code == 0) == (set(said.values()) <= set(GOOD)), result.err
+    for name, state in after.items():
+        old = before[name]
+        if said[name] == "not touched":
+            assert (state.active, state.stored, state.boots) == (old.active, old.stored, old.boots)
+        elif said[name] in (*GOOD, "unhealthy"):
+            assert done(job, state)
+        elif said[name] in ("reverted", "rolled back"):
+            assert not done(job, state)
+            assert state.active == old.active
+        else:
+            assert said[name] == "unknown"
+    return said, bool(after[victim].faults_struck) and fault in STOPPING
+
+
+def finish(made, job, *flags):
+    for node in made.nodes.values():  # under load, any of them may have missed a deadline
+        node.heal()
+        node.expire_try()
+    made.lab.settle()
+    again = run(made, job, "60s", *flags)
+    assert again.code == 0, again.err
+    assert all(done(job, node.state()) for node in made.nodes.values())
+    assert not made.lab.quorum_lost
+
+
+@rows(TABLE, 19)
+def test_fault(cluster, job, call, fault):
+    made = cluster("cp1", "cp2", "cp3")
+    said, must_stop = strike(made, "cp2", job, call, fault)
+    for earlier, later in itertools.pairwise(said.values()):
+        assert earlier in GOOD or later == "not touched"
+    assert not must_stop or said["cp3"] == "not touched"
+    finish(made, job)
+
+
+@rows(WORKER_TABLE, 21)
+def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
+    """w2 is held at its first step until w1 has ended, so it is under way then, and w3 still waits."""
+    made = cluster("cp1", "w1", "w2", "w3")
+    (made.project.root / "nodes/cp1.yaml").unlink()  # it only signs for the workers
+    del made.nodes["cp1"]
+    roll = lifecycle.roll
+
+    async def overlapping(turns, parallel):
+        ended = asyncio.Event()
+
+        async def work(turn):
+            if turn.row.name == "w2":
+                await ended.wait()
+            try:
+                await turn.work()
+            finally:
+                if turn.row.name == "w1":
+                    ended.set()
+
+        await roll([turn._replace(work=functools.partial(work, turn)) for turn in turns], parallel)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(lifecycle, "roll", overlapping)
+        said, must_stop = strike(made, "w1", job, call, fault, "--parallel", "2")
+    # A worker is held to how it was, so one that ailed before its turn only earns a warning.
+    ailed = fault is Fault.UNHEALTHY and call in ("Version", "ApplyConfiguration/dry-run")
+    assert not must_stop or ailed or said["w1"] not in GOOD
+    if said["w1"] not in GOOD:
+        assert said["w3"] == "not touched"
+    finish(made, job, "--parallel", "2")
