@@ -3,13 +3,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench check-install
+.PHONY: demo test test-exhaustive lint bench check-install
 
 demo: $(VENV)/.installed
 	$(BIN)/talm-py demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal -m 'not exhaustive'
+
+test-exhaustive: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --dist worksteal -m exhaustive
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

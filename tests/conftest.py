@@ -6,6 +6,10 @@ from talm_py.sim import lab as labs
 from tests import harness
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "exhaustive: a long table, which `make test-exhaustive` runs")
+
+
 @pytest.fixture(scope="session")
 def fresh_projects(tmp_path_factory):
     """`init` runs once for each preset, as an RSA key takes a while."""
