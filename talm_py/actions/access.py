@@ -7,9 +7,10 @@ from typing import Any
 from .. import errors
 from ..api import talosconfig
 from ..compose import workspace as workspaces
+from ..fleet import dialling, selection
 from ..project import files, layout
 from ..yamltree import writer
-from . import connection, encryption, selection, survey
+from . import encryption, survey
 
 
 @dataclass
@@ -38,7 +39,7 @@ def save(workspace: workspaces.Workspace, path: pathlib.Path, data: dict[str, An
     return saved
 
 
-def renew_talosconfig(dialer: connection.Dialer) -> Saved:
+def renew_talosconfig(dialer: dialling.Dialer) -> Saved:
     """A new admin certificate from the secrets. Endpoints, nodes and other contexts stay."""
     workspace, options = dialer.workspace, dialer.options
     path = options.talosconfig or workspace.project.talosconfig
@@ -81,4 +82,4 @@ def _endpoints(workspace: workspaces.Workspace) -> list[str]:
     every = selection.select(workspace, ()).files if workspace.project.node_files() else []
     modelines = [file.modeline for file in every if file.modeline and survey.is_controlplane(file)]
     found = [address for modeline in modelines for address in modeline.endpoints or modeline.nodes]
-    return list(dict.fromkeys(found)) or [connection.PLACEHOLDER_ENDPOINT]
+    return list(dict.fromkeys(found)) or [dialling.PLACEHOLDER_ENDPOINT]

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from .. import errors
 from ..api import client, failures, model
 from ..api import target as targets
-from ..fleet import follow, health, quorum, sequence, watch
+from ..fleet import dialling, follow, health, quorum, sequence, watch
 from ..fleet import guard as guards
 from ..project import files
-from . import apply_plan, connection, lifecycle
+from . import apply_plan, lifecycle
 
 _Mode, _Result = model.Mode, sequence.Result
 _Plan = apply_plan.Plan
@@ -33,7 +33,7 @@ def intent(plan: _Plan) -> str:
 
 
 class Rollout:
-    def __init__(self, dialer: connection.Dialer, options: apply_plan.Options, guard: guards.Guard) -> None:
+    def __init__(self, dialer: dialling.Dialer, options: apply_plan.Options, guard: guards.Guard) -> None:
         self._dialer, self._options, self._guard = dialer, options, guard
         self._moves: dict[str, str] = {}
 

@@ -10,7 +10,7 @@ from .. import errors
 from ..api import client, failures, model
 from ..api import target as targets
 from ..compose import node as composition
-from ..fleet import follow, sequence
+from ..fleet import dialling, follow, live, selection, sequence
 from ..gates import before_apply, disks, lockout
 from ..gates import model as gates
 from ..machine import facts
@@ -18,7 +18,7 @@ from ..project import nodefile
 from ..secrets import fields
 from ..talos import config as configs
 from ..talos import diff, impact
-from . import connection, lifecycle, live, selection
+from . import lifecycle
 
 _Mode, _Impact = model.Mode, impact.Impact
 
@@ -87,7 +87,7 @@ class Plan:
 
 
 def compose(
-    dialer: connection.Dialer, chosen: selection.Selection, options: Options, *, allow_stale: bool
+    dialer: dialling.Dialer, chosen: selection.Selection, options: Options, *, allow_stale: bool
 ) -> list[Plan]:
     """Everything that can be refused without a node."""
     if options.mode in (_Mode.NO_REBOOT, _Mode.STAGED, _Mode.TRY) and dialer.options.insecure:
@@ -131,7 +131,7 @@ def _check_one_body(file: nodefile.NodeFile, addresses: Sequence[str], chosen: s
         raise errors.TalmError(message, where=file.where, hint=hint)
 
 
-def survey(dialer: connection.Dialer, plans: Sequence[Plan], options: Options) -> None:
+def survey(dialer: dialling.Dialer, plans: Sequence[Plan], options: Options) -> None:
     """Fills each plan. It changes no node, and what it refuses is in the plans' findings."""
 
     async def one(plan: Plan) -> None:
@@ -149,7 +149,7 @@ def survey(dialer: connection.Dialer, plans: Sequence[Plan], options: Options) -
             plan.findings.refusals += follow.claim(holders, plan.composed.file.name, plan.forecast.moves)
 
 
-async def _survey(dialer: connection.Dialer, plan: Plan, options: Options) -> None:
+async def _survey(dialer: dialling.Dialer, plan: Plan, options: Options) -> None:
     try:
         source = await _look(plan)
     except failures.ConnectError as error:
@@ -180,10 +180,10 @@ async def _survey(dialer: connection.Dialer, plan: Plan, options: Options) -> No
         await _rehearse(plan)
 
 
-def configured_target(dialer: connection.Dialer, plan: Plan) -> targets.Target:
+def configured_target(dialer: dialling.Dialer, plan: Plan) -> targets.Target:
     """A node that was dialled in maintenance mode, at the same address once it has a config."""
     options = dialer.options._replace(insecure=False, fingerprints=(), endpoints=(plan.target.node,))
-    return connection.Dialer(dialer.workspace, options).target(plan.target.node)
+    return dialling.Dialer(dialer.workspace, options).target(plan.target.node)
 
 
 async def _look(plan: Plan) -> str:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from .. import errors
 from ..api import client, failures
 from ..compose import node as composition
-from ..fleet import health, watch
+from ..fleet import dialling, health, watch
 from ..gates import model as gates
 from ..project import nodefile
-from . import connection, lifecycle
+from . import lifecycle
 
 
-def control_planes(dialer: connection.Dialer, files: Sequence[nodefile.NodeFile]) -> list[nodefile.NodeFile]:
+def control_planes(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile]) -> list[nodefile.NodeFile]:
     return [
         file
         for file in files
@@ -22,10 +22,10 @@ def control_planes(dialer: connection.Dialer, files: Sequence[nodefile.NodeFile]
     ]
 
 
-def peers(dialer: connection.Dialer, named: Sequence[lifecycle.Member]) -> list[lifecycle.Member]:
+def peers(dialer: dialling.Dialer, named: Sequence[lifecycle.Member]) -> list[lifecycle.Member]:
     """The project's other control planes, each at the address in its modeline."""
     workspace = dialer.workspace
-    own = connection.Dialer(workspace, dialer.options._replace(nodes=()))
+    own = dialling.Dialer(workspace, dialer.options._replace(nodes=()))
     taken = {member.file.file for member in named if member.file}
     files = (workspace.node_file(path) for path in workspace.project.node_files())
     others = control_planes(
@@ -34,7 +34,7 @@ def peers(dialer: connection.Dialer, named: Sequence[lifecycle.Member]) -> list[
     return lifecycle.members(own, others, named[0].findings.skipped) if others else []
 
 
-def check(dialer: connection.Dialer, chosen: lifecycle.Member, others: Sequence[lifecycle.Member]) -> None:
+def check(dialer: dialling.Dialer, chosen: lifecycle.Member, others: Sequence[lifecycle.Member]) -> None:
     """Refusals go into the findings."""
     lifecycle.survey(dialer, [chosen])
     if chosen.findings.refusals:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from .. import errors
 from ..compose import node
 from ..compose import workspace as workspaces
+from ..fleet import selection
 from ..project import layout
 from ..project import nodefile as nodefiles
-from . import diff, revision, selection
+from . import diff, revision
 
 
 def run(

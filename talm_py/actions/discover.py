@@ -8,24 +8,25 @@ from ..api import client
 from ..api import target as targets
 from ..discovery import inventory
 from ..discovery import node as template_node
+from ..fleet import dialling, live
 from ..machine import facts as node_facts
 from ..project import modeline as modelines
 from ..project import nodefile
-from . import connection, live, template, template_live
+from . import template, template_live
 
 
 def run(
-    dialer: connection.Dialer, templates: tuple[str, ...], progress: template.Progress
+    dialer: dialling.Dialer, templates: tuple[str, ...], progress: template.Progress
 ) -> list[template.Outcome]:
     """Each outcome's `changed` says that a file was made; its `file` is the address where none was."""
     return asyncio.run(_Discovery(dialer, templates).every(progress))
 
 
 class _Discovery:
-    def __init__(self, dialer: connection.Dialer, templates: tuple[str, ...]) -> None:
+    def __init__(self, dialer: dialling.Dialer, templates: tuple[str, ...]) -> None:
         self._dialer, self._workspace = dialer, dialer.workspace
         self._addresses = list({targets.parse_address(node): node for node in dialer.options.nodes}.values())
-        per_node = connection.Dialer(self._workspace, dialer.options._replace(nodes=()))
+        per_node = dialling.Dialer(self._workspace, dialer.options._replace(nodes=()))
         self._templating = template.Templating(
             per_node, template.Options(output=template.Output.IN_PLACE, templates=templates)
         )

@@ -12,12 +12,13 @@ from ..api import client, model
 from ..compose import listing
 from ..compose import node as composition
 from ..compose import workspace as workspaces
+from ..fleet import dialling, selection
 from ..machine import facts
 from ..project import nodefile
 from ..secrets import fields, redaction
 from ..talos import schema
 from ..yamltree import nodes, reader, writer
-from . import connection, selection, survey
+from . import survey
 
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[\]{}@]+)")
 
@@ -49,7 +50,7 @@ class Result:
 
 
 def run(
-    dialer: connection.Dialer, files: Sequence[nodefile.NodeFile], query: Query, *, show_secrets: bool
+    dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile], query: Query, *, show_secrets: bool
 ) -> Result:
     async def question(subject: survey.Subject) -> list[Found]:
         async with client.connect(dialer.target(subject.address, subject.file)) as node:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..api import talosconfig
 from ..api import target as targets
+from ..fleet import dialling
 from ..project import chartfile, files, layout, presets
 from ..project import vault as vaults
 from ..secrets import age, redaction
@@ -15,7 +16,7 @@ from ..talos import contract as contracts
 from ..talos import installer as installers
 from ..talos import literals
 from ..yamltree import edit, reader, writer
-from . import connection, encryption
+from . import encryption
 
 _IMAGE = re.compile(r"[^\s/]+/\S+(:[\w][\w.-]*|@\w+:[0-9a-f]+)")
 
@@ -162,8 +163,6 @@ def _secret_files(
         save(project.talosconfig, None)
     else:
         bundle = vault.bundle(project.secrets) if has_secrets or given is None else given
-        issued = talosconfig.issue(
-            bundle, options.name, options.endpoints or [connection.PLACEHOLDER_ENDPOINT]
-        )
+        issued = talosconfig.issue(bundle, options.name, options.endpoints or [dialling.PLACEHOLDER_ENDPOINT])
         save(project.talosconfig, writer.dump_data(issued))
     return writes

@@ -9,14 +9,13 @@ from .. import errors
 from ..api import client
 from ..api import target as targets
 from ..discovery import inventory
-from ..fleet import health, sequence
+from ..fleet import dialling, health, live, sequence
 from ..gates import identity
 from ..gates import model as gates
 from ..machine import facts
 from ..project import nodefile
 from ..secrets import fields
 from ..talos import config as configs
-from . import connection, live
 
 _T = TypeVar("_T")
 _AT_ONCE = 64
@@ -45,7 +44,7 @@ class Member:
 
 
 def members(
-    dialer: connection.Dialer, files: Sequence[nodefile.NodeFile], skipped: Collection[gates.Gate]
+    dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile], skipped: Collection[gates.Gate]
 ) -> list[Member]:
     """With no files, the nodes of --nodes or of the talosconfig."""
     found = []
@@ -79,7 +78,7 @@ async def each(items: Iterable[_T], work: Callable[[_T], Awaitable[None]]) -> No
 
 
 def survey(
-    dialer: connection.Dialer,
+    dialer: dialling.Dialer,
     chosen: Sequence[Member],
     more: Callable[[Member, client.Node], Awaitable[None]] | None = None,
 ) -> None:
@@ -97,7 +96,7 @@ def survey(
     asyncio.run(each(chosen, one))
 
 
-async def _look(dialer: connection.Dialer, member: Member, node: client.Node) -> None:
+async def _look(dialer: dialling.Dialer, member: Member, node: client.Node) -> None:
     member.live = await live.read_facts(node)
     member.state = await health.read(node)
     running = member.live.get(facts.MACHINE_CONFIG, "v1alpha1")

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 from .. import errors
 from ..api import target as targets
+from ..fleet import dialling
 from ..project import layout
 from ..yamltree import writer
-from . import access, connection, survey
+from . import access, survey
 
 _FALSE = ("0", "f", "F", "false", "FALSE", "False")
 
@@ -47,7 +48,7 @@ class Arguments:
 
 
 def run(
-    dialer: connection.Dialer,
+    dialer: dialling.Dialer,
     subjects: Sequence[survey.Subject],
     arguments: Arguments,
     on_line: Callable[[str], None] | None = None,
@@ -95,7 +96,7 @@ def execute(
     return code if code >= 0 else 128 - code
 
 
-def _targets(dialer: connection.Dialer, subjects: Sequence[survey.Subject]) -> list[str]:
+def _targets(dialer: dialling.Dialer, subjects: Sequence[survey.Subject]) -> list[str]:
     addresses = list(dict.fromkeys(targets.parse_address(subject.address) for subject in subjects))
     # An endpoint forwards by host alone.
     hosts = list(dict.fromkeys(address.host for address in addresses))
@@ -107,13 +108,13 @@ def _targets(dialer: connection.Dialer, subjects: Sequence[survey.Subject]) -> l
     return [word for flag, listed in chosen.items() if listed for word in (flag, ",".join(listed))]
 
 
-def _endpoints(dialer: connection.Dialer, subjects: Sequence[survey.Subject]) -> list[str]:
+def _endpoints(dialer: dialling.Dialer, subjects: Sequence[survey.Subject]) -> list[str]:
     files = [subject.file for subject in subjects if subject.file]
     found = [address for file in files if file.modeline for address in file.modeline.endpoints]
     if not found:
         # A context that only talosctl can read, such as Omni's, has endpoints of its own.
         with contextlib.suppress(errors.TalmError):
-            if dialer.credentials.endpoints in ((), (connection.PLACEHOLDER_ENDPOINT,)):
+            if dialer.credentials.endpoints in ((), (dialling.PLACEHOLDER_ENDPOINT,)):
                 found = [subject.address for subject in subjects]
     # talosctl picks an endpoint at random, and a worker answers only for itself.
     workers = {each.address for each in subjects if each.file and not survey.is_controlplane(each.file)}
@@ -121,7 +122,7 @@ def _endpoints(dialer: connection.Dialer, subjects: Sequence[survey.Subject]) ->
 
 
 @contextlib.contextmanager
-def _talosconfig(dialer: connection.Dialer) -> Iterator[tuple[str, tuple[int, ...]]]:
+def _talosconfig(dialer: dialling.Dialer) -> Iterator[tuple[str, tuple[int, ...]]]:
     """Its path, and the open files that talosctl must inherit."""
     workspace = dialer.workspace
     path = dialer.options.talosconfig or workspace.project.talosconfig

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from .. import errors
 from ..api import client, failures
+from ..fleet import dialling, health, quorum, sequence, watch
 from ..fleet import guard as guards
-from ..fleet import health, quorum, sequence, watch
 from ..gates import disks
-from . import connection, lifecycle
+from . import lifecycle
 
 # The install and META survive, and the node is in maintenance mode at its next boot.
 SAFE_LABELS = ("STATE", "EPHEMERAL")
@@ -41,7 +41,7 @@ def ordered(chosen: Sequence[lifecycle.Member]) -> list[lifecycle.Member]:
     return sorted(chosen, key=lambda member: (member.config.is_controlplane, is_endpoint(member)))
 
 
-def check_disks(dialer: connection.Dialer, chosen: Sequence[lifecycle.Member], options: Options) -> None:
+def check_disks(dialer: dialling.Dialer, chosen: Sequence[lifecycle.Member], options: Options) -> None:
     """Refusals go into the findings."""
     for member in chosen:
         if options.user_disks and not member.findings.refusals:

@@ -13,12 +13,13 @@ from .. import errors
 from ..api import client, failures, talosconfig
 from ..api import target as targets
 from ..compose import workspace as workspaces
+from ..fleet import dialling, selection
 from ..project import files
 from ..secrets import fields, redaction
 from ..talos import bundle as bundles
 from ..talos import config as configs
 from ..yamltree import writer
-from . import access, connection, encryption, kubeconfig, passthrough, selection, survey
+from . import access, encryption, kubeconfig, passthrough, survey
 
 # Git ignores both. They outlive only a rotation that stopped halfway.
 _ISSUED = "rotate-ca.talosconfig.talm-tmp"
@@ -31,7 +32,7 @@ _CATCH_UP = (
 
 
 def run(
-    dialer: connection.Dialer,
+    dialer: dialling.Dialer,
     subject: survey.Subject,
     arguments: passthrough.Arguments,
     show: Callable[[str], None],
@@ -72,11 +73,11 @@ def run(
         return code, saved
 
 
-def _talosconfig_path(dialer: connection.Dialer) -> pathlib.Path:
+def _talosconfig_path(dialer: dialling.Dialer) -> pathlib.Path:
     return dialer.options.talosconfig or dialer.workspace.project.talosconfig
 
 
-def _check(dialer: connection.Dialer, target: targets.Target) -> None:
+def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
     """Refuse now if the project could not follow afterwards."""
     workspace = dialer.workspace
     project, vault = workspace.project, workspace.vault
@@ -144,7 +145,7 @@ async def _members(target: targets.Target) -> dict[str, list[str]]:
     return {each.id: each.spec.get("addresses") or [] for each in found}
 
 
-def _follow(dialer: connection.Dialer, target: targets.Target) -> access.Saved:
+def _follow(dialer: dialling.Dialer, target: targets.Target) -> access.Saved:
     """Each file is saved as soon as its content is known: the first is the only way to the others."""
     workspace, saved = dialer.workspace, access.Saved()
     project, issued = workspace.project, workspace.project.root / _ISSUED

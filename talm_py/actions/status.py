@@ -10,7 +10,8 @@ from ..api import client, failures
 from ..api import target as targets
 from ..compose import node as composition
 from ..compose import workspace as workspaces
-from . import connection, diff, selection, survey
+from ..fleet import dialling, selection
+from . import diff, survey
 
 MAINTENANCE = "maintenance"
 
@@ -33,7 +34,7 @@ class _Answer:
     stored: str | None = field(default=None, repr=False)
 
 
-def run(dialer: connection.Dialer, chosen: selection.Selection, *, allow_stale: bool) -> list[Status]:
+def run(dialer: dialling.Dialer, chosen: selection.Selection, *, allow_stale: bool) -> list[Status]:
     workspace = dialer.workspace
     # What every node needs is one error, not one for each.
     workspace.kubernetes_version  # noqa: B018

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 from .. import errors
 from ..compose import layers
+from ..fleet import dialling
 from ..project import nodefile
-from . import connection
 
 _T = TypeVar("_T")
 _AT_ONCE = 64
@@ -20,7 +20,7 @@ class Subject(NamedTuple):
     file: nodefile.NodeFile | None = None
 
 
-def subjects(dialer: connection.Dialer, files: Sequence[nodefile.NodeFile]) -> list[Subject]:
+def subjects(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile]) -> list[Subject]:
     """--nodes redirects a single file. Among several it picks, as each file describes its own machine."""
     if len(files) < 2:
         file = files[0] if files else None
@@ -41,7 +41,7 @@ def is_controlplane(file: nodefile.NodeFile) -> bool:
     return declared.text in ("controlplane", "init")
 
 
-def control_planes(dialer: connection.Dialer, files: Sequence[nodefile.NodeFile]) -> list[Subject]:
+def control_planes(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile]) -> list[Subject]:
     """Those among the files. Nodes that the user named outright are taken at their word."""
     if dialer.options.nodes or not files:
         return subjects(dialer, files)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
 from ..compose import node
+from ..fleet import dialling
 from ..machine import facts as node_facts
 from ..project import files, nodefile
 from ..project import modeline as modelines
 from ..talos import lint
 from ..yamltree import writer
-from . import connection, template_notes
+from . import template_notes
 
 if TYPE_CHECKING:
     from ..compose import refresh
@@ -57,7 +58,7 @@ UNSAVED = nodefile.NodeFile(file="(output)", modeline=modelines.Modeline())
 
 
 class Templating:
-    def __init__(self, dialer: connection.Dialer, options: Options) -> None:
+    def __init__(self, dialer: dialling.Dialer, options: Options) -> None:
         self.dialer, self.options, self.workspace = dialer, options, dialer.workspace
 
     def run(

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from .. import errors
 from ..api import client
+from ..fleet import live
 from ..project import nodefile
-from . import live, template
+from . import template
 
 AT_ONCE = 64
 

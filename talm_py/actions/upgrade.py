@@ -11,12 +11,12 @@ from .. import errors
 from ..api import client, failures
 from ..compose import images
 from ..compose import node as composition
+from ..fleet import dialling, health, quorum, sequence, watch
 from ..fleet import guard as guards
-from ..fleet import health, quorum, sequence, watch
 from ..gates import model as gates
 from ..gates import versions
 from ..talos import compatibility, contract, installer
-from . import connection, lifecycle
+from . import lifecycle
 
 _Result = sequence.Result
 _Member = lifecycle.Member
@@ -45,7 +45,7 @@ class Options:
 
 class Upgrade:
     def __init__(
-        self, dialer: connection.Dialer, chosen: Sequence[_Member], options: Options, guard: guards.Guard
+        self, dialer: dialling.Dialer, chosen: Sequence[_Member], options: Options, guard: guards.Guard
     ) -> None:
         """Dials nothing."""
         self._dialer, self._options, self._guard = dialer, options, guard

@@ -3,16 +3,17 @@
 import re
 
 from .. import errors
+from ..fleet import dialling
 from ..project import chartfile, files
 from ..yamltree import edit
-from . import access, connection, passthrough, survey
+from . import access, passthrough, survey
 
 _PIN = ("templateOptions", "kubernetesVersion")
 _IMAGES = [f"--{name}-image" for name in ("apiserver", "controller-manager", "kubelet", "proxy", "scheduler")]
 
 
 def run(
-    dialer: connection.Dialer, subject: survey.Subject, arguments: passthrough.Arguments
+    dialer: dialling.Dialer, subject: survey.Subject, arguments: passthrough.Arguments
 ) -> tuple[int, access.Saved]:
     if arguments.switch("--dry-run", default=False):
         return passthrough.run(dialer, [subject], arguments), access.Saved()

@@ -38,7 +38,8 @@ def kubeconfig(
             "a path needs --login; the project's own is globalOptions.kubeconfig in Chart.yaml"
         )
     from ..actions import kubeconfig as action
-    from ..actions import selection, survey
+    from ..actions import survey
+    from ..fleet import selection
     from ..yamltree import writer
 
     workspace = session.workspace(files)

@@ -75,8 +75,9 @@ def command(
     allow_stale: bool,
 ) -> int:
     """Send each node its config: gates first, then control planes one at a time, then workers."""
-    from ..actions import apply, apply_plan, selection
+    from ..actions import apply, apply_plan
     from ..api import model
+    from ..fleet import selection
     from ..gates import model as gates
     from ..project import files as project_files
     from ..talos import literals

@@ -58,7 +58,8 @@ def command(
 
         reports, notes = diff_against.run(workspace, files, against, allow_stale=allow_stale)
     else:
-        from ..actions import selection, status
+        from ..actions import status
+        from ..fleet import selection
 
         chosen = selection.select(workspace, files, side_patches=True)
         reports = [

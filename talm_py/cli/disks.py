@@ -23,7 +23,8 @@ _HEADINGS = ("DEVICE", "ROLE", "SIZE", "TRANSPORT", "MODEL", "SERIAL", "WWID")
 @state.pass_session
 def command(session: state.Session, files: tuple[pathlib.Path, ...], output: str) -> int:
     """Show each disk of a node with its role, from the recorded facts."""
-    from ..actions import disks, selection
+    from ..actions import disks
+    from ..fleet import selection
 
     workspace, console = session.workspace(files, stand_ins=True), session.console
     chosen = selection.select(workspace, files).files

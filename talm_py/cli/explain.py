@@ -34,8 +34,9 @@ def command(
 
     PATH narrows it down, as in machine.install or LinkConfig/eth0.mtu.
     """
-    from ..actions import explain, selection
+    from ..actions import explain
     from ..compose import listing, node
+    from ..fleet import selection
 
     workspace, console = session.workspace(files), session.console
     chosen = selection.select(workspace, files, side_patches=True)

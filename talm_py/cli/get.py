@@ -32,7 +32,8 @@ def command(
     show_secrets: bool,
 ) -> int:
     """Show a node's resources, such as links, disks or machineconfig. `get rd` lists the types."""
-    from ..actions import get, selection
+    from ..actions import get
+    from ..fleet import selection
     from ..yamltree import writer
 
     workspace, console = session.workspace(files, stand_ins=True), session.console

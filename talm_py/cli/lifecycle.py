@@ -9,7 +9,8 @@ from .. import errors
 from . import changing, options, state
 
 if TYPE_CHECKING:
-    from ..actions import connection, lifecycle
+    from ..actions import lifecycle
+    from ..fleet import dialling
 
 _Paths = tuple[pathlib.Path, ...]
 _wait = changing.switch("--wait", text="With =false, return once the node has accepted.", default=True)
@@ -20,8 +21,9 @@ _POWER = click.Choice(["default", "powercycle"])
 
 def _members(
     session: state.Session, files: _Paths, *, wait: bool = True
-) -> tuple["connection.Dialer", list["lifecycle.Member"]]:
-    from ..actions import lifecycle, selection
+) -> tuple["dialling.Dialer", list["lifecycle.Member"]]:
+    from ..actions import lifecycle
+    from ..fleet import selection
 
     if not files and not session.flags.get("nodes"):
         raise click.UsageError("name the nodes with -f or --nodes")

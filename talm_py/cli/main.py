@@ -30,7 +30,7 @@ COMMANDS = {
     "talosconfig": "access:talosconfig",
     "get": "get",
     "migrate": "migrate",
-    "import": "adopt",
+    "import": "importing",
     "machineconfig": "machineconfig",
     "sim": "sim",
     "demo": "demo",

@@ -94,7 +94,8 @@ def command_for(name: str) -> click.Command | None:
 
 
 def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple[pathlib.Path, ...]) -> int:
-    from ..actions import passthrough, selection, survey
+    from ..actions import passthrough, survey
+    from ..fleet import selection
 
     arguments = passthrough.Arguments((name, *words))
     if name in _LOCAL and (files or session.flags.get("nodes") or session.flags.get("endpoints")):

@@ -29,7 +29,8 @@ def command(
     session: state.Session, files: tuple[pathlib.Path, ...], arch: str | None, submit: bool, output: str
 ) -> int:
     """Print the Image Factory ID and the installer, ISO and PXE addresses, computed offline."""
-    from ..actions import schematic, selection
+    from ..actions import schematic
+    from ..fleet import selection
 
     workspace, console = session.workspace(files, stand_ins=True), session.console
     groups = schematic.groups(workspace, selection.select(workspace, files).files if files else [])

@@ -12,8 +12,8 @@ from ..secrets import redaction
 from . import console
 
 if TYPE_CHECKING:  # slow to import, and `--help` needs none of them
-    from ..actions import connection
     from ..compose import workspace as workspaces
+    from ..fleet import dialling
     from ..project import layout
     from ..talos import schema as schemas
 
@@ -74,13 +74,13 @@ class Session:
             release, (item.text for item in chart.items("validation.allow")) if chart else ()
         )
 
-    def dialer(self, workspace: "workspaces.Workspace") -> "connection.Dialer":
-        from ..actions import connection
+    def dialer(self, workspace: "workspaces.Workspace") -> "dialling.Dialer":
+        from ..fleet import dialling
 
         names = ("nodes", "endpoints", "insecure", "fingerprints", "skip_verify", "talosconfig", "context")
         given = {name: self.flags[name] for name in names if name in self.flags}
         given |= {"timeout": self.flags["call_timeout"]} if "call_timeout" in self.flags else {}
-        return connection.Dialer(workspace, connection.Options(**given))
+        return dialling.Dialer(workspace, dialling.Options(**given))
 
 
 pass_session = click.make_pass_decorator(Session, ensure=True)

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 @state.pass_session
 def command(session: state.Session, files: tuple[pathlib.Path, ...], output: str, allow_stale: bool) -> int:
     """Show each node's version, stage, readiness and drift from the project."""
-    from ..actions import selection, status
+    from ..actions import status
+    from ..fleet import selection
 
     workspace, console = session.workspace(files), session.console
     chosen = selection.select(workspace, files, side_patches=True)

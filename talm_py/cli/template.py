@@ -70,8 +70,9 @@ def command(
         raise click.UsageError("--show-secrets is for printing; node files never hold secrets")
     if (in_place or output_dir) and not files:
         raise click.UsageError("-I and --output-dir need node files: pass -f")
-    from ..actions import selection, template, template_notes
+    from ..actions import template, template_notes
     from ..compose import across_nodes
+    from ..fleet import selection
     from ..project import files as project_files
     from ..project import nodefile
 

@@ -40,7 +40,7 @@ def command(
                 config, session.schema(), mode or "metal", session.redactor, strict=strict
             )
         else:
-            from ..actions import selection
+            from ..fleet import selection
 
             workspace = session.workspace(files, stand_ins=True)
             has_nodes = files or workspace.project.node_files()

@@ -8,19 +8,20 @@ from ... import errors
 from ...api import client, talosconfig
 from ...api import target as targets
 from ...discovery import inventory
+from ...fleet import dialling, live
 from ...machine import facts as node_facts
 from ...project import files
 from ...secrets import redaction
 from ...yamltree import reader
-from .. import connection, live, template_live
+from .. import template_live
 from . import sources
 
 
-def read(options: connection.Options, redactor: redaction.Redactor) -> list[sources.Source]:
+def read(options: dialling.Options, redactor: redaction.Redactor) -> list[sources.Source]:
     """Raises with every node that failed."""
     credentials = _credentials(options)
     redactor.add([credentials.key])
-    standing = () if credentials.endpoints == (connection.PLACEHOLDER_ENDPOINT,) else credentials.endpoints
+    standing = () if credentials.endpoints == (dialling.PLACEHOLDER_ENDPOINT,) else credentials.endpoints
     addresses = {targets.parse_address(node): node for node in options.nodes}.values()
     problems: list[errors.Problem] = []
 
@@ -46,7 +47,7 @@ def read(options: connection.Options, redactor: redaction.Redactor) -> list[sour
     return [source for source in found if source]
 
 
-def _credentials(options: connection.Options) -> talosconfig.Credentials:
+def _credentials(options: dialling.Options) -> talosconfig.Credentials:
     path = options.talosconfig or os.environ.get("TALOSCONFIG")
     if not path:
         hint = "pass the cluster's with --talosconfig, such as ~/.talos/config"

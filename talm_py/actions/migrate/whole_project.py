@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from ... import errors
 from ...compose import mixing, node
 from ...compose import workspace as workspaces
+from ...fleet import selection
 from ...machine import facts as node_facts
 from ...project import chartfile, files, layout, nodefile
 from ...secrets import redaction
 from ...talos import compatibility, superseded
 from ...talos import contract as contracts
 from ...yamltree import edit, nodes
-from .. import selection
 from . import link_repair, node_state, patch_files, single_file
 from .proof import compare, effective
 

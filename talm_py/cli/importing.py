@@ -61,8 +61,8 @@ def command(
         raise click.UsageError("--talm excludes --config, --nodes and --name")
     if not (talm or configs or addresses):
         raise click.UsageError("say what to import: --nodes A,B,C, --config FILE... or --talm DIR")
-    from ..actions import connection
     from ..actions.importing import run, sources
+    from ..fleet import dialling
 
     configs += more_configs
     chosen = run.Options(
@@ -83,8 +83,8 @@ def command(
         from ..actions.importing import live_nodes
 
         names = ("nodes", "endpoints", "skip_verify", "talosconfig", "context")
-        dialling = connection.Options(**{key: flags[key] for key in names if key in flags})
-        report = run.from_configs(chosen, live_nodes.read(dialling, session.redactor), session.redactor)
+        reach = dialling.Options(**{key: flags[key] for key in names if key in flags})
+        report = run.from_configs(chosen, live_nodes.read(reach, session.redactor), session.redactor)
     _show(session, report, chosen.root, from_talm=talm is not None)
 
 
