@@ -1,4 +1,7 @@
-"""v1alpha1 fields that documents took over, and the pairs that Talos refuses to see together."""
+"""Where each v1alpha1 field went when a document superseded it, and which pairs Talos refuses together.
+
+All of it comes from `tables/superseded.tsv`. Other modules name a setting by its v1alpha1 path and ask here.
+"""
 
 import contextlib
 import csv
@@ -18,7 +21,7 @@ _FLAG_PREFIXES = {
 
 
 class Row(NamedTuple):
-    """`together` says what Talos does when both are present: reject, merge, document-wins, ..."""
+    """One line of the table. `together` is what Talos does with both: reject, merge, document-wins, ..."""
 
     v1alpha1_path: str
     kind: str
@@ -30,34 +33,88 @@ class Row(NamedTuple):
     trigger: str
 
 
+class Place(NamedTuple):
+    """A field of a document. In `path`, `[]` stands for the items of a list."""
+
+    kind: str
+    path: str
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(self.path.split("."))
+
+    def __str__(self) -> str:
+        return self.path if self.kind == schema.LEGACY else f"{self.kind}.{self.path}"
+
+
 class Clash(NamedTuple):
+    """A v1alpha1 field that is set beside the document that superseded it."""
+
     path: str
     field: nodes.Node
     document: configs.Document
 
     def problem(self, hint: str | None = None) -> errors.Problem:
+        """Describe the clash. The default hint names the setting's new place."""
+        kind = self.document.kind
+        target = "".join(f", as `{place.path}`" for place in new_places(self.path) if place.kind == kind)
         return errors.Problem(
             f"`{self.path}` cannot be set beside the {self.document} document, which superseded it",
             self.where,
-            hint or f"move the setting into the {self.document.kind} document; `talm-py migrate` does that",
+            hint or f"move the setting into the {kind} document{target}; `talm-py migrate` does that",
         )
 
     @property
     def where(self) -> errors.Location:
-        """The side that someone wrote, when the other was generated."""
+        """The line of the field, or of the document if only that was written by someone."""
         written = (leaf for _, leaf in nodes.leaves(self.field) if leaf.line)
         return (self.field if self.field.line else next(written, self.document.body)).where
 
 
 @functools.cache
 def rows() -> list[Row]:
+    """Read the table."""
     lines = (schema.TABLES / "superseded.tsv").read_text(encoding="utf-8").splitlines()
     return [Row(**row) for row in csv.DictReader(lines, delimiter="\t")]
 
 
 @functools.cache
+def new_places(path: str) -> tuple[Place, ...]:
+    """Return the document fields that took over a v1alpha1 path; none if it stayed or was dropped.
+
+    A path below one of the table's moved with it, as `machine.kubelet.nodeIP.validSubnets` did.
+    """
+    return tuple(
+        Place(row.kind, row.target_path + path.removeprefix(row.v1alpha1_path))
+        for row in rows()
+        if row.target_path != "-" and f"{path}.".startswith(f"{row.v1alpha1_path}.")
+    )
+
+
+def all_places(path: str) -> tuple[Place, ...]:
+    """Return every place that a setting can have: in its documents, then in v1alpha1 itself."""
+    return (*new_places(path), Place(schema.LEGACY, path))
+
+
+def find_setting(config: configs.Config, path: str) -> nodes.Node | None:
+    """Find a setting by its v1alpha1 path in a config of any shape. An empty one counts as unset.
+
+    The value comes as it is written: a document has PEM where v1alpha1 has base64, and `enabled` for
+    `disabled`. Settings that moved into a list or into a named document are found only in v1alpha1.
+    """
+    found = (config.body(place.kind).find(*place.keys) for place in all_places(path))
+    return next((node for node in found if node is not None and node.data()), None)
+
+
+def setting_text(config: configs.Config, path: str) -> str:
+    """Return the text of the scalar that `find_setting` finds, or ""."""
+    node = find_setting(config, path)
+    return node.text if isinstance(node, nodes.Scalar) else ""
+
+
+@functools.cache
 def _rejections(contract: contracts.Contract) -> dict[str, dict[str, str]]:
-    """Kind, then legacy path, then the trigger that fires on it."""
+    """Map each kind to the v1alpha1 paths that it refuses, and each path to its trigger."""
     found: dict[str, dict[str, str]] = {}
     for row in rows():
         if row.together == "reject" and contract.at_least(row.target_since.strip("-") or row.kind_since):
@@ -67,12 +124,13 @@ def _rejections(contract: contracts.Contract) -> dict[str, dict[str, str]]:
 
 @functools.cache
 def overridden(kind: str) -> list[str]:
-    """The v1alpha1 paths that Talos ignores beside a kind. `*` is the document's name."""
+    """Return the v1alpha1 paths that Talos ignores beside a kind. `*` is the document's name."""
     paths = (row.v1alpha1_path for row in rows() if row.kind == kind and row.together == "document-wins")
     return list(dict.fromkeys(path.partition("[]")[0] for path in paths))
 
 
 def clashes(config: configs.Config) -> list[Clash]:
+    """Find the v1alpha1 fields that Talos would refuse beside one of the config's documents."""
     rejections, legacy = _rejections(config.contract), config.legacy
     found = []
     for document in config.documents:
@@ -106,5 +164,5 @@ def _is_address(text: str) -> bool:
 
 
 def kind_for_flag(flag: str) -> str | None:
-    """The document that took over a kube-apiserver flag in v1.14, if one did."""
+    """Return the kind that took over a kube-apiserver flag in v1.14, if one did."""
     return next((kind for kind, prefixes in _FLAG_PREFIXES.items() if flag.startswith(prefixes)), None)

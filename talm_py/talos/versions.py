@@ -1,0 +1,40 @@
+"""Read the versions of Talos and Kubernetes, from text or from an image's tag, so that semver compares them."""
+
+import functools
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import semver
+
+
+@functools.lru_cache(maxsize=256)
+def parse(text: str, *, partial: bool = False) -> "semver.Version | None":
+    """Parse a version such as `v1.12.6` or `1.14.0-rc.1`, or return None if the text is not one.
+
+    With `partial`, `v1.12` and `v1` count too, and the missing numbers are 0.
+    """
+    import semver  # `--help` and completion compare no versions
+
+    try:
+        return semver.Version.parse(text.strip().removeprefix("v"), optional_minor_and_patch=partial)
+    except ValueError:
+        return None
+
+
+def image_tag(image: str) -> str:
+    """Return the tag of an image reference, without any digest, or "" if it has none."""
+    return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+
+
+def parse_image(image: str, *, partial: bool = False) -> "semver.Version | None":
+    """Parse the version in an image's tag, or return None. The tag must start with `v`, as Talos insists.
+
+    A suffix such as `-fat` reads as a pre-release; `finalize_version()` drops it.
+    """
+    tag = image_tag(image)
+    return parse(tag, partial=partial) if tag.startswith("v") else None
+
+
+def spell(version: "semver.Version") -> str:
+    """Write a version as Talos and Kubernetes do, with a leading `v`."""
+    return f"v{version}"
