@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 
 class Location(NamedTuple):
+    """A place in a file. Line 0 is the file as a whole."""
+
     file: str
     line: int = 0
 
     @property
     def is_file(self) -> bool:
-        """What is not a file, such as printed output, is named in brackets."""
+        """Whether this is a real file. Anything else, such as printed output, is named in brackets."""
         return not self.file.startswith("(")
 
     def __str__(self) -> str:
@@ -28,13 +30,13 @@ class Problem(NamedTuple):
         return f"{self.where}: {self.message}" if self.where else self.message
 
     def in_file(self, file: str) -> "Problem":
-        """Names the node file that a problem with no place of its own belongs to."""
+        """Place the problem in a node file, unless it already has a place in a file."""
         placed, place = self.where is not None and self.where.is_file, Location(file)
         return self._replace(where=place) if place.is_file and not placed else self
 
 
 class TalmError(Exception):
-    """A failure that is the user's to mend, shown without a traceback."""
+    """A failure that the user can fix, shown without a traceback."""
 
     def __init__(self, message: str, *, where: Location | None = None, hint: str | None = None) -> None:
         self.problems: tuple[Problem, ...] = (Problem(message, where, hint),)
@@ -46,6 +48,10 @@ class TalmError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+class UsageError(TalmError):
+    """Options that do not fit each other or the project. The program exits with 2."""
 
 
 class ForbiddenPathError(TalmError):

@@ -1,18 +1,45 @@
 """`bootstrap`: start etcd, once. A node does not notice that another has, and two would split the cluster."""
 
-import asyncio
+import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from .. import errors
 from ..api import client, failures
 from ..compose import node as composition
-from ..fleet import dialling, health, watch
+from ..fleet import asking, dialling, health, results, selection, survey, watch
+from ..fleet import ui as uis
 from ..gates import model as gates
 from ..project import nodefile
-from . import lifecycle
 
 
-def control_planes(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile]) -> list[nodefile.NodeFile]:
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The flags of `bootstrap`. `timeout` is how many seconds etcd may take."""
+
+    timeout: float = 600.0
+    skipped: frozenset[gates.Gate] = frozenset()
+
+
+def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, ui: uis.UI) -> results.Row:
+    """Start etcd on the first chosen control plane, and return its row. Raises if any control plane has etcd."""
+    named = survey.list_members(dialer, chosen.files, options.skipped)
+    if len(named) > 1:
+        wanted = _control_planes(dialer, chosen.files)
+        named = [member for member in named if member.file in wanted] or named
+    first, others = named[0], named[1:] + _list_peers(dialer, named, options)
+    survey.inspect_members(dialer, [first])
+    if not first.findings.refusals:
+        _check_first(first)
+        survey.inspect(others, _check_peer)
+    survey.enforce_gates([first, *others], ui)
+    asking.ask_one(first, functools.partial(_start_etcd, seconds=options.timeout))
+    first.row.record(results.Result.STARTED, "etcd is bootstrapped")
+    return first.row
+
+
+def _control_planes(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile]) -> list[nodefile.NodeFile]:
+    """Tell control planes by their whole config, as a patch can set the type and none may be missed."""
     return [
         file
         for file in files
@@ -22,48 +49,42 @@ def control_planes(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile]) 
     ]
 
 
-def peers(dialer: dialling.Dialer, named: Sequence[lifecycle.Member]) -> list[lifecycle.Member]:
-    """The project's other control planes, each at the address in its modeline."""
+def _list_peers(
+    dialer: dialling.Dialer, named: Sequence[survey.Member], options: Options
+) -> list[survey.Member]:
+    """List the project's other control planes, each at the address in its modeline."""
     workspace = dialer.workspace
-    own = dialling.Dialer(workspace, dialer.options._replace(nodes=()))
     taken = {member.file.file for member in named if member.file}
     files = (workspace.node_file(path) for path in workspace.project.node_files())
-    others = control_planes(
+    others = _control_planes(
         dialer, [f for f in files if f.file not in taken and f.modeline and f.modeline.nodes]
     )
-    return lifecycle.members(own, others, named[0].findings.skipped) if others else []
+    return survey.list_members(dialer.with_options(nodes=()), others, options.skipped) if others else []
 
 
-def check(dialer: dialling.Dialer, chosen: lifecycle.Member, others: Sequence[lifecycle.Member]) -> None:
-    """Refusals go into the findings."""
-    lifecycle.survey(dialer, [chosen])
-    if chosen.findings.refusals:
-        return
-    if not chosen.config.is_controlplane:
-        raise errors.TalmError(f"{chosen.row.name} is a worker", hint="bootstrap one of the control planes")
-    if chosen.state.has_etcd:
+def _check_first(member: survey.Member) -> None:
+    if not member.config.is_controlplane:
+        raise errors.TalmError(f"{member.row.name} is a worker", hint="bootstrap one of the control planes")
+    if member.state.has_etcd:
         raise errors.TalmError(
-            f"{chosen.row.name} already has etcd", hint="a cluster is bootstrapped only once"
+            f"{member.row.name} already has etcd", hint="a cluster is bootstrapped only once"
         )
 
-    async def ask(member: lifecycle.Member) -> None:
-        try:
-            async with client.connect(member.target) as node:
-                if not (await health.read(node)).has_etcd:
-                    return
-            problem = errors.Problem(
-                "it already has etcd", hint="the other control planes join it by themselves"
-            )
-        except failures.ApiError as error:
-            if isinstance(error, failures.ConnectError) and error.cause is failures.Cause.NODE_IN_MAINTENANCE:
+
+async def _check_peer(member: survey.Member) -> None:
+    try:
+        async with client.connect(member.target) as node:
+            if not (await health.read(node)).has_etcd:
                 return
-            problem = errors.Problem(f"cannot tell whether it has etcd: {error}", hint="wait until it is up")
-        member.findings.refuse(gates.Gate.ETCD, [problem])
+        problem = errors.Problem("it already has etcd", hint="the other control planes join it by themselves")
+    except failures.ApiError as error:
+        if isinstance(error, failures.ConnectError) and error.cause is failures.Cause.NODE_IN_MAINTENANCE:
+            return
+        problem = errors.Problem(f"cannot tell whether it has etcd: {error}", hint="wait until it is up")
+    member.findings.refuse(gates.Gate.ETCD, [problem])
 
-    asyncio.run(lifecycle.each(others, ask))
 
-
-def run(chosen: lifecycle.Member, seconds: float) -> None:
+async def _start_etcd(member: survey.Member, seconds: float) -> None:
     async def started(node: client.Node) -> str:
         try:
             await node.bootstrap()
@@ -78,8 +99,5 @@ def run(chosen: lifecycle.Member, seconds: float) -> None:
     async def running(node: client.Node) -> str:
         return "" if "etcd" in (await health.read(node)).healthy else "etcd is bootstrapped, but not healthy"
 
-    async def both() -> None:
-        await watch.until([chosen.target], started, seconds)
-        await watch.until([chosen.target], running, seconds)
-
-    asyncio.run(both())
+    await watch.wait_until([member.target], started, seconds)
+    await watch.wait_until([member.target], running, seconds)

@@ -4,23 +4,23 @@ import pathlib
 from collections.abc import Sequence
 
 from .. import errors
-from ..compose import node
+from ..compose import node, revision
 from ..compose import workspace as workspaces
 from ..fleet import selection
 from ..project import layout
 from ..project import nodefile as nodefiles
-from . import diff, revision
+from . import diff
 
 
 def run(
-    now: workspaces.Workspace, paths: Sequence[pathlib.Path], ref: str, *, allow_stale: bool
+    now: workspaces.Workspace, chosen: selection.Selection, ref: str, *, allow_stale: bool
 ) -> tuple[list[diff.Report], list[errors.Problem]]:
-    """The reports, and notes on the project as a whole. A node goes by its name, wherever its file lies."""
-    present = now.project.node_files()
-    chosen = (
-        selection.select(now, paths, side_patches=True) if paths or present else selection.Selection([], [])
-    )
-    with revision.opened(now, ref) as then:
+    """Compare each chosen node's config with the one at `ref`. Return the reports, and notes on the project.
+
+    A node goes by its name, wherever its file lies.
+    """
+    present, paths = now.project.node_files(), chosen.paths
+    with revision.check_out(now, ref) as then:
         if then is None:
             added = [diff.Report(file=file.file, state=diff.State.ADDED) for file in chosen.files]
             return added, [errors.Problem(f"{ref} has no project in this folder, so every node is new")]
@@ -67,7 +67,7 @@ def _compare(
     if before is None:
         report.state = diff.State.ADDED
         return
-    with revision.named(ref):
+    with revision.label_errors(ref):
         # History cannot be rendered again, and its node file is what was reviewed.
         old = node.from_file(then, then.node_file(before), allow_stale=True, scrutiny=node.Scrutiny.NONE)
     diff.Comparer(report, then, now).compare(old.config.dump(), new.config.dump())

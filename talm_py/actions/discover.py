@@ -1,6 +1,5 @@
 """`discover`: make a node file, and record the facts, for each node that has none yet."""
 
-import asyncio
 import re
 
 from .. import errors
@@ -8,25 +7,37 @@ from ..api import client
 from ..api import target as targets
 from ..discovery import inventory
 from ..discovery import node as template_node
-from ..fleet import dialling, live
+from ..fleet import asking, dialling, live, selection
+from ..fleet import ui as uis
 from ..machine import facts as node_facts
+from ..project import files, nodefile
 from ..project import modeline as modelines
-from ..project import nodefile
-from . import template, template_live
+from . import template
+from .template import live as template_live
+from .template import notes
 
 
-def run(
-    dialer: dialling.Dialer, templates: tuple[str, ...], progress: template.Progress
-) -> list[template.Outcome]:
-    """Each outcome's `changed` says that a file was made; its `file` is the address where none was."""
-    return asyncio.run(_Discovery(dialer, templates).every(progress))
+def run(dialer: dialling.Dialer, templates: tuple[str, ...], ui: uis.UI) -> list[template.Outcome]:
+    """Make a node file for each new node of `dialer.options.nodes`.
+
+    An outcome's `changed` says that a file was made. For a node that failed, its `file` is the address.
+    """
+    workspace = dialer.workspace
+    ui.warn(workspace.pin_notes())
+    addresses = selection.distinct(dialer.options.nodes)
+    with files.locked(workspace.project.root), ui.progress("Discovering", len(addresses)) as on_done:
+        answers = asking.ask_all(addresses, _Discovery(dialer, templates).discover, on_done)
+    ui.warn(notes.warn_of_unrecorded_flags(workspace))
+    return [
+        template.Outcome(file=address, error=answer) if isinstance(answer, errors.TalmError) else answer
+        for address, answer in zip(addresses, answers, strict=True)
+    ]
 
 
 class _Discovery:
     def __init__(self, dialer: dialling.Dialer, templates: tuple[str, ...]) -> None:
         self._dialer, self._workspace = dialer, dialer.workspace
-        self._addresses = list({targets.parse_address(node): node for node in dialer.options.nodes}.values())
-        per_node = dialling.Dialer(self._workspace, dialer.options._replace(nodes=()))
+        per_node = dialer.with_options(nodes=())
         self._templating = template.Templating(
             per_node, template.Options(output=template.Output.IN_PLACE, templates=templates)
         )
@@ -41,21 +52,7 @@ class _Discovery:
         recorded = ((file, self._workspace.facts.load(file.name)) for file in existing)
         self._machines = {facts.uuid: file.file for file, facts in recorded if facts and facts.uuid}
 
-    async def every(self, progress: template.Progress) -> list[template.Outcome]:
-        slots = asyncio.Semaphore(template_live.AT_ONCE)
-
-        async def each(address: str) -> template.Outcome:
-            async with slots:
-                try:
-                    outcome = await self._one(address)
-                except errors.TalmError as error:
-                    outcome = template.Outcome(file=address, error=error)
-            progress(outcome)
-            return outcome
-
-        return await asyncio.gather(*map(each, self._addresses))
-
-    async def _one(self, address: str) -> template.Outcome:
+    async def discover(self, address: str) -> template.Outcome:
         if known := self._known.get(targets.parse_address(address)):
             hint = f"refresh it with `talm-py template -f {known.file} -I`"
             return template.Outcome(
@@ -66,9 +63,7 @@ class _Discovery:
             file = nodefile.NodeFile(
                 file=f"nodes/{self._name(facts)}.yaml", modeline=modelines.Modeline(nodes=(address,))
             )
-            begun = self._templating.begin(file, facts, live=True)
-            result = await live.with_lookups(node, begun.lookups, lambda: self._templating.render(begun))
-        outcome = self._templating.finish(file, result)
+            outcome = await template_live.render(self._templating, file, node, facts)
         if facts.uuid and (twin := self._machines.setdefault(facts.uuid, file.file)) != file.file:
             hint = "if it is one machine on two addresses, delete one of the files"
             note = errors.Problem(f"{address} reports the same machine UUID as {twin}", hint=hint)
@@ -76,7 +71,7 @@ class _Discovery:
         return outcome
 
     def _name(self, facts: node_facts.Facts) -> str:
-        """The hostname, which comes from the node and so is never trusted as a path."""
+        """Choose a free file name from the hostname, which comes from the node and is never trusted as a path."""
         values = self._workspace.values().tree
         seen = inventory.read(facts, template_node.cluster_subnets(values))
         hostname = template_node.Node(seen, values, self._workspace.contract, []).hostname

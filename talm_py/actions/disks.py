@@ -1,11 +1,12 @@
 """`disks`: each disk of a node with its role, from the recorded facts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .. import errors
 from ..compose import node
 from ..compose import workspace as workspaces
 from ..discovery import disk_roles, inventory, selectors
+from ..fleet import selection
 from ..project import nodefile
 
 _ROLES = {
@@ -17,7 +18,7 @@ _ROLES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Use:
-    """`origin` is values, automatic, installed, or selector for one that a patch or a template wrote."""
+    """A role of a disk. `origin` is values, automatic, installed, or selector if a patch or a template wrote it."""
 
     role: str
     name: str = ""
@@ -28,13 +29,26 @@ class Use:
 
 @dataclass(frozen=True)
 class Report:
+    """One node's disks with their uses, or the error that kept them from being worked out."""
+
     file: str
-    disks: list[tuple[inventory.Disk, list[Use]]]
-    warnings: list[errors.Problem]
+    disks: list[tuple[inventory.Disk, list[Use]]] = field(default_factory=list)
+    warnings: list[errors.Problem] = field(default_factory=list)
+    error: errors.TalmError | None = None
 
 
-def run(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> Report:
-    """What the values and patches give now, even before the node file is rendered again."""
+def run(workspace: workspaces.Workspace, chosen: selection.Selection) -> list[Report]:
+    """Report the roles that the values and patches give now, even before a node file is rendered again."""
+    reports = []
+    for file in chosen.files:
+        try:
+            reports.append(_report(workspace, file))
+        except errors.TalmError as error:
+            reports.append(Report(file.file, error=error))
+    return reports
+
+
+def _report(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> Report:
     if workspace.facts.load(file.name) is None:
         hint = f"record them with `talm-py template -f {file.file} -I`"
         raise errors.TalmError("no facts are recorded for this node", where=file.where, hint=hint)

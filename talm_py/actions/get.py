@@ -12,19 +12,18 @@ from ..api import client, model
 from ..compose import listing
 from ..compose import node as composition
 from ..compose import workspace as workspaces
-from ..fleet import dialling, selection
+from ..fleet import asking, dialling, selection
 from ..machine import facts
 from ..project import nodefile
 from ..secrets import fields, redaction
 from ..talos import schema
 from ..yamltree import nodes, reader, writer
-from . import survey
 
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[\]{}@]+)")
 
 
 class Query(NamedTuple):
-    """`type` may be an alias. An empty `id` lists all; an empty `namespace` is the type's own."""
+    """What to get. `type` may be an alias. An empty `id` lists all; an empty `namespace` is the type's own."""
 
     type: str
     id: str = ""
@@ -32,11 +31,14 @@ class Query(NamedTuple):
 
 
 class Found(NamedTuple):
+    """One resource of one node."""
+
     node: str
     definition: model.Definition
     resource: facts.Resource
 
     def data(self) -> dict[str, Any]:
+        """Return the resource as `-o yaml` and `-o json` print it."""
         resource = self.resource
         metadata = {"namespace": resource.namespace, "type": resource.type, "id": resource.id}
         return {"node": self.node, "metadata": metadata, "spec": resource.spec}
@@ -44,15 +46,17 @@ class Found(NamedTuple):
 
 @dataclasses.dataclass
 class Result:
+    """The resources of the nodes that answered, and an error for each that did not."""
+
     found: list[Found] = dataclasses.field(default_factory=list)
     failures: list[errors.TalmError] = dataclasses.field(default_factory=list)
     notes: list[errors.Problem] = dataclasses.field(default_factory=list)
 
 
-def run(
-    dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile], query: Query, *, show_secrets: bool
-) -> Result:
-    async def question(subject: survey.Subject) -> list[Found]:
+def run(dialer: dialling.Dialer, chosen: selection.Selection, query: Query, *, show_secrets: bool) -> Result:
+    """Ask the chosen nodes for the resources, and mask their secrets unless `show_secrets` is set."""
+
+    async def question(subject: selection.Node) -> list[Found]:
         async with client.connect(dialer.target(subject.address, subject.file)) as node:
             definition = await node.resolve(query.type)
             place = (definition.type, query.namespace or definition.default_namespace)
@@ -64,15 +68,15 @@ def run(
         raise errors.TalmError(message, hint="leave the id out to list them")
 
     result = Result()
-    for answer in survey.ask(survey.subjects(dialer, files), question):
+    for answer in asking.ask_all(selection.list_nodes(dialer, chosen.files), question):
         if isinstance(answer, errors.TalmError):
             result.failures.append(answer)
         else:
             result.found += answer
     # A node in maintenance mode has been sent no secret.
     if result.found and not show_secrets and not dialer.options.insecure:
-        _learn_secrets(dialer.workspace, files)
-        hidden = [_masked(each, dialer.workspace.redactor) for each in result.found]
+        _learn_secrets(dialer.workspace, chosen.files)
+        hidden = [_mask(each, dialer.workspace.redactor) for each in result.found]
         if hidden != result.found:
             result.notes.append(errors.Problem("secrets are masked", hint="--show-secrets prints them"))
         result.found = hidden
@@ -80,7 +84,7 @@ def run(
 
 
 def _learn_secrets(workspace: workspaces.Workspace, files: Sequence[nodefile.NodeFile]) -> None:
-    """Composing tells the redactor the project's secrets, and what its templates make of them."""
+    """Compose the configs, which tells the redactor the project's secrets and what its templates make of them."""
     with contextlib.suppress(errors.TalmError):
         workspace.values()
         for file in files or selection.select(workspace, ()).files:
@@ -88,7 +92,7 @@ def _learn_secrets(workspace: workspaces.Workspace, files: Sequence[nodefile.Nod
                 composition.from_file(workspace, file, allow_stale=True, scrutiny=composition.Scrutiny.NONE)
 
 
-def _masked(found: Found, redactor: redaction.Redactor) -> Found:
+def _mask(found: Found, redactor: redaction.Redactor) -> Found:
     source, spec = nodes.Source(found.node), found.resource.spec
     if found.resource.type == facts.MACHINE_CONFIG.type:
         roots = [root for root in reader.load(spec, source) if isinstance(root, nodes.Map)]
@@ -111,8 +115,8 @@ def _masked(found: Found, redactor: redaction.Redactor) -> Found:
     return found._replace(resource=dataclasses.replace(found.resource, spec=spec))
 
 
-def table(found: Sequence[Found]) -> tuple[list[str], list[list[str]]]:
-    """The columns are the node's own choice for the type, and differ between releases."""
+def tabulate(found: Sequence[Found]) -> tuple[list[str], list[list[str]]]:
+    """Return headings and rows. The columns are the node's own choice for the type, and differ between releases."""
     columns = dict(column for each in found for column in each.definition.columns)
     rows = [
         [each.node, each.resource.namespace, each.definition.display_type, each.resource.id]
@@ -123,7 +127,7 @@ def table(found: Sequence[Found]) -> tuple[list[str], list[list[str]]]:
 
 
 def cell(spec: Any, path: str) -> str:
-    """The JSONPath that Talos's columns use: keys, an index, and `[*]` or `[:]` for every item."""
+    """Return a column's text. Its `path` is Talos's JSONPath: keys, an index, and `[*]` or `[:]` for every item."""
     values = [spec]
     for index, key in _STEP.findall(path):
         if key:

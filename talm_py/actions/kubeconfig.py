@@ -1,31 +1,60 @@
 """`kubeconfig`: fetch an admin's kubeconfig from a control plane, and merge it into a file."""
 
-import asyncio
 import os
 import pathlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import errors
 from ..api import client
 from ..api import target as targets
 from ..compose import workspace as workspaces
+from ..fleet import asking, credentials, dialling, results, selection
 from ..project import files
-from ..yamltree import reader
-from . import access
+from ..yamltree import reader, writer
+from . import encryption
 
 _SECTIONS = ("clusters", "users", "contexts")
 _API_PORT = 6443
 
 
+class Options(NamedTuple):
+    """The flags of `kubeconfig`. With `login` it goes to `path` or the user's own file, not the project's."""
+
+    login: bool = False
+    path: pathlib.Path | None = None
+    context_name: str | None = None
+    merge: bool = True
+    force: bool = False
+
+
+def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options) -> results.Saved:
+    """Fetch a kubeconfig from the chosen control planes, and save it."""
+    workspace = dialer.workspace
+    fresh = fetch(workspace, _list_targets(dialer, chosen), options.context_name)
+    path = _users_own_path(options.path) if options.login else workspace.project.kubeconfig
+    return _store(workspace, fresh, path, merge=options.merge, force=options.force or not options.login)
+
+
+def fetch_text(dialer: dialling.Dialer, chosen: selection.Selection, options: Options) -> str:
+    """Fetch a kubeconfig from the chosen control planes, and return it. Nothing is written."""
+    return writer.dump_data(fetch(dialer.workspace, _list_targets(dialer, chosen), options.context_name))
+
+
+def _list_targets(dialer: dialling.Dialer, chosen: selection.Selection) -> list[targets.Target]:
+    return [
+        dialer.target(node.address, node.file) for node in selection.list_control_planes(dialer, chosen.files)
+    ]
+
+
 def fetch(
     workspace: workspaces.Workspace, candidates: Sequence[targets.Target], context_name: str | None = None
 ) -> dict[str, Any]:
-    """From the first that gives one. Its server is the endpoint by which that node was reached."""
+    """Ask the candidates in turn, and return the first kubeconfig, with that node's endpoint as its server."""
     problems: list[errors.Problem] = []
     for target in candidates:
         try:
-            data = _checked(reader.load_data(asyncio.run(_download(target)), target.node), target.node)
+            data = _check_shape(reader.load_data(asking.ask_one(target, _download), target.node), target.node)
             break
         except errors.TalmError as error:
             problems += error.problems
@@ -45,33 +74,33 @@ async def _download(target: targets.Target) -> str:
         return await node.kubeconfig()
 
 
-def users_own(given: pathlib.Path | None) -> pathlib.Path:
+def _users_own_path(given: pathlib.Path | None) -> pathlib.Path:
     if given:
         return given / "kubeconfig" if given.is_dir() else given
     listed = filter(None, os.environ.get("KUBECONFIG", "").split(os.pathsep))
     return pathlib.Path(next(listed, None) or pathlib.Path.home() / ".kube" / "config")
 
 
-def store(
+def _store(
     workspace: workspaces.Workspace, fresh: dict[str, Any], path: pathlib.Path, *, merge: bool, force: bool
-) -> access.Saved:
+) -> results.Saved:
     with files.locked(workspace.project.root):
         if merge:
             # Without the key a twin gives nothing to merge with, and it is left as it is.
             readable = path.exists() or workspace.vault.key is not None
-            fresh = merged(
-                access.content(workspace, path) if readable else {}, fresh, files.shown(path), force=force
+            fresh = merge_into(
+                credentials.read(workspace, path) if readable else {}, fresh, files.shown(path), force=force
             )
         elif path.exists() and not force:
             raise errors.TalmError(
                 "the file exists", where=errors.Location(str(path)), hint="--force replaces it"
             )
-        return access.save(workspace, path, fresh)
+        return credentials.save(workspace, path, fresh, encryption.gitignore(workspace.project))
 
 
-def merged(present: dict[str, Any], fresh: dict[str, Any], file: str, *, force: bool) -> dict[str, Any]:
-    """Entries of the same name are replaced; those of another cluster only by `force`."""
-    present = _checked(present, file)
+def merge_into(present: dict[str, Any], fresh: dict[str, Any], file: str, *, force: bool) -> dict[str, Any]:
+    """Merge a fresh kubeconfig into the present one by name. Only `force` replaces another cluster's entries."""
+    present = _check_shape(present, file)
     result = fresh | present | {"current-context": fresh.get("current-context", "")}
     for section in _SECTIONS:
         known = {each["name"]: each for each in present[section]}
@@ -94,7 +123,7 @@ def _belongs_to(entry: dict[str, Any]) -> tuple[object, object]:
     return entry.get("cluster", {}).get("certificate-authority-data"), entry.get("context", {}).get("cluster")
 
 
-def _checked(data: object, file: str) -> dict[str, Any]:
+def _check_shape(data: object, file: str) -> dict[str, Any]:
     def is_entry(entry: object) -> bool:
         return (
             isinstance(entry, dict)

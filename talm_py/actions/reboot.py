@@ -1,30 +1,51 @@
 """`reboot`: one control plane at a time, then the workers."""
 
-import asyncio
 import functools
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ..api import client
+from ..fleet import dialling, quorum, results, rollout, selection, survey, watch
 from ..fleet import guard as guards
-from ..fleet import quorum, sequence
-from . import lifecycle
+from ..fleet import ui as uis
+from ..gates import model as gates
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The flags of `reboot`. Times are in seconds."""
+
+    powercycle: bool = False
+    wait: bool = True
+    timeout: float = 1800.0
+    settle_time: float = 10.0
+    parallel: int = 1
+    skipped: frozenset[gates.Gate] = frozenset()
 
 
 def run(
-    chosen: Sequence[lifecycle.Member], guard: guards.Guard, *, powercycle: bool, wait: bool, parallel: int
-) -> None:
-    async def one(member: lifecycle.Member) -> None:
-        row = member.row
-        async with client.connect(member.target) as node:
-            before = await guard.before(node, row, quorum.Absence.CERTAIN)
-            if await guard.request(row, "the reboot", node.reboot(powercycle=powercycle)) and not wait:
-                row.record(sequence.Result.STARTED, "the node is rebooting")
-                return
-        await guard.rebooted([member.target], row, before)
-        row.record(sequence.Result.REBOOTED)
-        await guard.healthy(member.target, row, before)
-
+    dialer: dialling.Dialer, chosen: selection.Selection, options: Options, ui: uis.UI
+) -> list[results.Row]:
+    """Reboot the chosen nodes in turn, and return what happened to each."""
+    members = survey.list_members(dialer, chosen.files, options.skipped, wait=options.wait)
+    survey.inspect_members(dialer, members)
+    survey.enforce_gates(members, ui)
+    timing = watch.Timing(wait=options.timeout, settle=options.settle_time)
+    guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui)
     turns = [
-        lifecycle.Turn(each.row, each.config.is_controlplane, functools.partial(one, each)) for each in chosen
+        rollout.Turn(each.row, each.config.is_controlplane, functools.partial(_reboot, each, options, guard))
+        for each in survey.order_for_reboot(members)
     ]
-    asyncio.run(lifecycle.roll(turns, parallel))
+    return rollout.run(turns, ui, parallel=options.parallel)
+
+
+async def _reboot(member: survey.Member, options: Options, guard: guards.Guard) -> None:
+    row = member.row
+    async with client.connect(member.target) as node:
+        before = await guard.check_before(node, row, quorum.Absence.CERTAIN)
+        accepted = await guard.send_once(row, "the reboot", node.reboot(powercycle=options.powercycle))
+        if accepted and not options.wait:
+            row.record(results.Result.STARTED, "the node is rebooting")
+            return
+    await guard.wait_for_reboot([member.target], row, before)
+    row.record(results.Result.REBOOTED)
+    await guard.wait_for_health(member.target, row, before)

@@ -1,25 +1,25 @@
 """`rotate-ca`: talosctl does the work, and the secrets, talosconfig, kubeconfig and their twins follow."""
 
-import asyncio
 import copy
 import dataclasses
 import ipaddress
 import pathlib
 import re
-from collections.abc import Callable
 from typing import Any
 
 from .. import errors
-from ..api import client, failures, talosconfig
+from ..api import client, talosconfig
 from ..api import target as targets
 from ..compose import workspace as workspaces
-from ..fleet import dialling, selection
+from ..fleet import asking, credentials, dialling, live, results, selection, talosctl
+from ..fleet import ui as uis
+from ..machine import facts
 from ..project import files
 from ..secrets import fields, redaction
 from ..talos import bundle as bundles
 from ..talos import config as configs
 from ..yamltree import writer
-from . import access, encryption, kubeconfig, passthrough, survey
+from . import encryption, kubeconfig
 
 # Git ignores both. They outlive only a rotation that stopped halfway.
 _ISSUED = "rotate-ca.talosconfig.talm-tmp"
@@ -33,14 +33,18 @@ _CATCH_UP = (
 
 def run(
     dialer: dialling.Dialer,
-    subject: survey.Subject,
-    arguments: passthrough.Arguments,
-    show: Callable[[str], None],
-) -> tuple[int, access.Saved]:
-    """`show` takes talosctl's output, less the private keys that it prints."""
+    chosen: selection.Selection,
+    arguments: talosctl.Arguments,
+    ui: uis.UI,
+) -> tuple[int, results.Saved]:
+    """Rotate the CAs through the first chosen control plane. Return talosctl's exit code, and what was saved.
+
+    `ui` is shown talosctl's output, less the private keys that it prints.
+    """
+    node = selection.list_control_planes(dialer, chosen.files)[0]
     if arguments.has("-o", "--output"):
         raise errors.TalmError("rotate-ca updates the project's talosconfig, so it takes no --output")
-    workspace, target = dialer.workspace, dialer.target(*subject)
+    workspace, target = dialer.workspace, dialer.target(node.address, node.file)
     root, said = workspace.project.root, list[str]()
     dry_run = arguments.switch("--dry-run", default=True)
 
@@ -49,32 +53,28 @@ def run(
         # Until talosctl ends, these lines are the only copy of the new keys.
         if not dry_run and _KEY_LINE.match(line):
             files.write([files.Write(root / _TRANSCRIPT, "".join(said), files.PRIVATE)])
-        show(_KEY_LINE.sub(rf"\1{redaction.MASK}", line))
+        ui.show(_KEY_LINE.sub(rf"\1{redaction.MASK}", line), result=True)
 
     with files.locked(root):
         _check(dialer, target)
         if not arguments.has(*_NAMING):
-            arguments = arguments.adding(*_every_node(workspace, target))
+            arguments = arguments.with_flags(*_name_every_node(workspace, target))
         if dry_run:
-            return passthrough.run(dialer, [subject], arguments, on_line), access.Saved()
+            return talosctl.run(dialer, [node], arguments, on_line), results.Saved()
         files.write([encryption.gitignore(workspace.project)])
-        code = passthrough.run(dialer, [subject], arguments.adding("--output", str(root / _ISSUED)), on_line)
+        code = talosctl.run(dialer, [node], arguments.with_flags("--output", str(root / _ISSUED)), on_line)
         if code and not (root / _ISSUED).exists():
             message = "the rotation stopped, and the project is unchanged"
             hint = f"{_TRANSCRIPT} has the new keys, which nodes may already trust; mend the nodes, then {_CATCH_UP}"
-            return code, access.Saved(
+            return code, results.Saved(
                 warnings=[errors.Problem(message, hint=hint if (root / _TRANSCRIPT).exists() else None)]
             )
-        saved = _follow(dialer, target)
+        saved = _update_project(dialer, target)
         if code:
             message = "the Talos CA was rotated, and the rotation of the Kubernetes CA stopped"
             saved.warnings.append(errors.Problem(message, hint="run it again with --talos=false"))
         files.write([files.Write(root / _TRANSCRIPT, None)])
         return code, saved
-
-
-def _talosconfig_path(dialer: dialling.Dialer) -> pathlib.Path:
-    return dialer.options.talosconfig or dialer.workspace.project.talosconfig
 
 
 def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
@@ -84,32 +84,32 @@ def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
     if (project.root / _ISSUED).exists():
         hint = f"it holds the credentials of a rotation that stopped: move it over the talosconfig, then {_CATCH_UP}"
         raise errors.TalmError(f"{_ISSUED} is in the way", hint=hint)
-    for path in (project.secrets, _talosconfig_path(dialer), project.kubeconfig):
+    for path in (project.secrets, dialer.talosconfig_path, project.kubeconfig):
         if path.exists() and vault.open(path)[1]:
             hint = "rotate with talosctl, and update the file with the tool that encrypted it"
             raise errors.TalmError(
                 f"{project.name_of(path)} is encrypted in place, so it could not follow", hint=hint
             )
-        vault.writes(path, writer.dump_data(access.content(workspace, path)))
-    config = _running(workspace, target)
+        vault.writes(path, writer.dump_data(credentials.read(workspace, path)))
+    config = _read_config(workspace, target)
     if not config.is_controlplane:
         raise errors.TalmError(f"{target.node} is not a control plane", hint="pass one with -f")
     if config.legacy.text("cluster", "etcd", "ca", "crt") != workspace.bundle.get("certs.etcd.crt"):
         raise errors.TalmError(f"{target.node} is not of the cluster that {project.secrets.name} describes")
 
 
-def _running(workspace: workspaces.Workspace, target: targets.Target) -> configs.Config:
-    async def read() -> str | None:
+def _read_config(workspace: workspaces.Workspace, target: targets.Target) -> configs.Config:
+    async def read(target: targets.Target) -> str | None:
         async with client.connect(target) as node:
             return await node.machine_config()
 
-    config = configs.load_leniently(asyncio.run(read()) or "", target.node)
+    config = configs.load_leniently(asking.ask_one(target, read) or "", target.node)
     workspace.redactor.add(fields.secrets_of(config))
     return config
 
 
-def _every_node(workspace: workspaces.Workspace, target: targets.Target) -> list[str]:
-    """A node that is left out stops being trusted, so the project must know all that the cluster does."""
+def _name_every_node(workspace: workspaces.Workspace, target: targets.Target) -> list[str]:
+    """Return talosctl's flags that name all nodes. Raises if the cluster has more, as they would lose its trust."""
     hint = "name every node by its IP address, with --control-plane-nodes and --worker-nodes"
     roles: dict[str, bool] = {}
     for file in selection.select(workspace, ()).files:
@@ -120,8 +120,8 @@ def _every_node(workspace: workspaces.Workspace, target: targets.Target) -> list
             ]
         except (ValueError, errors.TalmError):
             raise errors.TalmError("the modeline gives no IP address", where=file.where, hint=hint) from None
-        roles |= dict.fromkeys(hosts, survey.is_controlplane(file))
-    members = asyncio.run(_members(target))
+        roles |= dict.fromkeys(hosts, selection.is_controlplane(file))
+    members = asking.ask_one(target, _list_members)
     if missing := [name for name, addresses in members.items() if roles.keys().isdisjoint(addresses)]:
         raise errors.TalmError(
             f"the cluster has nodes that no node file names: {', '.join(missing)}", hint=hint
@@ -133,21 +133,16 @@ def _every_node(workspace: workspaces.Workspace, target: targets.Target) -> list
     return [word for flag, hosts in groups.items() if hosts for word in (flag, ",".join(hosts))]
 
 
-async def _members(target: targets.Target) -> dict[str, list[str]]:
-    """Empty where cluster discovery is off."""
+async def _list_members(target: targets.Target) -> dict[str, list[str]]:
+    """Return each member's addresses by its name; none where cluster discovery is off."""
     async with client.connect(target) as node:
-        try:
-            found = await node.list("Members.cluster.talos.dev", "cluster")
-        except failures.StatusError as error:
-            if error.code is not failures.Code.PERMISSION_DENIED:
-                raise
-            return {}
+        found = await live.list_if_known(node, facts.Kind("Members.cluster.talos.dev", "cluster"))
     return {each.id: each.spec.get("addresses") or [] for each in found}
 
 
-def _follow(dialer: dialling.Dialer, target: targets.Target) -> access.Saved:
-    """Each file is saved as soon as its content is known: the first is the only way to the others."""
-    workspace, saved = dialer.workspace, access.Saved()
+def _update_project(dialer: dialling.Dialer, target: targets.Target) -> results.Saved:
+    """Write the new CAs into the project. Each file is saved at once, as the first is the only way to the others."""
+    workspace, saved = dialer.workspace, results.Saved()
     project, issued = workspace.project, workspace.project.root / _ISSUED
 
     def save(path: pathlib.Path, data: dict[str, Any]) -> None:
@@ -158,19 +153,22 @@ def _follow(dialer: dialling.Dialer, target: targets.Target) -> access.Saved:
         saved.written += [project.name_of(each.path) for each in changed]
 
     if issued.exists():
-        fresh = talosconfig.credentials(access.content(workspace, issued), _ISSUED)
+        fresh = talosconfig.credentials(credentials.read(workspace, issued), _ISSUED)
         workspace.redactor.add([fresh.key])
-        data = access.content(workspace, _talosconfig_path(dialer))
+        data = credentials.read(workspace, dialer.talosconfig_path)
         pems = {key: bundles.encode_pem(getattr(fresh, key)) for key in ("ca", "crt", "key")}
         data["contexts"][dialer.options.context or data["context"]] |= pems
-        save(_talosconfig_path(dialer), data)
+        save(dialer.talosconfig_path, data)
         files.write([files.Write(issued, None)])
         target = dataclasses.replace(target, credentials=fresh)
     try:
-        save(project.secrets, _with_cas(workspace.bundle, _running(workspace, target), target.node).data)
-        if present := access.content(workspace, project.kubeconfig):
+        save(project.secrets, _with_cas(workspace.bundle, _read_config(workspace, target), target.node).data)
+        if present := credentials.read(workspace, project.kubeconfig):
             fetched = kubeconfig.fetch(workspace, [target])
-            save(project.kubeconfig, kubeconfig.merged(present, fetched, project.kubeconfig.name, force=True))
+            save(
+                project.kubeconfig,
+                kubeconfig.merge_into(present, fetched, project.kubeconfig.name, force=True),
+            )
     except errors.TalmError as error:
         updated = ", ".join(saved.written) or "nothing"
         message = f"the CAs were rotated, and the project has not fully followed (updated: {updated})"

@@ -26,7 +26,8 @@ class Group:
     files: list[str] = field(default_factory=list)
 
 
-def groups(workspace: workspaces.Workspace, files: Sequence[nodefile.NodeFile]) -> list[Group]:
+def group_by_installer(workspace: workspaces.Workspace, files: Sequence[nodefile.NodeFile]) -> list[Group]:
+    """Work out each file's installer, and group the files by it. With no files, take the cluster's values."""
     if not files:
         return [Group(installers.choose(workspace.values().tree, workspace.talos_version))]
     found: dict[str, Group] = {}
@@ -40,7 +41,7 @@ def groups(workspace: workspaces.Workspace, files: Sequence[nodefile.NodeFile]) 
 
 
 def submit(chosen: Sequence[Group]) -> list[schematics.Build]:
-    """Registers each distinct schematic once, and returns a build of each."""
+    """Register each distinct schematic with its factory once, and return a build of each."""
     builds = [group.choice.build for group in chosen if group.choice.build]
     if not builds:
         hint = 'set `schematic` in the values, and clear `image` with `image: ""`'

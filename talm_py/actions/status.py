@@ -10,15 +10,15 @@ from ..api import client, failures
 from ..api import target as targets
 from ..compose import node as composition
 from ..compose import workspace as workspaces
-from ..fleet import dialling, selection
-from . import diff, survey
+from ..fleet import asking, dialling, selection
+from . import diff
 
 MAINTENANCE = "maintenance"
 
 
 @dataclass(kw_only=True)
 class Status:
-    """`stage` is None for a node that did not answer. `unmet` says why it is not ready."""
+    """One node's state. `stage` is None if it did not answer, and `unmet` says why it is not ready."""
 
     report: diff.Report
     stage: str | None = None
@@ -35,28 +35,28 @@ class _Answer:
 
 
 def run(dialer: dialling.Dialer, chosen: selection.Selection, *, allow_stale: bool) -> list[Status]:
+    """Ask the chosen nodes what they run, and compare it with the project. A node's failure is in its report."""
     workspace = dialer.workspace
     # What every node needs is one error, not one for each.
     workspace.kubernetes_version  # noqa: B018
-    if not dialer.options.insecure:
-        dialer.credentials  # noqa: B018
-    homeless = [
+    dialer.require_credentials()
+    without_address = [
         file for file in chosen.files if file.modeline and not (file.modeline.nodes or dialer.options.nodes)
     ]
-    named = [file for file in chosen.files if file not in homeless]
-    subjects = survey.subjects(dialer, named) if named else []
+    named = [file for file in chosen.files if file not in without_address]
+    subjects = selection.list_nodes(dialer, named) if named else []
     if strangers := [subject.address for subject in subjects if subject.file is None]:
         hint = "among several files --nodes only picks; to compare one file with another address, pass it with -f"
         raise errors.TalmError(f"no selected node file names {', '.join(strangers)}", hint=hint)
 
-    async def question(subject: survey.Subject) -> _Answer:
+    async def question(subject: selection.Node) -> _Answer:
         return await _read(dialer.target(subject.address, subject.file))
 
     statuses = [
         _status(workspace, subject, answer, chosen.side_patches, allow_stale)
-        for subject, answer in zip(subjects, survey.ask(subjects, question), strict=True)
+        for subject, answer in zip(subjects, asking.ask_all(subjects, question), strict=True)
     ]
-    for file in homeless:
+    for file in without_address:
         statuses.append(Status(report=diff.Report(file=file.file)))
         hint = 'add nodes=["ADDRESS"] to its modeline'
         statuses[-1].report.fail(errors.TalmError("no node is named", where=file.where, hint=hint))
@@ -85,7 +85,7 @@ async def _read(target: targets.Target) -> _Answer:
 
 def _status(
     workspace: workspaces.Workspace,
-    subject: survey.Subject,
+    subject: selection.Node,
     answer: _Answer | errors.TalmError,
     side_patches: Sequence[pathlib.Path],
     allow_stale: bool,

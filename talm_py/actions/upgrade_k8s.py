@@ -3,39 +3,40 @@
 import re
 
 from .. import errors
-from ..fleet import dialling
+from ..fleet import dialling, results, selection, talosctl
 from ..project import chartfile, files
 from ..yamltree import edit
-from . import access, passthrough, survey
 
 _PIN = ("templateOptions", "kubernetesVersion")
 _IMAGES = [f"--{name}-image" for name in ("apiserver", "controller-manager", "kubelet", "proxy", "scheduler")]
 
 
 def run(
-    dialer: dialling.Dialer, subject: survey.Subject, arguments: passthrough.Arguments
-) -> tuple[int, access.Saved]:
+    dialer: dialling.Dialer, chosen: selection.Selection, arguments: talosctl.Arguments
+) -> tuple[int, results.Saved]:
+    """Upgrade Kubernetes through the first chosen control plane. Return talosctl's exit code, and what was saved."""
+    node = selection.list_control_planes(dialer, chosen.files)[0]
     if arguments.switch("--dry-run", default=False):
-        return passthrough.run(dialer, [subject], arguments), access.Saved()
+        return talosctl.run(dialer, [node], arguments), results.Saved()
     version = (arguments.value("--to") or "").removeprefix("v")
     if not re.fullmatch(r"\d+\.\d+\.\d+(-[\w.-]+)?", version, re.ASCII):
         hint = "it becomes the pin in Chart.yaml, so write all three numbers, as in --to 1.35.4"
         raise errors.TalmError("upgrade-k8s needs --to with the new version", hint=hint)
     path = dialer.workspace.project.root / chartfile.NAME
 
-    def pinned() -> files.Write:
+    def move_pin() -> files.Write:
         text = files.read(path, chartfile.NAME, verbatim=True)
         return files.Write(path, edit.set_text(text, chartfile.NAME, _PIN, f"v{version}"))
 
     with files.locked(path.parent):
-        pinned()  # a pin that cannot be moved is found before the cluster changes
-        if code := passthrough.run(dialer, [subject], arguments):
+        move_pin()  # a pin that cannot be moved is found before the cluster changes
+        if code := talosctl.run(dialer, [node], arguments):
             hint = "run it again before any `apply`, which would take upgraded nodes back to the pin"
-            return code, access.Saved(
+            return code, results.Saved(
                 warnings=[errors.Problem("the upgrade failed, so the pin stays", hint=hint)]
             )
-        files.write([pinned()])
-    saved = access.Saved([f"{chartfile.NAME} (kubernetesVersion: v{version})"])
+        files.write([move_pin()])
+    saved = results.Saved([f"{chartfile.NAME} (kubernetesVersion: v{version})"])
     if arguments.has(*_IMAGES) or not arguments.switch("--upgrade-kubelet", default=True):
         message = "the pin sets the default image of every component, and the cluster now runs others"
         saved.warnings.append(

@@ -1,19 +1,10 @@
 """talm-py apply."""
 
-import contextlib
 import pathlib
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
-from .. import errors
 from . import changing, options, state
-
-if TYPE_CHECKING:
-    from ..actions import apply_plan
-
-_SETTLE_SECONDS = 10.0
 
 
 @click.command("apply")
@@ -75,71 +66,24 @@ def command(
     allow_stale: bool,
 ) -> int:
     """Send each node its config: gates first, then control planes one at a time, then workers."""
-    from ..actions import apply, apply_plan
+    from ..actions import apply
     from ..api import model
-    from ..fleet import selection
-    from ..gates import model as gates
-    from ..project import files as project_files
-    from ..talos import literals
 
-    workspace = session.workspace(files)
-    session.console.warn(workspace.pin_notes())
-    standing = literals.duration(workspace.project.chart.text("applyOptions.timeout") or "0") / 1e9
-    timeout = timeout or (standing if standing > 0 else 60.0)
-    if settle_time and mode is None and settle_time > timeout / 2:
-        raise click.UsageError(
-            "--settle-time must be at most half of --timeout, or the try may run out first"
-        )
-    dialer = session.dialer(workspace)
-    chosen = selection.select(workspace, files, side_patches=True)
-    wanted = apply_plan.Options(
+    wanted = apply.Options(
         mode=model.Mode(mode) if mode else None,
         dry_run=dry_run,
         try_timeout=timeout,
+        settle_time=settle_time,
+        wait_timeout=wait_timeout,
         parallel=parallel,
+        yes=yes,
+        preview=not skip_drift_preview,
+        show_secrets=show_secrets_in_drift,
         verify=not skip_post_apply_verify,
-        rolling=len(chosen.files) > 1
-        or len(session.flags.get("nodes", ())) > 1
-        or any(map(pathlib.Path.is_dir, files)),
+        debug=debug,
+        allow_stale=allow_stale,
         skipped=changing.skipped(session),
     )
-    plans = apply_plan.compose(dialer, chosen, wanted, allow_stale=allow_stale)
-    if not plans:
-        raise errors.TalmError("there is no node file here", hint="make some with `talm-py discover`")
-    for plan in plans:
-        session.console.warn(plan.composed.notes + plan.composed.warnings)
-    if debug:
-        raw = (text.rstrip() + "\n" for plan in plans for text in plan.composed.render.raw)
-        session.console.result(session.redactor.redact("---\n".join(raw)))
-        return 0
-    # Only a change of address writes to the project.
-    may_write = gates.Gate.LOCK_OUT in wanted.skipped and not dry_run
-    with project_files.locked(workspace.project.root) if may_write else contextlib.nullcontext():
-        apply_plan.survey(dialer, plans, wanted)
-        changing.pass_gates(session, [(plan.row, plan.findings) for plan in plans])
-        if not skip_drift_preview:
-            _preview(session, plans, as_result=dry_run, show_secrets=show_secrets_in_drift)
-        for plan in plans:
-            for question in () if yes or dry_run else plan.findings.questions:
-                changing.ask(session, f"{plan.row.name}: {question}")
-        guard = changing.guard(session, wait_timeout, settle_time or min(_SETTLE_SECONDS, timeout / 3))
-        rollout = apply.Rollout(dialer, wanted, guard)
-        return changing.run(session, [plan.row for plan in plans], lambda: rollout.run(plans))
-
-
-def _preview(
-    session: state.Session, plans: Sequence["apply_plan.Plan"], *, as_result: bool, show_secrets: bool
-) -> None:
-    from ..compose import listing
-
-    if any(plan.target.maintenance for plan in plans):
-        session.console.say(
-            "There is no drift preview in maintenance mode: the node has no config to compare."
-        )
-    for plan in (plan for plan in plans if plan.changes and plan.mode):
-        click.echo(f"{plan.row.name} ({plan.row.address}) changes:", err=not as_result)
-        lines = listing.lines(
-            listing.entries(plan.changes, None if show_secrets else session.redactor, from_node=True)
-        )
-        for line in lines:
-            click.secho(line, fg="green" if line.startswith("+") else "red", err=not as_result)
+    workspace = session.workspace(files)
+    chosen = session.select(workspace, files, side_patches=True)
+    return changing.exit_code(apply.run(session.dialer(workspace), chosen, wanted, session.console))

@@ -4,38 +4,50 @@ import contextlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from .. import errors
 from ..secrets import redaction
 
+if TYPE_CHECKING:
+    from ..fleet import results
+
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def _one_line(text: str) -> str:
-    """A cell can hold a node's words, and so line breaks and escape codes."""
+    """Replace line breaks and escape codes, which a node's words in a cell can hold."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 class Console:
+    """Prints for the commands, and is the `fleet.ui.UI` that they give to actions."""
+
     def __init__(self, redactor: redaction.Redactor) -> None:
         self._redactor = redactor
         self._said: set[errors.Problem] = set()
 
     def result(self, text: str) -> None:
-        """Printed as it is: the caller has masked what must not show."""
+        """Print text to stdout as it is. The caller has masked what must not show."""
         sys.stdout.write(text)
 
     def json(self, data: object) -> None:
+        """Print data as JSON. The caller has masked what must not show."""
         self.result(json.dumps(data, indent=2, ensure_ascii=False) + "\n")
 
-    def diff(self, text: str, *, err: bool = False, show_secrets: bool = False) -> None:
-        for line in (text if show_secrets else self._redactor.redact(text)).splitlines():
-            click.secho(line, fg=_DIFF_COLOURS.get(line[:1]), err=err)
+    def diff(self, text: str, *, show_secrets: bool = False) -> None:
+        """Print a diff as a result, with secrets masked unless `show_secrets` is set."""
+        self.show(text if show_secrets else self._redactor.redact(text), result=True)
+
+    def show(self, text: str, *, result: bool) -> None:
+        """Print text that is already masked, in a diff's colours. Only a `result` goes to stdout."""
+        for line in text.splitlines():
+            click.secho(line, fg=_DIFF_COLOURS.get(line[:1]), err=not result)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        """A result. Off a terminal it is plain aligned text, one line a row."""
+        """Print a table as a result. Off a terminal it is plain aligned text, one line a row."""
         cells = [[_one_line(self._redactor.redact(str(cell))) for cell in row] for row in rows]
         if sys.stdout.isatty():
             from rich import console, table, text
@@ -52,9 +64,11 @@ class Console:
             self.result("   ".join(map(str.ljust, line, widths)).rstrip() + "\n")
 
     def say(self, text: str) -> None:
+        """Print a line to stderr, with secrets masked."""
         click.echo(self._redactor.redact(text), err=True)
 
     def warn(self, problems: Iterable[errors.Problem], label: str = "warning") -> None:
+        """Print each problem once in a run. Neighbours with the same hint share it."""
         fresh = [problem for problem in dict.fromkeys(problems) if problem not in self._said]
         self._said.update(fresh)
         for problem, following in zip(fresh, [*fresh[1:], None], strict=False):
@@ -63,10 +77,11 @@ class Console:
                 self.say(f"hint: {problem.hint}")
 
     def error(self, error: errors.TalmError, file: str | None = None) -> None:
+        """Print an error's problems. Those with no place of their own are put in `file`."""
         self.warn((problem.in_file(file) if file else problem for problem in error.problems), "error")
 
-    def described(self, problem: errors.Problem) -> dict[str, object]:
-        """A problem for JSON output."""
+    def describe(self, problem: errors.Problem) -> dict[str, object]:
+        """Return a problem as data for JSON output, with secrets masked."""
         where, redact = problem.where, self._redactor.redact
         return {
             "message": redact(problem.message),
@@ -75,15 +90,41 @@ class Console:
             "hint": redact(problem.hint) if problem.hint else None,
         }
 
+    def confirm(self, question: str) -> bool:
+        """Ask on the terminal. Raises if there is none."""
+        *context, last = question.split("\n")
+        if context:
+            self.say("\n".join(context))
+        if not sys.stdin.isatty():
+            raise errors.TalmError(f"there is no terminal to ask on: {last}", hint="pass --yes to agree")
+        return click.confirm(last, err=True)
+
+    def report(self, rows: Sequence["results.Row"]) -> None:
+        """Print each node's warnings and errors, and then the table of what happened."""
+        from ..fleet import results
+
+        for row in rows:
+            self.warn(row.warnings)
+            self.warn(row.label(row.error.problems if row.error else ()), "error")
+        if len(rows) > 1 or rows[0].result is not results.Result.UNTOUCHED:
+            cells = [(row.name, row.address, row.result.value, row.detail) for row in rows]
+            self.table(["NODE", "ADDRESS", "RESULT", "DETAIL"], cells)
+
+    def saved(self, saved: "results.Saved") -> None:
+        """Print which files were written, and the warnings about them."""
+        for name in saved.written:
+            self.say(f"Updated: {name}")
+        self.warn(saved.warnings)
+
     @contextlib.contextmanager
-    def progress(self, label: str, total: int) -> Iterator[Callable[[object], None]]:
-        """Gives a function to call as each piece of work ends."""
+    def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
+        """Show a progress bar on a terminal, and yield the function to call as each piece of work ends."""
         if total < 2 or not sys.stderr.isatty():
-            yield lambda _: None
+            yield lambda: None
             return
         from rich import console, progress
 
         columns = (progress.TextColumn(label), progress.BarColumn(), progress.MofNCompleteColumn())
         with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
             task = bar.add_task(label, total=total)
-            yield lambda _: bar.advance(task)
+            yield lambda: bar.advance(task)

@@ -55,13 +55,14 @@ def command(
     notes: list[errors.Problem] = []
     if against:
         from ..actions import diff_against
-
-        reports, notes = diff_against.run(workspace, files, against, allow_stale=allow_stale)
-    else:
-        from ..actions import status
         from ..fleet import selection
 
-        chosen = selection.select(workspace, files, side_patches=True)
+        chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY, side_patches=True)
+        reports, notes = diff_against.run(workspace, chosen, against, allow_stale=allow_stale)
+    else:
+        from ..actions import status
+
+        chosen = session.select(workspace, files, side_patches=True)
         reports = [
             each.report for each in status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
         ]
@@ -81,7 +82,7 @@ def command(
                 "different": different,
                 "standIns": bool(workspace.vault.stood_in),
                 "nodes": list(map(printer.data, reports)),
-                "notes": list(map(console.described, notes)),
+                "notes": list(map(console.describe, notes)),
             }
         )
     else:
@@ -127,8 +128,8 @@ class _Printer:
             "needsReboot": report.needs_reboot,
             "changes": self._changes(report.findings),
             "staged": None if report.staged is None else staged,
-            "warnings": list(map(self._console.described, dict.fromkeys(report.warnings))),
-            "errors": list(map(self._console.described, report.error.problems if report.error else ())),
+            "warnings": list(map(self._console.describe, dict.fromkeys(report.warnings))),
+            "errors": list(map(self._console.describe, report.error.problems if report.error else ())),
         }
 
     def _entries(self, findings: list["diff.Finding"]) -> list[tuple["listing.Entry", str, str]]:

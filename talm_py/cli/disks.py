@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .. import errors
 from . import options, state
 
 if TYPE_CHECKING:
@@ -24,25 +23,22 @@ _HEADINGS = ("DEVICE", "ROLE", "SIZE", "TRANSPORT", "MODEL", "SERIAL", "WWID")
 def command(session: state.Session, files: tuple[pathlib.Path, ...], output: str) -> int:
     """Show each disk of a node with its role, from the recorded facts."""
     from ..actions import disks
-    from ..fleet import selection
 
     workspace, console = session.workspace(files, stand_ins=True), session.console
-    chosen = selection.select(workspace, files).files
-    reports = []
-    for file in chosen:
-        try:
-            reports.append(disks.run(workspace, file))
-            console.warn(warning.in_file(file.file) for warning in reports[-1].warnings)
-        except errors.TalmError as error:
-            console.error(error, file.file)
+    found = disks.run(workspace, session.select(workspace, files))
+    for report in found:
+        console.warn(warning.in_file(report.file) for warning in report.warnings)
+        if report.error:
+            console.error(report.error, report.file)
+    reports = [report for report in found if not report.error]
     if reports and output == "json":
-        console.json([_described(report, session.redactor.redact) for report in reports])
+        console.json([_describe(report, session.redactor.redact) for report in reports])
     elif reports:
         console.result(session.redactor.redact("\n".join(map(_table, reports))))
-    return 0 if len(reports) == len(chosen) else state.FAILED
+    return 0 if len(reports) == len(found) else state.FAILED
 
 
-def _described(report: "disks.Report", redact: Callable[[str], str]) -> dict[str, object]:
+def _describe(report: "disks.Report", redact: Callable[[str], str]) -> dict[str, object]:
     rows = [
         {"device": disk.path, "size": disk.size}
         | {key: redact(disk.text(key)) for key in _TRAITS}

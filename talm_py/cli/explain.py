@@ -36,10 +36,9 @@ def command(
     """
     from ..actions import explain
     from ..compose import listing, node
-    from ..fleet import selection
 
     workspace, console = session.workspace(files), session.console
-    chosen = selection.select(workspace, files, side_patches=True)
+    chosen = session.select(workspace, files, side_patches=True)
     if len(chosen.files) > 1:
         raise click.UsageError("explain takes one node file")
     composed = node.from_file(

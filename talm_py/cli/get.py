@@ -37,7 +37,7 @@ def command(
     from ..yamltree import writer
 
     workspace, console = session.workspace(files, stand_ins=True), session.console
-    chosen = selection.select(workspace, files).files if files else []
+    chosen = session.select(workspace, files, selection.Default.NONE)
     query = get.Query(type_name, resource_id, namespace)
     result = get.run(session.dialer(workspace), chosen, query, show_secrets=show_secrets)
     if output == "yaml":
@@ -46,7 +46,7 @@ def command(
         for each in result.found:
             console.json(each.data())
     elif result.found or not result.failures:
-        console.table(*get.table(result.found))
+        console.table(*get.tabulate(result.found))
     if output != "table":
         console.warn(result.notes, "note")
     for failure in result.failures:

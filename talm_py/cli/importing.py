@@ -62,7 +62,6 @@ def command(
     if not (talm or configs or addresses):
         raise click.UsageError("say what to import: --nodes A,B,C, --config FILE... or --talm DIR")
     from ..actions.importing import run, sources
-    from ..fleet import dialling
 
     configs += more_configs
     chosen = run.Options(
@@ -82,9 +81,8 @@ def command(
     else:
         from ..actions.importing import live_nodes
 
-        names = ("nodes", "endpoints", "skip_verify", "talosconfig", "context")
-        reach = dialling.Options(**{key: flags[key] for key in names if key in flags})
-        report = run.from_configs(chosen, live_nodes.read(reach, session.redactor), session.redactor)
+        found = live_nodes.read(session.dialling_options(), session.redactor)
+        report = run.from_configs(chosen, found, session.redactor)
     _show(session, report, chosen.root, from_talm=talm is not None)
 
 
@@ -108,9 +106,9 @@ def _show(session: state.Session, report: "proof.Report", root: pathlib.Path, *,
     blind = [node for node in report.nodes if not node.has_facts]
     if any(node.has_address for node in blind):
         named = "nodes/" if all(node.has_address for node in report.nodes) else "FILE"
-        record = state.typed_in(root, f"talm-py template -f {named} -I")
+        record = state.command_in(root, f"talm-py template -f {named} -I")
         console.say(f"No facts are recorded yet. Record them with: {record}")
     for node in (node for node in blind if not node.has_address):
-        record = state.typed_in(root, f"talm-py template -f {node.file} -I --nodes ADDRESS")
+        record = state.command_in(root, f"talm-py template -f {node.file} -I --nodes ADDRESS")
         console.say(f"Record its address and facts with: {record}")
-    console.say(f"Next: {state.typed_in(root, 'talm-py diff')}")
+    console.say(f"Next: {state.command_in(root, 'talm-py diff')}")

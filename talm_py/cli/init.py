@@ -72,7 +72,7 @@ def command(
         session.console.say("Back up talm.key: git ignores it, and nothing else opens the encrypted secrets.")
     session.console.warn(result.notes)
     discover = "talm-py discover --nodes ADDRESS -i -t templates/controlplane.yaml"
-    session.console.say(f"Next: {state.typed_in(root, discover)}")
+    session.console.say(f"Next: {state.command_in(root, discover)}")
 
 
 def _maintain(

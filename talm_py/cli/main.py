@@ -1,19 +1,17 @@
 """The `talm-py` program. Each command's module is imported only when it is asked for."""
 
 import importlib
-import os
-import sys
 from collections.abc import Sequence
 
 import click
 
-from .. import __version__, errors
-from . import options, state
+from .. import __version__
+from . import exits, options
 
-# Command: the module that holds it, as `command` or under the name after the colon.
+# Each command, and the module that holds it as `command`.
 COMMANDS = {
     "init": "init",
-    "discover": "template:discover",
+    "discover": "discover",
     "template": "template",
     "validate": "validate",
     "explain": "explain",
@@ -22,12 +20,12 @@ COMMANDS = {
     "diff": "diff",
     "apply": "apply",
     "status": "status",
-    "bootstrap": "lifecycle:bootstrap",
-    "upgrade": "lifecycle:upgrade",
-    "reboot": "lifecycle:reboot",
-    "reset": "lifecycle:reset",
-    "kubeconfig": "access:kubeconfig",
-    "talosconfig": "access:talosconfig",
+    "bootstrap": "bootstrap",
+    "upgrade": "upgrade",
+    "reboot": "reboot",
+    "reset": "reset",
+    "kubeconfig": "kubeconfig",
+    "talosconfig": "talosconfig",
     "get": "get",
     "migrate": "migrate",
     "import": "importing",
@@ -46,11 +44,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             from . import passthrough
 
-            return passthrough.command_for(cmd_name)
-        module, _, attribute = COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(
-            importlib.import_module(f".{module}", __package__), attribute or "command"
-        )
+            return passthrough.command_for(cmd_name, COMMANDS)
+        command: click.Command = importlib.import_module(f".{COMMANDS[cmd_name]}", __package__).command
         return options.with_globals(command)
 
 
@@ -71,30 +66,5 @@ options.with_globals(program, hidden=False)
 
 
 def main(arguments: Sequence[str]) -> int:
-    session = state.Session()
-    try:
-        code = program.main(list(arguments), "talm-py", standalone_mode=False, obj=session)
-        sys.stdout.flush()
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        session.console.say("")  # the terminal has echoed ^C
-        return 130
-    except BrokenPipeError:
-        # Python would otherwise complain once more, when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except errors.TalmError as error:
-        session.console.error(error)
-        return 1
-    except OSError as error:
-        session.console.error(
-            errors.TalmError(
-                ": ".join(
-                    filter(None, [error.filename and str(error.filename), error.strerror or str(error)])
-                )
-            )
-        )
-        return 1
-    return code if isinstance(code, int) else 0
+    """Run one command line, and return its exit code."""
+    return exits.run(program, arguments)

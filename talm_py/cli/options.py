@@ -1,4 +1,4 @@
-"""Flags that several commands share. They are kept on the session, not passed to the command."""
+"""Flags that several commands share. Most are kept on the session, and not passed to the command."""
 
 import pathlib
 from collections.abc import Callable
@@ -42,7 +42,7 @@ def _comma_separated(context: click.Context, parameter: click.Parameter, value: 
 
 
 def with_globals(command: click.Command, *, hidden: bool = True) -> click.Command:
-    """Global flags work before and after the command's name."""
+    """Add the global flags to a command, so that they work both before and after its name."""
     listed: dict[str, Any] = {"multiple": True, "callback": _comma_separated, "metavar": "ADDRESS,..."}
     declared: list[tuple[list[str], dict[str, Any]]] = [
         (["--root"], {"type": PATH, "help": "The project's folder. Default: the nearest one upward."}),
@@ -82,6 +82,7 @@ def _split_paths(
 
 
 def files(text: str = "A node file, or a folder of them.", *, required: bool = False) -> Callable[[_F], _F]:
+    """Add -f, which may be repeated or hold a list with commas."""
     return click.option(
         "-f",
         "--file",
@@ -94,7 +95,14 @@ def files(text: str = "A node file, or a folder of them.", *, required: bool = F
     )
 
 
+def templates(command: _F) -> _F:
+    """Add -t."""
+    text = "A template; several are patches in order."
+    return click.option("-t", "--template", "templates", multiple=True, type=click.Path(), help=text)(command)
+
+
 def output_format(command: _F) -> _F:
+    """Add -o, for text or JSON."""
     choice = click.Choice(["text", "json"])
     return click.option(
         "-o", "--output", "output", type=choice, default="text", help="The form of the result."
@@ -102,11 +110,23 @@ def output_format(command: _F) -> _F:
 
 
 def allow_stale(command: _F) -> _F:
+    """Add --allow-stale."""
     text = "Use the generated part as written, even if its inputs have changed."
     return click.option("--allow-stale", is_flag=True, help=text)(command)
 
 
+def call_timeout(command: _F) -> _F:
+    """Add --call-timeout."""
+    return _flag(
+        "--call-timeout",
+        type=click.FloatRange(0, min_open=True),
+        metavar="SECONDS",
+        help="The deadline of one call to a node. Default: 30.",
+    )(command)
+
+
 def maintenance(command: _F) -> _F:
+    """Add the flags for dialling a node that may be in maintenance mode."""
     return _group(
         _flag(
             "-i",
@@ -117,16 +137,12 @@ def maintenance(command: _F) -> _F:
         _flag(
             "--cert-fingerprint", "fingerprints", multiple=True, help="With -i, accept only this server key."
         ),
-        _flag(
-            "--call-timeout",
-            type=click.FloatRange(0, min_open=True),
-            metavar="SECONDS",
-            help="The deadline of one call to a node. Default: 30.",
-        ),
+        call_timeout,
     )(command)
 
 
 def rendering(command: _F) -> _F:
+    """Add the flags that override the pins, the secrets and the values."""
     assignment: dict[str, Any] = {"multiple": True, "metavar": "KEY=VALUE"}
     return _group(
         _flag("--talos-version", metavar="VERSION", help="Instead of the pin in Chart.yaml."),

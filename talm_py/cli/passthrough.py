@@ -3,12 +3,12 @@
 import difflib
 import pathlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import click
 
 from .. import errors
-from . import access, main, options, state
+from . import options, state
 
 # talosctl's commands up to v1.14, with their short names. Of any other, we cannot tell what it changes.
 _TARGETED = (
@@ -66,10 +66,10 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
     return ours, theirs
 
 
-def command_for(name: str) -> click.Command | None:
-    """None leaves it to click to say that there is no such command."""
+def command_for(name: str, own_commands: Collection[str]) -> click.Command | None:
+    """Make the command for a name that is not talm-py's own. None leaves it to click to say that there is none."""
     known = name in (*_TARGETED, *_LOCAL, *_REFUSED)
-    ours, theirs = (difflib.get_close_matches(name, names, 1, 0.7) for names in (main.COMMANDS, _TARGETED))
+    ours, theirs = (difflib.get_close_matches(name, names, 1, 0.7) for names in (own_commands, _TARGETED))
     guesses = [] if known else ours or theirs
     if not known and not guesses:
         return None
@@ -94,16 +94,15 @@ def command_for(name: str) -> click.Command | None:
 
 
 def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple[pathlib.Path, ...]) -> int:
-    from ..actions import passthrough, survey
-    from ..fleet import selection
+    from ..fleet import selection, talosctl
 
-    arguments = passthrough.Arguments((name, *words))
+    arguments = talosctl.Arguments((name, *words))
     if name in _LOCAL and (files or session.flags.get("nodes") or session.flags.get("endpoints")):
         raise click.UsageError(f"`{name}` acts on no node; talosctl's own -f is -F here")
     if name in _LOCAL or arguments.has("-h", "--help") or (name == "version" and arguments.has("--client")):
-        return passthrough.execute(arguments)
+        return talosctl.execute(arguments)
     if cluster := session.flags.get("cluster"):
-        arguments = arguments.adding("--cluster", cluster)
+        arguments = arguments.with_flags("--cluster", cluster)
     if session.flags.get("skip_verify"):
         session.console.warn(
             [errors.Problem("talosctl has no --skip-verify, and checks the node's certificate")]
@@ -111,18 +110,17 @@ def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple
     workspace = session.workspace(files)
     dialer = session.dialer(workspace)
     if name not in ("upgrade-k8s", "rotate-ca"):
-        chosen = selection.select(workspace, files).files if files else []
-        subjects = survey.subjects(dialer, chosen) if chosen or dialer.options.nodes else []
-        return passthrough.run(dialer, subjects, arguments)
+        from ..actions import passthrough
+
+        return passthrough.run(dialer, session.select(workspace, files, selection.Default.NONE), arguments)
 
     from ..actions import rotate_ca, upgrade_k8s
 
     # Both act on the whole cluster, through any one control plane.
-    chosen = selection.select(workspace, files).files if files or workspace.project.node_files() else []
-    subject = survey.control_planes(dialer, chosen)[0]
+    chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY)
     if name == "upgrade-k8s":
-        code, saved = upgrade_k8s.run(dialer, subject, arguments)
+        code, saved = upgrade_k8s.run(dialer, chosen, arguments)
     else:
-        code, saved = rotate_ca.run(dialer, subject, arguments, session.console.result)
-    access.report(session, saved)
+        code, saved = rotate_ca.run(dialer, chosen, arguments, session.console)
+    session.console.saved(saved)
     return code

@@ -33,11 +33,13 @@ def command(
     from ..fleet import selection
 
     workspace, console = session.workspace(files, stand_ins=True), session.console
-    groups = schematic.groups(workspace, selection.select(workspace, files).files if files else [])
+    groups = schematic.group_by_installer(
+        workspace, session.select(workspace, files, selection.Default.NONE).files
+    )
     console.warn(note for group in groups for note in group.choice.notes)
     for build in schematic.submit(groups) if submit else ():
         console.say(f"registered {build.schematic.id} with {build.factory}")
-    described = [_described(group, arch, session.redactor.redact) for group in groups]
+    described = [_describe(group, arch, session.redactor.redact) for group in groups]
     if output == "json":
         console.json(described)
     else:
@@ -47,7 +49,7 @@ def command(
     return 0
 
 
-def _described(group: "schematic.Group", arch: str | None, redact: Callable[[str], str]) -> dict[str, Any]:
+def _describe(group: "schematic.Group", arch: str | None, redact: Callable[[str], str]) -> dict[str, Any]:
     choice, build = group.choice, group.choice.build
     arch = arch or ("arm64" if build and build.schematic.overlay else "amd64")
     return {

@@ -34,21 +34,18 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 def command(files: tuple[Path, ...], listen: str, talos_version: str | None, secrets: Path | None) -> None:
     """Run a simulated Talos node, which starts in maintenance mode."""
-    from ..actions import simulate
-    from ..sim import lab, listener
+    from ..actions import sim
 
-    first = listener.loopback(listen)
-    machines = list(map(simulate.read_facts, files))
-    signer = simulate.read_bundle(secrets) if secrets else simulate.project_secrets
+    def log(line: str) -> None:
+        click.echo(line, err=True)
+
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
-        lab.running(secrets=signer, pace=0.5, log=lambda line: click.echo(line, err=True)) as nodes,
+        sim.running(files, listen, talos_version=talos_version, secrets=secrets, log=log) as nodes,
     ):
-        for number, found in enumerate(machines):
-            address = first._replace(port=first.port and first.port + number)
-            node = nodes.add(found, version=talos_version, listen=str(address))
+        for node in nodes:
             click.echo(f"listening on {node.address}: Talos {node.state().version} in maintenance mode")
             click.echo(f"certificate fingerprint: {node.fingerprint}")
         while True:

@@ -1,8 +1,9 @@
 """One run of the program: its shared flags, and what is opened from them."""
 
+import functools
 import pathlib
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +14,7 @@ from . import console
 
 if TYPE_CHECKING:  # slow to import, and `--help` needs none of them
     from ..compose import workspace as workspaces
-    from ..fleet import dialling
+    from ..fleet import dialling, selection
     from ..project import layout
     from ..talos import schema as schemas
 
@@ -21,18 +22,21 @@ FAILED = 1
 DIFFERENT = 3
 
 
-def typed_in(root: pathlib.Path, command: str) -> str:
-    """A command for a new project, to be typed from here, or after an earlier one has changed the folder."""
+def command_in(root: pathlib.Path, command: str) -> str:
+    """Return a command as it must be typed to run in `root`, even after an earlier one has changed the folder."""
     return command if root.samefile(".") else f"cd {shlex.quote(str(root.resolve()))} && {command}"
 
 
 class Session:
+    """The shared flags of one run, its console, and the redactor that keeps its secrets off that console."""
+
     def __init__(self) -> None:
         self.flags: dict[str, Any] = {}
         self.redactor = redaction.Redactor()
         self.console = console.Console(self.redactor)
 
     def project(self, files: Sequence[pathlib.Path] = (), templates: Sequence[str] = ()) -> "layout.Project":
+        """Find the project, and warn if its vendored charts have drifted; with --strict-charts, raise."""
         from ..project import layout, presets
 
         project = layout.find(self.flags.get("root"), files, templates)
@@ -46,6 +50,7 @@ class Session:
     def workspace(
         self, files: Sequence[pathlib.Path] = (), templates: Sequence[str] = (), *, stand_ins: bool = False
     ) -> "workspaces.Workspace":
+        """Open the project with the rendering flags. `stand_ins` makes up the secrets that are not at hand."""
         from ..compose import workspace as workspaces
         from ..project import setflags, values
 
@@ -61,7 +66,7 @@ class Session:
         return workspaces.Workspace(self.project(files, templates), options, self.redactor)
 
     def schema(self) -> "schemas.Schema":
-        """For a config outside the pipeline: --talos-version, else the surrounding project's pin, else the newest."""
+        """Return the schema for a lone config: by --talos-version, the nearest project's pin, or the newest."""
         from ..project import layout
         from ..talos import contract, schema
 
@@ -74,13 +79,44 @@ class Session:
             release, (item.text for item in chart.items("validation.allow")) if chart else ()
         )
 
-    def dialer(self, workspace: "workspaces.Workspace") -> "dialling.Dialer":
+    def select(
+        self,
+        workspace: "workspaces.Workspace",
+        files: Sequence[pathlib.Path],
+        default: "selection.Default | None" = None,
+        *,
+        side_patches: bool = False,
+    ) -> "selection.Selection":
+        """Choose the node files that the flags name. Without `-f` that is all of them, or as `default` says."""
+        from ..fleet import selection
+
+        default = default or selection.Default.ALL
+        return selection.select(workspace, files, side_patches=side_patches, default=default)
+
+    def dialling_options(self) -> "dialling.Options":
+        """Gather the flags that say whom to dial, and how."""
         from ..fleet import dialling
 
         names = ("nodes", "endpoints", "insecure", "fingerprints", "skip_verify", "talosconfig", "context")
         given = {name: self.flags[name] for name in names if name in self.flags}
         given |= {"timeout": self.flags["call_timeout"]} if "call_timeout" in self.flags else {}
-        return dialling.Dialer(workspace, dialling.Options(**given))
+        return dialling.Options(**given)
+
+    def dialer(self, workspace: "workspaces.Workspace") -> "dialling.Dialer":
+        """Return the way to the workspace's nodes."""
+        from ..fleet import dialling
+
+        return dialling.Dialer(workspace, self.dialling_options())
 
 
-pass_session = click.make_pass_decorator(Session, ensure=True)
+def pass_session(command: Callable[..., int | None]) -> Callable[..., int | None]:
+    """Give a command the session as its first argument, and show an action's usage error as click's own."""
+
+    @functools.wraps(command)
+    def call(**flags: Any) -> int | None:
+        try:
+            return command(click.get_current_context().ensure_object(Session), **flags)
+        except errors.UsageError as error:
+            raise click.UsageError(str(error)) from None
+
+    return call

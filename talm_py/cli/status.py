@@ -21,10 +21,9 @@ if TYPE_CHECKING:
 def command(session: state.Session, files: tuple[pathlib.Path, ...], output: str, allow_stale: bool) -> int:
     """Show each node's version, stage, readiness and drift from the project."""
     from ..actions import status
-    from ..fleet import selection
 
     workspace, console = session.workspace(files), session.console
-    chosen = selection.select(workspace, files, side_patches=True)
+    chosen = session.select(workspace, files, side_patches=True)
     found = status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
     if output == "json":
         console.json({"nodes": [_data(session, each) for each in found]})
@@ -79,5 +78,5 @@ def _data(session: state.Session, found: "status.Status") -> dict[str, object]:
         "changes": len(report.findings),
         "needsReboot": report.needs_reboot,
         "staged": report.staged is not None,
-        "errors": list(map(session.console.described, report.error.problems if report.error else ())),
+        "errors": list(map(session.console.describe, report.error.problems if report.error else ())),
     }

@@ -1,6 +1,5 @@
-"""talm-py template and talm-py discover."""
+"""talm-py template."""
 
-import contextlib
 import pathlib
 from typing import TYPE_CHECKING
 
@@ -12,19 +11,10 @@ from . import options, state
 if TYPE_CHECKING:
     from ..actions import template
 
-_templates = click.option(
-    "-t",
-    "--template",
-    "templates",
-    multiple=True,
-    type=click.Path(),
-    help="A template; several are patches in order.",
-)
-
 
 @click.command("template")
 @options.files("A node file, or a folder of them. With --full, side patches may follow one file.")
-@_templates
+@options.templates
 @click.option("-I", "--in-place", is_flag=True, help="Rewrite the node files, and record their facts.")
 @click.option("--offline", is_flag=True, help="Use the recorded facts; dial nothing.")
 @click.option("--facts", type=options.PATH, help="Render from this file of facts; dial nothing.")
@@ -70,57 +60,32 @@ def command(
         raise click.UsageError("--show-secrets is for printing; node files never hold secrets")
     if (in_place or output_dir) and not files:
         raise click.UsageError("-I and --output-dir need node files: pass -f")
-    from ..actions import template, template_notes
-    from ..compose import across_nodes
+    from ..actions import template
     from ..fleet import selection
-    from ..project import files as project_files
     from ..project import nodefile
 
     templates = tuple(part for given in templates for part in given.split(","))
     workspace = session.workspace(files, templates, stand_ins=check)
-    chart = workspace.project.chart
-    asked = {
-        template.Output.IN_PLACE: in_place,
-        template.Output.CHECK: check,
-        template.Output.FULL: full,
-        template.Output.RAW: debug,
-    }
-    standing = {
-        template.Output.RAW: chart.flag("templateOptions.debug"),
-        template.Output.FULL: chart.flag("templateOptions.full"),
-    }
-    output = next((mode for mode, on in [*asked.items(), *standing.items()] if on), template.Output.NODE_FILE)
-    if output_dir and output is not template.Output.FULL:
-        raise click.UsageError("--output-dir needs --full")
-    session.console.warn(workspace.pin_notes())
-    chosen = selection.Selection([template.UNSAVED], [])
-    if files or check:
-        chosen = selection.select(workspace, files, side_patches=output is template.Output.FULL)
-    policies = nodefile.EditPolicy
-    settings = template.Options(
+    outputs, policies = template.Output, nodefile.EditPolicy
+    asked = {outputs.IN_PLACE: in_place, outputs.CHECK: check, outputs.FULL: full, outputs.RAW: debug}
+    output = next((each for each, on in asked.items() if on), None) or template.default_output(
+        workspace.project.chart
+    )
+    wanted = template.Options(
         output=output,
         templates=templates,
         facts=facts,
-        offline=offline or chart.flag("templateOptions.offline"),
+        offline=offline,
         policy=policies.KEEP if keep_edits else policies.DISCARD if force else policies.STOP,
         rediscover=rediscover,
         allow_stale=allow_stale,
         show_secrets=show_secrets,
-        side_patches=tuple(chosen.side_patches),
         output_dir=output_dir,
     )
-    with (
-        project_files.locked(workspace.project.root) if in_place else contextlib.nullcontext(),
-        session.console.progress("Rendering", len(chosen.files)) as tick,
-    ):
-        outcomes = template.Templating(session.dialer(workspace), settings).run(chosen.files, tick)
-    if in_place:
-        session.console.warn(template_notes.unrecorded_flags(workspace))
-    session.console.warn(workspace.stand_in_notes())
-    if files:
-        claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
-        session.console.warn(across_nodes.warnings(workspace, chosen.files, claims))
-    code = _report(session, outcomes)
+    default = selection.Default.ALL if check else selection.Default.NONE
+    chosen = session.select(workspace, files, default, side_patches=output is outputs.FULL)
+    outcomes = template.run(session.dialer(workspace), chosen, wanted, session.console)
+    code = report_problems(session, outcomes)
     changed = [outcome.file for outcome in outcomes if outcome.changed]
     if check:
         for outcome in outcomes:
@@ -140,31 +105,8 @@ def command(
     return code
 
 
-@click.command("discover")
-@_templates
-@options.maintenance
-@options.rendering
-@state.pass_session
-def discover(session: state.Session, templates: tuple[str, ...]) -> int:
-    """Make a node file, and record the facts, for each new node of --nodes."""
-    if not templates or not session.flags.get("nodes"):
-        raise click.UsageError("pass --nodes A,B and -t TEMPLATE")
-    from ..actions import discover, template_notes
-    from ..project import files
-
-    workspace = session.workspace((), templates)
-    session.console.warn(workspace.pin_notes())
-    with (
-        files.locked(workspace.project.root),
-        session.console.progress("Discovering", len(session.flags["nodes"])) as tick,
-    ):
-        outcomes = discover.run(session.dialer(workspace), templates, tick)
-    session.console.warn(template_notes.unrecorded_flags(workspace))
-    session.console.result("".join(f"{outcome.file}\n" for outcome in outcomes if outcome.changed))
-    return _report(session, outcomes)
-
-
-def _report(session: state.Session, outcomes: list["template.Outcome"]) -> int:
+def report_problems(session: state.Session, outcomes: list["template.Outcome"]) -> int:
+    """Print the outcomes' notes and errors, and return the exit code."""
     for outcome in outcomes:
         session.console.warn(note.in_file(outcome.file) for note in outcome.notes)
     failed = [outcome for outcome in outcomes if outcome.error]

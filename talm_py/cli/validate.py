@@ -43,8 +43,7 @@ def command(
             from ..fleet import selection
 
             workspace = session.workspace(files, stand_ins=True)
-            has_nodes = files or workspace.project.node_files()
-            chosen = selection.select(workspace, files).files if has_nodes else []
+            chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY).files
             report = validate.project(workspace, chosen)
     except errors.TalmError as error:
         report = validate.Report(failures=list(error.problems))
@@ -53,7 +52,7 @@ def command(
         groups = {"errors": report.failures, "warnings": report.warnings, "notes": report.notes}
         console.json(
             {"valid": valid, "checked": report.checked}
-            | {name: list(map(console.described, found)) for name, found in groups.items()}
+            | {name: list(map(console.describe, found)) for name, found in groups.items()}
         )
     else:
         console.warn(report.notes, "note")

@@ -1,1 +1,13 @@
-"""Changing nodes in turn, without losing one or etcd's quorum."""
+"""What every verb that reaches nodes shares.
+
+    selection         chooses the nodes
+    dialling          works out how each is reached; `talosctl` reaches them through that program
+    asking            asks many at once; `live`, `health` and `quorum` are the usual questions
+    survey            looks at every node before any is changed, and stops on a refusal
+    rollout           changes them in turn; `guard` and `watch` check each before and after
+    results, ui       what happened, and the way to tell and ask the user
+    address_changes   keeps the project true when a node moves
+    credentials       reads and saves the talosconfig and the kubeconfig
+
+An offline run imports `selection`, `dialling`, `results` and `ui`, so those four load neither asyncio nor `api`.
+"""

@@ -1,8 +1,8 @@
-"""From flags, a modeline and the talosconfig to the node to dial."""
+"""Work out how to reach a node, from the flags, its modeline and the talosconfig."""
 
 import functools
 import pathlib
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import errors
 from ..compose import workspace as workspaces
@@ -17,7 +17,7 @@ PLACEHOLDER_ENDPOINT = "127.0.0.1"
 
 
 class Options(NamedTuple):
-    """`insecure` means maintenance mode."""
+    """The flags that say whom to dial, and how. `insecure` means maintenance mode."""
 
     nodes: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
@@ -29,16 +29,37 @@ class Options(NamedTuple):
     timeout: float = 30.0
 
 
+def endpoints_of(credentials: "talosconfig.Credentials") -> tuple[str, ...]:
+    """Return a talosconfig's endpoints, or none if it only has the placeholder."""
+    return () if credentials.endpoints == (PLACEHOLDER_ENDPOINT,) else credentials.endpoints
+
+
 class Dialer:
+    """A project, and the way to its nodes. It opens no connection: `api.client.connect` does, given a target."""
+
     def __init__(self, workspace: workspaces.Workspace, options: Options) -> None:
         self.workspace, self.options = workspace, options
 
+    def with_options(self, **changes: Any) -> "Dialer":
+        """Return a dialer for the same project, with some options replaced."""
+        return Dialer(self.workspace, self.options._replace(**changes))
+
+    @property
+    def talosconfig_path(self) -> pathlib.Path:
+        return self.options.talosconfig or self.workspace.project.talosconfig
+
+    def require_credentials(self) -> None:
+        """Read the talosconfig now if it is needed, so that a bad one is one error and not one for each node."""
+        if not self.options.insecure:
+            self.credentials  # noqa: B018
+
     @functools.cached_property
     def credentials(self) -> "talosconfig.Credentials":
+        """The talosconfig's chosen context, read from the file or its encrypted twin."""
         from ..api import talosconfig
 
         project, vault = self.workspace.project, self.workspace.vault
-        wanted = self.options.talosconfig or project.talosconfig
+        wanted = self.talosconfig_path
         path = vault.existing(wanted)
         if path is None:
             hint = "make one with `talm-py talosconfig`; a node in maintenance mode needs none, only -i"
@@ -50,18 +71,8 @@ class Dialer:
         self.workspace.redactor.add([found.key])
         return found
 
-    def nodes(self, file: nodefile.NodeFile | None) -> tuple[str, ...]:
-        """--nodes, else the modeline's; without a modeline, the talosconfig's."""
-        modeline = file.modeline if file else None
-        found = self.options.nodes or (
-            modeline.nodes if modeline else () if self.options.insecure else self.credentials.nodes
-        )
-        if not found:
-            hint = "pass --nodes, or -f with a node file whose modeline has `nodes`"
-            raise errors.TalmError("no node is named", where=file.where if file else None, hint=hint)
-        return found
-
     def target(self, node: str, file: nodefile.NodeFile | None = None) -> "targets.Target":
+        """Return the way to a node. Its endpoints are those of --endpoints, the modeline or the talosconfig."""
         from ..api import target as targets
 
         options = self.options
@@ -73,8 +84,7 @@ class Dialer:
         if options.fingerprints:
             raise errors.TalmError("--cert-fingerprint is for maintenance mode", hint="add -i")
         endpoints = options.endpoints or (file.modeline.endpoints if file and file.modeline else ())
-        if not endpoints and self.credentials.endpoints != (PLACEHOLDER_ENDPOINT,):
-            endpoints = self.credentials.endpoints
+        endpoints = endpoints or endpoints_of(self.credentials)
         return targets.Target(
             node, endpoints, self.credentials, skip_verify=options.skip_verify, timeout=options.timeout
         )

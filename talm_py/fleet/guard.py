@@ -1,19 +1,22 @@
-"""What comes before and after each change of a node, whichever command makes it."""
+"""The checks before and after each change of a node, whichever command makes it."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from dataclasses import dataclass
 
 from .. import errors
 from ..api import client, failures
 from ..api import target as targets
 from ..gates import model as gates
-from . import health, quorum, sequence, watch
+from . import health, quorum, results, watch
+from . import ui as uis
 
-_Result = sequence.Result
+_Result = results.Result
 
 
 @dataclass(frozen=True)
 class Before:
+    """How a node was before its change. `members` is etcd's size, or 0 if that was not asked."""
+
     health: health.Health
     boot_id: str
     members: int
@@ -21,18 +24,24 @@ class Before:
 
 @dataclass(frozen=True, kw_only=True)
 class Guard:
+    """Runs those checks for one rollout, and keeps each node's row true meanwhile."""
+
     timing: watch.Timing
     skipped: Collection[gates.Gate]
-    progress: Callable[[str], None]
+    ui: uis.UI
 
     @property
     def checks_health(self) -> bool:
         return gates.Gate.HEALTH not in self.skipped
 
-    def say(self, row: sequence.Row, text: str) -> None:
-        self.progress(f"{row.name}: {text}")
+    def say(self, row: results.Row, text: str) -> None:
+        """Report progress under the node's name."""
+        self.ui.say(f"{row.name}: {text}")
 
-    async def before(self, node: client.Node, row: sequence.Row, absence: quorum.Absence | None) -> Before:
+    async def check_before(
+        self, node: client.Node, row: results.Row, absence: quorum.Absence | None
+    ) -> Before:
+        """Refuse a node that is busy, or whose `absence` would cost etcd its quorum, and note how it is now."""
         state = await health.read(node)
         if state.stage in ("rebooting", "upgrading", "resetting", "shutting down", "installing"):
             raise errors.TalmError(
@@ -43,8 +52,11 @@ class Guard:
             members = await quorum.check(node, state, absence, row)
         return Before(state, await node.boot_id() if absence else "", members)
 
-    async def request(self, row: sequence.Row, what: str, call: Awaitable[object]) -> bool:
-        """Send what must not be sent twice. False if no reply came, so that only the node's state can tell."""
+    async def send_once(self, row: results.Row, what: str, call: Awaitable[object]) -> bool:
+        """Make a call that must not be repeated, and return whether it got a reply.
+
+        Without a reply, only the node's state can tell whether the call arrived.
+        """
         earlier = row.result, row.detail
         row.record(_Result.UNKNOWN, f"{what} was sent, and no reply came")
         try:
@@ -58,24 +70,25 @@ class Guard:
         row.record(_Result.UNKNOWN, f"{what} was accepted, and its outcome was not seen")
         return True
 
-    async def rebooted(
-        self, places: Sequence[targets.Target], row: sequence.Row, before: Before
+    async def wait_for_reboot(
+        self, places: Sequence[targets.Target], row: results.Row, before: Before
     ) -> targets.Target:
-        """Wait for another boot."""
+        """Wait until the node shows another boot ID, and return the place where it answered."""
 
         async def probe(node: client.Node) -> str:
             return "it has not rebooted" if await node.boot_id() == before.boot_id else ""
 
         self.say(row, "waiting for the node to come back")
         try:
-            return await watch.until(places, probe, self.timing.wait)
+            return await watch.wait_until(places, probe, self.timing.wait)
         except watch.GaveUpError as error:
             row.detail += "; it has not rebooted" if error.answered else "; the node has not come back"
             raise
 
-    async def healthy(
-        self, target: targets.Target, row: sequence.Row, before: Before, *, steady: bool = True
+    async def wait_for_health(
+        self, target: targets.Target, row: results.Row, before: Before, *, steady: bool = True
     ) -> None:
+        """Wait until the node is as healthy as `before`. With `steady` it must stay so for a moment."""
         failing: frozenset[str] = frozenset()
 
         async def probe(node: client.Node) -> str:
@@ -90,15 +103,15 @@ class Guard:
                 f"not healthy, as before the change: {', '.join(sorted(failing))}", "see `talm-py status`"
             )
 
-    async def still_well(self, target: targets.Target, row: sequence.Row) -> None:
-        """For a node that needs no change: an earlier run may have stopped here, and must not be overtaken."""
+    async def require_health(self, target: targets.Target, row: results.Row) -> None:
+        """Wait until a node that needs no change is healthy, as an earlier run may have stopped at it."""
 
         async def probe(node: client.Node) -> str:
             return (await health.read(node)).complaint
 
         await self._wait(target, row, probe, 0.0)
 
-    async def _wait(self, target: targets.Target, row: sequence.Row, probe: watch.Probe, hold: float) -> None:
+    async def _wait(self, target: targets.Target, row: results.Row, probe: watch.Probe, hold: float) -> None:
         said = False
 
         async def telling(node: client.Node) -> str:
@@ -111,7 +124,7 @@ class Guard:
         if not self.checks_health:
             return
         try:
-            await watch.until([target], telling, self.timing.wait + hold, hold=hold)
+            await watch.wait_until([target], telling, self.timing.wait + hold, hold=hold)
         except watch.GaveUpError as error:
             row.record(_Result.UNHEALTHY, f"{row.result.value}, but {error.reason}")
             hint = gates.Gate.HEALTH.hint("look at it with `talm-py status`, mend it and run this again")

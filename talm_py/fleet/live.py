@@ -1,4 +1,4 @@
-"""Read a live node's facts."""
+"""Read a live node's facts, and the resources that a template looks up."""
 
 import asyncio
 from collections.abc import Callable
@@ -17,10 +17,10 @@ _MOST_LOOKUPS = 500
 
 
 async def read_facts(node: client.Node) -> facts.Facts:
-    """Unfiltered. For a configured node they hold its config, secrets included."""
+    """Read all that discovery and the gates need. For a configured node that includes its config, with secrets."""
     # The first call dials alone, so that a dead node is waited for once.
     version = await node.version()
-    reads = [node.list(*kind) for kind in _ALWAYS] + [_if_known(node, kind) for kind in _WHERE_KNOWN]
+    reads = [node.list(*kind) for kind in _ALWAYS] + [list_if_known(node, kind) for kind in _WHERE_KNOWN]
     results = await asyncio.gather(*reads, _running_config(node), return_exceptions=True)
     resources = [_resource(facts.VERSION, "version", {"version": version})] if version else []
     for result in results:
@@ -34,7 +34,8 @@ def _resource(kind: facts.Kind, name: str, spec: object) -> facts.Resource:
     return facts.Resource(namespace=kind.namespace, type=kind.type, id=name, spec=spec)
 
 
-async def _if_known(node: client.Node, kind: facts.Kind) -> list[facts.Resource]:
+async def list_if_known(node: client.Node, kind: facts.Kind) -> list[facts.Resource]:
+    """List the resources of a kind, or none if the node's release lacks it."""
     try:
         return await node.list(*kind)
     except failures.StatusError as error:
@@ -48,8 +49,8 @@ async def _running_config(node: client.Node) -> list[facts.Resource]:
     return [_resource(facts.MACHINE_CONFIG, "v1alpha1", text)] if text else []
 
 
-async def with_lookups(node: client.Node, lookups: context.Lookups, work: Callable[[], _T]) -> _T:
-    """Run a render, fetching each resource that it asks for."""
+async def render_with_lookups(node: client.Node, lookups: context.Lookups, work: Callable[[], _T]) -> _T:
+    """Run a render, and run it again each time that it stops for a resource, once that is fetched."""
     for _ in range(_MOST_LOOKUPS):
         try:
             return work()
@@ -65,7 +66,7 @@ async def _look_up(node: client.Node, needed: context.LookupNeededError) -> list
     definition = await node.resolve(needed.type_name)
     if definition.sensitive:
         raise context.sensitive(needed.type_name)
-    found = await _if_known(
+    found = await list_if_known(
         node, facts.Kind(definition.type, needed.namespace or definition.default_namespace)
     )
     return [resource for resource in found if needed.id in ("", resource.id)]

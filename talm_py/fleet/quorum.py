@@ -1,4 +1,4 @@
-"""Whether etcd can do without a control plane."""
+"""Check whether etcd can do without a control plane."""
 
 import asyncio
 import contextlib
@@ -10,17 +10,19 @@ from .. import errors
 from ..api import client, failures, model
 from ..api import target as targets
 from ..gates import model as gates
-from . import health, sequence, watch
+from . import health, results, watch
 
 
 class Absence(enum.Enum):
+    """How a change takes a node away from etcd."""
+
     POSSIBLE = enum.auto()  # a network change, which is not meant to take the node away
     CERTAIN = enum.auto()
     LEAVES = enum.auto()  # the member is removed first
 
 
-async def check(node: client.Node, state: health.Health, absence: Absence, row: sequence.Row) -> int:
-    """Raises if the quorum would go. Gives the number of members, or 0 where this node has no part in etcd."""
+async def check(node: client.Node, state: health.Health, absence: Absence, row: results.Row) -> int:
+    """Raise if etcd would lose its quorum. Return its number of members, or 0 if this node is none of them."""
     if not state.has_etcd:
         return 0
     try:
@@ -47,13 +49,13 @@ async def check(node: client.Node, state: health.Health, absence: Absence, row: 
 
 
 async def _is_healthy(through: targets.Target, member: model.EtcdMember) -> bool:
-    """Asked through the endpoints in use, as a member's own address may be out of our reach."""
+    """Ask a member through the endpoints in use, as its own address may be out of our reach."""
     endpoints = tuple(str(route.endpoint) for route in through.routes())
     hosts = [urllib.parse.urlsplit(url).hostname for url in member.peer_urls]
     for host in filter(None, hosts):
         target = dataclasses.replace(through, node=host, endpoints=endpoints)
         with contextlib.suppress(failures.ApiError):
-            async with client.connect(watch.hurried(target, target.timeout)) as peer:
+            async with client.connect(watch.shorten_deadline(target, target.timeout)) as peer:
                 status = await peer.etcd_status()
             if status.member_id == member.id:
                 return bool(status.leader) and not status.errors

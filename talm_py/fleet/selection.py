@@ -1,25 +1,58 @@
-"""What `-f` selects: node files, and the side patches that may follow a single one."""
+"""The one way to choose nodes: `select` gives the node files of `-f`, and `list_nodes` their addresses."""
 
+import enum
 import pathlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .. import errors
+from ..compose import layers
 from ..compose import workspace as workspaces
 from ..project import layout, nodefile
+from . import dialling
+
+
+class Default(enum.Enum):
+    """What a command selects when it is given no paths."""
+
+    ALL = enum.auto()  # every file under nodes/, and it is an error if there is none
+    ALL_IF_ANY = enum.auto()
+    NONE = enum.auto()
 
 
 class Selection(NamedTuple):
+    """Node files, the side patches that may follow a single one, and the `paths` that named them."""
+
     files: list[nodefile.NodeFile]
     side_patches: list[pathlib.Path]
+    paths: tuple[pathlib.Path, ...] = ()
+
+
+class Node(NamedTuple):
+    """A chosen node. Its `name` is its file's, or its address where no file is its alone."""
+
+    name: str
+    address: str
+    file: nodefile.NodeFile | None
 
 
 def select(
-    workspace: workspaces.Workspace, paths: Sequence[pathlib.Path], *, side_patches: bool = False
+    workspace: workspaces.Workspace,
+    paths: Sequence[pathlib.Path],
+    *,
+    side_patches: bool = False,
+    default: Default = Default.ALL,
 ) -> Selection:
-    """With no paths, every file under nodes/."""
+    """Read the node files that `paths` name, as files or folders.
+
+    With `side_patches`, files with no modeline may follow a single node file.
+    """
     project = workspace.project
-    selection = Selection([], [])
+    selection = Selection([], [], tuple(paths))
+    if not paths and (
+        default is Default.NONE or (default is Default.ALL_IF_ANY and not project.node_files())
+    ):
+        return selection
     for path, from_folder in layout.expand(paths or [project.root / "nodes"]):
         file = workspace.node_file(path)
         where = errors.Location(file.file)
@@ -43,7 +76,7 @@ def select(
 
 
 def _check_names(project: layout.Project, files: Sequence[nodefile.NodeFile]) -> None:
-    """Facts and patches are found by the file's stem."""
+    """Refuse two node files with one stem, by which facts and patches are found."""
     owners = {path.stem: project.name_of(path) for path in reversed(project.node_files())}
     twins = {
         path.stem: name
@@ -58,3 +91,77 @@ def _check_names(project: layout.Project, files: Sequence[nodefile.NodeFile]) ->
             raise errors.TalmError(
                 message, hint="rename one: a node's facts and patches go by its file's name"
             )
+
+
+def addresses_of(dialer: dialling.Dialer, file: nodefile.NodeFile | None) -> tuple[str, ...]:
+    """Return the addresses for one file: --nodes, else its modeline's, or without a modeline the talosconfig's."""
+    modeline, options = file.modeline if file else None, dialer.options
+    found = options.nodes or (
+        modeline.nodes if modeline else () if options.insecure else dialer.credentials.nodes
+    )
+    if not found:
+        hint = "pass --nodes, or -f with a node file whose modeline has `nodes`"
+        raise errors.TalmError("no node is named", where=file.where if file else None, hint=hint)
+    return found
+
+
+def list_nodes(
+    dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile], *, to_change: bool = False
+) -> list[Node]:
+    """List the nodes of the files, or with no files those of --nodes or the talosconfig.
+
+    --nodes redirects a single file, and picks among several. For nodes `to_change` nothing is guessed: a node that
+    is named twice is an error, and so --nodes goes with one file only.
+    """
+    if len(files) > 1 and dialer.options.nodes and not to_change:
+        owners = {address: file for file in files if file.modeline for address in file.modeline.nodes}
+        return [_node(address, owners.get(address)) for address in dict.fromkeys(dialer.options.nodes)]
+    nodes = []
+    named: Sequence[nodefile.NodeFile | None] = files
+    for file in named or [None]:
+        addresses = addresses_of(dialer, file)
+        listed = addresses if to_change else dict.fromkeys(addresses)
+        nodes += [_node(address, file, alone=len(addresses) == 1) for address in listed]
+    if to_change:
+        _check_distinct(nodes)
+    return nodes
+
+
+def _node(address: str, file: nodefile.NodeFile | None, *, alone: bool = True) -> Node:
+    return Node(file.name if file and alone else address, address, file)
+
+
+def _check_distinct(nodes: Sequence[Node]) -> None:
+    from ..api import target as targets
+
+    first: dict[targets.Address, Node] = {}
+    for node in nodes:
+        if (other := first.setdefault(targets.parse_address(node.address), node)) is not node:
+            hint = "each node file needs its own address in its modeline; --nodes goes with one file"
+            raise errors.TalmError(f"{other.name} and {node.name} are both at {node.address}", hint=hint)
+
+
+def distinct(addresses: Iterable[str]) -> list[str]:
+    """Keep one spelling of each address, for nodes that have no file yet."""
+    from ..api import target as targets
+
+    return list({targets.parse_address(address): address for address in addresses}.values())
+
+
+def is_controlplane(file: nodefile.NodeFile) -> bool:
+    """Tell a control plane by its file alone, which needs no secrets and no render."""
+    written = layers.Layer(layers.Role.OWN, file.body_documents() + file.own_documents())
+    declared = layers.machine_type([written])
+    if declared is None:
+        return bool(file.modeline and any("controlplane" in name for name in file.modeline.templates))
+    return declared.text in ("controlplane", "init")
+
+
+def list_control_planes(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile]) -> list[Node]:
+    """List the control planes among the files. Nodes that --nodes or the talosconfig names all count as such."""
+    if dialer.options.nodes or not files:
+        return list_nodes(dialer, files)
+    if chosen := list(filter(is_controlplane, files)):
+        return list_nodes(dialer, chosen)
+    hint = "pass -f with a control plane's node file, or --nodes"
+    raise errors.TalmError("this needs a control plane, and none is selected", hint=hint)

@@ -1,4 +1,4 @@
-"""Looking at a node over fresh connections, until it is as it should be."""
+"""Look at a node over fresh connections, until it is as it should be."""
 
 import asyncio
 import dataclasses
@@ -17,39 +17,43 @@ _LONGEST_LOOK = 10.0
 
 @dataclass(frozen=True, kw_only=True)
 class Timing:
-    """In seconds. `wait` bounds each wait for a node, and `settle` is how long a trial is watched."""
+    """How long to wait, in seconds: `wait` bounds each wait for a node, and `settle` is how long a trial is watched."""
 
     wait: float = 600.0
     settle: float = 10.0
 
     @property
     def steady(self) -> float:
-        """Services restart a moment after a change, so one good look is not enough."""
+        """How long a node must stay healthy. Services restart a moment after a change, so one look is too few."""
         return self.settle / 5
 
 
 class GaveUpError(failures.ApiError):
-    """`answered` tells whether the last look reached the node."""
+    """A wait ran out. `answered` tells whether the last look reached the node."""
 
     def __init__(self, node: str, seconds: float, reason: str, *, answered: bool) -> None:
         hint = "look at it with `talm-py status`; running this again continues where it stopped"
-        super().__init__(node, f"gave up after {spelled(seconds)}: {reason}", hint=hint)
+        super().__init__(node, f"gave up after {format_seconds(seconds)}: {reason}", hint=hint)
         self.reason, self.answered = reason, answered
 
 
-def spelled(seconds: float) -> str:
+def format_seconds(seconds: float) -> str:
+    """Write a duration as Talos does, to a tenth of a second."""
     return literals.spell_duration(round(seconds * 10) * 10**8)
 
 
-def hurried(target: targets.Target, seconds: float) -> targets.Target:
-    """With deadlines that leave time for another endpoint, and another look."""
+def shorten_deadline(target: targets.Target, seconds: float) -> targets.Target:
+    """Give a target's calls at most `seconds`, which leaves time for another endpoint and another look."""
     return dataclasses.replace(target, timeout=min(target.timeout, _LONGEST_LOOK, seconds))
 
 
-async def until(
+async def wait_until(
     places: Sequence[targets.Target], probe: Probe, seconds: float, *, hold: float = 0.0
 ) -> targets.Target:
-    """The place at which the probe has found nothing wrong for `hold` seconds on end."""
+    """Probe the places in turn until one shows nothing wrong for `hold` seconds on end, and return it.
+
+    Raises GaveUpError after `seconds`.
+    """
     start = time.monotonic()
     order = list(places)
     good_since: float | None = None
@@ -58,7 +62,7 @@ async def until(
         try:
             async with (
                 asyncio.timeout(start + seconds - began),
-                client.connect(hurried(order[0], seconds / 3)) as node,
+                client.connect(shorten_deadline(order[0], seconds / 3)) as node,
             ):
                 complaint = await probe(node)
             answered = True

@@ -1,6 +1,6 @@
 import pytest
 
-from talm_py.actions import apply
+from talm_py.actions.apply import sending
 from talm_py.fleet import guard
 from talm_py.sim import lab as labs
 from talm_py.yamltree import reader
@@ -95,7 +95,7 @@ def test_behind_a_tunnel_only_the_tunnel_is_dialled_and_a_quiet_node_reverts(clu
         say(self, row, text)
 
     # Only the watch is cut short; every deadline that has to be met stays long.
-    monkeypatch.setattr(apply, "TRIAL_SHARE", 0.02)
+    monkeypatch.setattr(sending, "TRIAL_SHARE", 0.02)
     monkeypatch.setattr(guard.Guard, "say", expire_when_given_up)
     result = made.apply("--allow-address-change")
     assert (result.code, support.results(result.out)) == (1, {"cp1": "reverted"})

@@ -13,7 +13,7 @@ import os
 
 import pytest
 
-from talm_py.actions import lifecycle
+from talm_py.fleet import rollout
 from talm_py.sim import lab as labs
 from tests.fleet import support
 
@@ -124,9 +124,9 @@ def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     made = cluster("cp1", "w1", "w2", "w3")
     (made.project.root / "nodes/cp1.yaml").unlink()  # it only signs for the workers
     del made.nodes["cp1"]
-    roll = lifecycle.roll
+    roll = rollout.run
 
-    async def overlapping(turns, parallel):
+    def overlapping(turns, ui, parallel):
         ended = asyncio.Event()
 
         async def work(turn):
@@ -138,10 +138,12 @@ def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
                 if turn.row.name == "w1":
                     ended.set()
 
-        await roll([turn._replace(work=functools.partial(work, turn)) for turn in turns], parallel)
+        return roll(
+            [turn._replace(work=functools.partial(work, turn)) for turn in turns], ui, parallel=parallel
+        )
 
     with monkeypatch.context() as patched:
-        patched.setattr(lifecycle, "roll", overlapping)
+        patched.setattr(rollout, "run", overlapping)
         said, must_stop = strike(made, "w1", job, call, fault, "--parallel", "2")
     # A worker is held to how it was, so one that ailed before its turn only earns a warning.
     ailed = fault is Fault.UNHEALTHY and call in ("Version", "ApplyConfiguration/dry-run")

@@ -1,6 +1,5 @@
 """Read the config and the facts of each running node that `import` names."""
 
-import asyncio
 import os
 import pathlib
 
@@ -8,43 +7,31 @@ from ... import errors
 from ...api import client, talosconfig
 from ...api import target as targets
 from ...discovery import inventory
-from ...fleet import dialling, live
+from ...fleet import asking, dialling, live, selection
 from ...machine import facts as node_facts
 from ...project import files
 from ...secrets import redaction
 from ...yamltree import reader
-from .. import template_live
 from . import sources
 
 
 def read(options: dialling.Options, redactor: redaction.Redactor) -> list[sources.Source]:
-    """Raises with every node that failed."""
+    """Read every node of `options.nodes` at once. Raises with each that failed."""
     credentials = _credentials(options)
     redactor.add([credentials.key])
-    standing = () if credentials.endpoints == (dialling.PLACEHOLDER_ENDPOINT,) else credentials.endpoints
-    addresses = {targets.parse_address(node): node for node in options.nodes}.values()
-    problems: list[errors.Problem] = []
 
-    async def each(address: str, slots: asyncio.Semaphore) -> sources.Source | None:
-        endpoints = options.endpoints or standing or (address,)
+    async def read_one(address: str) -> sources.Source:
+        endpoints = options.endpoints or dialling.endpoints_of(credentials) or (address,)
         target = targets.Target(
             address, endpoints, credentials, skip_verify=options.skip_verify, timeout=options.timeout
         )
-        try:
-            async with slots, client.connect(target) as node:
-                return _source(target, await live.read_facts(node))
-        except errors.TalmError as error:
-            problems.extend(error.problems)
-            return None
+        async with client.connect(target) as node:
+            return _source(target, await live.read_facts(node))
 
-    async def every() -> list[sources.Source | None]:
-        slots = asyncio.Semaphore(template_live.AT_ONCE)
-        return await asyncio.gather(*(each(address, slots) for address in addresses))
-
-    found = asyncio.run(every())
-    if problems:
-        raise errors.ProblemsError(problems)
-    return [source for source in found if source]
+    answers = asking.ask_all(selection.distinct(options.nodes), read_one)
+    if failed := [answer for answer in answers if isinstance(answer, errors.TalmError)]:
+        raise errors.ProblemsError(problem for error in failed for problem in error.problems)
+    return [answer for answer in answers if not isinstance(answer, errors.TalmError)]
 
 
 def _credentials(options: dialling.Options) -> talosconfig.Credentials:

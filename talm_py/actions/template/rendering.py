@@ -1,26 +1,28 @@
-"""`template`: render node files, refresh them in place, check them, or give whole configs."""
+"""Render one node file, from recorded or given facts, into the output that was asked for."""
 
 import dataclasses
 import enum
 import pathlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .. import errors
-from ..compose import node
-from ..fleet import dialling
-from ..machine import facts as node_facts
-from ..project import files, nodefile
-from ..project import modeline as modelines
-from ..talos import lint
-from ..yamltree import writer
-from . import template_notes
+from ... import errors
+from ...compose import node
+from ...fleet import dialling
+from ...machine import facts as node_facts
+from ...project import files, nodefile
+from ...project import modeline as modelines
+from ...talos import lint
+from ...yamltree import writer
+from . import notes as template_notes
 
 if TYPE_CHECKING:
-    from ..compose import refresh
+    from ...compose import refresh
 
 
 class Output(enum.Enum):
+    """What becomes of a render: it is printed, saved, compared with the file, or printed whole or raw."""
+
     NODE_FILE = enum.auto()
     IN_PLACE = enum.auto()
     CHECK = enum.auto()
@@ -29,6 +31,8 @@ class Output(enum.Enum):
 
 
 class Options(NamedTuple):
+    """The flags of `template`."""
+
     output: Output = Output.NODE_FILE
     templates: tuple[str, ...] = ()
     facts: pathlib.Path | None = None
@@ -42,7 +46,7 @@ class Options(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`changed` says that the file differs, or differed, from its render. `text` is for printing."""
+    """What became of one file. `changed` says that it differs, or differed, from its render; `text` is to print."""
 
     file: str
     text: str = ""
@@ -52,49 +56,32 @@ class Outcome(NamedTuple):
     claims: lint.Summary | None = None
 
 
-Progress = Callable[[Outcome], None]
 # Stands for the file when the render goes to stdout.
 UNSAVED = nodefile.NodeFile(file="(output)", modeline=modelines.Modeline())
 
 
 class Templating:
+    """Renders files with one set of options, in three steps, so that a live node can answer lookups in between."""
+
     def __init__(self, dialer: dialling.Dialer, options: Options) -> None:
         self.dialer, self.options, self.workspace = dialer, options, dialer.workspace
 
-    def run(
-        self, selected: Sequence[nodefile.NodeFile], progress: Progress = lambda _: None
-    ) -> list[Outcome]:
-        """One node's failure is its outcome, and does not stop the others."""
-        options = self.options
-        if len(selected) > 1 and (options.facts or self.dialer.options.nodes):
-            raise errors.TalmError("--facts and --nodes describe one node, and several files are named")
-        if options.output is Output.FULL:
-            self.workspace.bundle  # noqa: B018 - missing secrets are one error, not one for each node
-        if options.output_dir:
-            self.workspace.project.prepare_output(options.output_dir)
-        if any(map(self.dials, selected)):
-            from . import template_live  # gRPC is slow to import
-
-            return template_live.run(self, selected, progress)
-        outcomes = []
-        for file in selected:
-            outcomes.append(self.offline(file))
-            progress(outcomes[-1])
-        return outcomes
-
     def dials(self, file: nodefile.NodeFile) -> bool:
+        """Tell whether this file's render needs its live node."""
         options = self.options
         return not (
             options.offline or options.facts or options.output is Output.CHECK or self._as_applied(file)
         )
 
     def _as_applied(self, file: nodefile.NodeFile) -> bool:
+        """Tell whether the file is composed as it stands, as `apply` does, with no new render."""
         options = self.options
         return (
             options.output is Output.FULL and file is not UNSAVED and not (options.facts or options.templates)
         )
 
-    def offline(self, file: nodefile.NodeFile) -> Outcome:
+    def render_offline(self, file: nodefile.NodeFile) -> Outcome:
+        """Take one file through all three steps with no node. A failure is in the outcome."""
         options = self.options
         try:
             if self._as_applied(file):
@@ -111,7 +98,7 @@ class Templating:
             return Outcome(file=file.file, error=error)
 
     def modeline(self, file: nodefile.NodeFile) -> modelines.Modeline:
-        """The file's, with what the flags override."""
+        """Return the file's modeline, with what the flags override. Raises if it names no template."""
         project, flags = self.workspace.project, self.dialer.options
         written = file.modeline or modelines.Modeline()
         named = [
@@ -135,14 +122,15 @@ class Templating:
         return modeline
 
     def _template_name(self, given: str) -> str:
-        """Typed from the working directory, or from the project's root."""
+        """Return a template's name in the project, whether it was typed from here or from the project's root."""
         path = pathlib.Path(given)
         return self.workspace.project.name_of(path.resolve()) if path.is_file() else path.as_posix()
 
     def begin(
         self, file: nodefile.NodeFile, seen: node_facts.Facts | None, *, live: bool = False
     ) -> "refresh.Refresh":
-        from ..compose import refresh  # composing a file as it stands needs none of this
+        """Start a render from the facts that were `seen` and those that are recorded."""
+        from ...compose import refresh  # composing a file as it stands needs none of this
 
         modeline = self.modeline(file)
         if not modeline.nodes and seen and seen.node:
@@ -169,6 +157,7 @@ class Templating:
         )
 
     def render(self, begun: "refresh.Refresh") -> "refresh.Refreshed":
+        """Run the render. On a live node it stops at each lookup, and is run again."""
         output = self.options.output
         if output is Output.RAW:
             return begun.run(nodefile.EditPolicy.DISCARD, None)
@@ -176,6 +165,7 @@ class Templating:
         return begun.run(policy, node.Scrutiny.DRAFT, side_patches=self.options.side_patches)
 
     def finish(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> Outcome:
+        """Save the result or turn it into text, as the options say."""
         output, text = self.options.output, result.file.text()
         changed = text != file.text()
         if output is Output.FULL:
@@ -190,15 +180,15 @@ class Templating:
             changed = changed and (
                 file.edited or not self.workspace.vault.stood_in or node.differs(result.render, file)
             )
-            difference = template_notes.difference(file, result.file, self.workspace) if changed else ""
+            difference = template_notes.diff_files(file, result.file, self.workspace) if changed else ""
             return Outcome(file=file.file, changed=changed, text=difference)
         elif output is Output.RAW:
-            text = "---\n".join(result.render.raw) + template_notes.talosctl_line(result.render)
+            text = "---\n".join(result.render.raw) + template_notes.describe_base(result.render)
             text = text if self.options.show_secrets else self.workspace.redactor.redact(text)
         elif self.options.show_secrets:
             text = dataclasses.replace(result.file, body=writer.dump(result.render.documents)).text()
         else:
-            text = template_notes.printable(result.file).text()
+            text = template_notes.mask_own_part(result.file).text()
         claims = lint.summarise(result.composed.config) if result.composed else None
         notes = result.notes + list(result.mixed)
         return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)

@@ -11,18 +11,23 @@ from ..project import files, layout, nodefile
 from ..yamltree import writer
 
 
-def writes(
+def plan_writes(
     workspace: workspaces.Workspace, file: nodefile.NodeFile, moves: Mapping[str, str]
 ) -> list[files.Write]:
-    """Other nodes may have this one as their endpoint, so every modeline is looked at."""
+    """Return the writes that put the new addresses into the modelines, the facts and the talosconfig.
+
+    Every modeline is looked at, as other nodes may have this one as their endpoint.
+    """
     project = workspace.project
     paths = dict.fromkeys([project.root / file.file, *project.node_files()])
-    found = [write for path in paths for write in _modeline(workspace, workspace.node_file(path), moves)]
-    return found + _facts(project, file.name, moves) + _talosconfig(workspace, moves)
+    found = [
+        write for path in paths for write in _modeline_writes(workspace, workspace.node_file(path), moves)
+    ]
+    return found + _facts_writes(project, file.name, moves) + _talosconfig_writes(workspace, moves)
 
 
-def holders(workspace: workspaces.Workspace) -> dict[str, str]:
-    """The name of each node of the project, by the host in its modeline."""
+def list_holders(workspace: workspaces.Workspace) -> dict[str, str]:
+    """Map each host in the project's modelines to its node's name."""
     found = (workspace.node_file(path) for path in workspace.project.node_files())
     return {
         targets.parse_address(node).host: file.name
@@ -33,7 +38,10 @@ def holders(workspace: workspaces.Workspace) -> dict[str, str]:
 
 
 def claim(held: dict[str, str], name: str, moves: Mapping[str, str]) -> list[errors.Problem]:
-    """Adds a node's new addresses to `held`. Two nodes on one address would both be lost, so no flag allows it."""
+    """Add a node's new addresses to `held`, and return a problem for each that another node has.
+
+    Two nodes on one address would both be lost, so no flag allows it.
+    """
     return [
         errors.Problem(
             f"the node would move to {ip}, which is the address of {held[ip]}",
@@ -44,7 +52,7 @@ def claim(held: dict[str, str], name: str, moves: Mapping[str, str]) -> list[err
     ]
 
 
-def _modeline(
+def _modeline_writes(
     workspace: workspaces.Workspace, file: nodefile.NodeFile, moves: Mapping[str, str]
 ) -> list[files.Write]:
     old = file.modeline
@@ -63,8 +71,8 @@ def _modeline(
     return [files.Write(path, "\n".join(lines))]
 
 
-def _facts(project: layout.Project, name: str, moves: Mapping[str, str]) -> list[files.Write]:
-    """Only where they were read from: what patches put on a node never becomes a fact."""
+def _facts_writes(project: layout.Project, name: str, moves: Mapping[str, str]) -> list[files.Write]:
+    """Move only the address that the facts were read from: what patches put on a node never becomes a fact."""
     path = project.facts(name)
     if not path.exists():
         return []
@@ -73,7 +81,7 @@ def _facts(project: layout.Project, name: str, moves: Mapping[str, str]) -> list
     return [] if node == recorded.node else [files.Write(path, facts.Facts(recorded.resources, node).dump())]
 
 
-def _talosconfig(workspace: workspaces.Workspace, moves: Mapping[str, str]) -> list[files.Write]:
+def _talosconfig_writes(workspace: workspaces.Workspace, moves: Mapping[str, str]) -> list[files.Write]:
     vault, path = workspace.vault, workspace.project.talosconfig
     source = vault.existing(path)
     if source is None:

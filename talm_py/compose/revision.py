@@ -1,4 +1,4 @@
-"""The project as a git revision has it, in a temporary folder. The repository is only read."""
+"""Open the project as a git revision has it, in a temporary folder. The repository is only read."""
 
 import contextlib
 import os
@@ -8,15 +8,15 @@ import tempfile
 from collections.abc import Iterator
 
 from .. import errors
-from ..compose import workspace as workspaces
 from ..project import chartfile, files, layout
 from ..secrets import sops
 from ..yamltree import reader
+from . import workspace as workspaces
 
 
 @contextlib.contextmanager
-def opened(now: workspaces.Workspace, ref: str) -> Iterator[workspaces.Workspace | None]:
-    """None if the revision has no project in this place."""
+def check_out(now: workspaces.Workspace, ref: str) -> Iterator[workspaces.Workspace | None]:
+    """Yield the project's workspace at `ref`, or None if that revision has no project in this place."""
     root = now.project.root
     hint = "--against compares with a commit of the git repository that holds the project"
     top = pathlib.Path(_git(root, "rev-parse", "--show-toplevel", hint=hint)).resolve()
@@ -46,7 +46,7 @@ def opened(now: workspaces.Workspace, ref: str) -> Iterator[workspaces.Workspace
         if not (copy / root.relative_to(top) / chartfile.NAME).is_file():
             yield None
             return
-        with named(ref):
+        with label_errors(ref):
             project = layout.load(copy / root.relative_to(top))
             _lend_untracked(now.project, project, copy)
         options = now.options
@@ -58,8 +58,8 @@ def opened(now: workspaces.Workspace, ref: str) -> Iterator[workspaces.Workspace
 
 
 @contextlib.contextmanager
-def named(ref: str) -> Iterator[None]:
-    """Says of errors that they are in the revision, as `REF:FILE:LINE`."""
+def label_errors(ref: str) -> Iterator[None]:
+    """Mark errors as being in the revision, as `REF:FILE:LINE`."""
     try:
         yield
     except errors.TalmError as error:
@@ -73,7 +73,7 @@ def named(ref: str) -> Iterator[None]:
 
 
 def _lend_untracked(now: layout.Project, then: layout.Project, copy: pathlib.Path) -> None:
-    """Git has no plain secrets, so the revision borrows today's, by link, where its own twin will not serve."""
+    """Link today's plain secrets into the revision, which has none, where its own twins cannot be opened."""
     values = [then.root / item.text for item in then.chart.items("templateOptions.valueFiles")]
     for wanted in (then.root / layout.KEY, then.secrets, then.root / layout.SECRET_VALUES, *values):
         path = pathlib.Path(os.path.normpath(wanted))

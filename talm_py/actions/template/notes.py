@@ -6,14 +6,15 @@ import difflib
 import re
 import shlex
 
-from .. import errors
-from ..compose import masking, render
-from ..compose import workspace as workspaces
-from ..project import nodefile
-from ..secrets import fields, redaction
+from ... import errors
+from ...compose import masking, render
+from ...compose import workspace as workspaces
+from ...project import nodefile
+from ...secrets import fields, redaction
 
 
-def difference(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: workspaces.Workspace) -> str:
+def diff_files(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: workspaces.Workspace) -> str:
+    """Return a unified diff from a node file to its new render, with secrets masked."""
     with contextlib.suppress(errors.TalmError):
         masking.masked(old.body_documents(), workspace.redactor)  # learns any secret that an edit put there
     before, after = (each.text().replace("\r\n", "\n").splitlines(keepends=True) for each in (old, new))
@@ -21,8 +22,8 @@ def difference(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: worksp
     return workspace.redactor.redact("".join(lines))
 
 
-def printable(file: nodefile.NodeFile) -> nodefile.NodeFile:
-    """The file with any secret that was typed into its own part masked."""
+def mask_own_part(file: nodefile.NodeFile) -> nodefile.NodeFile:
+    """Return the file with any secret that was typed into its own part masked."""
     own = file.own
     for root in file.own_documents():
         for _, secret in fields.secret_nodes(masking.kind_of(root), root):
@@ -34,7 +35,8 @@ def printable(file: nodefile.NodeFile) -> nodefile.NodeFile:
     return dataclasses.replace(file, own=file.own if own == file.own else quoted)
 
 
-def talosctl_line(rendering: render.Render) -> str:
+def describe_base(rendering: render.Render) -> str:
+    """Return a comment with the talosctl command that gives the base config under this render."""
     workspace, values = rendering.workspace, rendering.values.tree
     project = workspace.project
     words = ["talosctl", "gen", "config", values.text("clusterName") or project.chart.text("name")]
@@ -45,8 +47,8 @@ def talosctl_line(rendering: render.Render) -> str:
     return f"# The base that this is laid over: {shlex.join(words)}\n"
 
 
-def unrecorded_flags(workspace: workspaces.Workspace) -> list[errors.Problem]:
-    """Flags that shaped a node file, and that no later command can know of."""
+def warn_of_unrecorded_flags(workspace: workspaces.Workspace) -> list[errors.Problem]:
+    """Name the flags that shaped a node file, and that no later command can know of."""
     options, root = workspace.options, workspace.project.root
     flags = [form for form, given in options.values.assignments.items() if given]
     flags += ["--talos-version"] * (options.talos_version is not None)

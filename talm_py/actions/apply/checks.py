@@ -1,0 +1,102 @@
+"""Look at each node, run the gates on it and choose its mode. Nothing here changes a node."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+
+from ... import errors
+from ...api import client, failures, model
+from ...api import target as targets
+from ...fleet import address_changes, dialling, live, survey
+from ...gates import before_apply, lockout
+from ...gates import model as gates
+from ...machine import facts
+from ...secrets import fields
+from ...talos import config as configs
+from ...talos import diff
+from . import modes
+from . import plan as plans
+
+_Mode = model.Mode
+
+
+def inspect(dialer: dialling.Dialer, planned: Sequence[plans.Plan], options: plans.Options) -> None:
+    """Fill in each plan from its live node. What is refused is in the plan's findings."""
+    survey.inspect(planned, functools.partial(_inspect_one, dialer, options))
+    if any(plan.forecast.moves for plan in planned):
+        holders = address_changes.list_holders(dialer.workspace) | {
+            targets.parse_address(plan.target.node).host: plan.composed.file.name for plan in planned
+        }
+        for plan in planned:
+            plan.findings.refusals += address_changes.claim(
+                holders, plan.composed.file.name, plan.forecast.moves
+            )
+
+
+async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: plans.Plan) -> None:
+    try:
+        source = await _read_node(plan)
+    except failures.ConnectError as error:
+        if not plan.rolling or error.cause is not failures.Cause.NODE_CONFIGURED:
+            raise
+        # An earlier run over this folder got as far as this node.
+        plan.target = plan.configured_target(dialer)
+        source = await _read_node(plan)
+        if not plan.holds(plan.active):
+            hint = "apply its file without -i, and the other files with it"
+            raise errors.TalmError(
+                "the node is not in maintenance mode, and has another config", hint=hint
+            ) from None
+    before_apply.check(plan.subject, plan.findings)
+    if plan.findings.refusals:
+        return
+    host, *endpoints = (
+        targets.parse_address(each).host for each in (plan.target.node, *plan.target.endpoints)
+    )
+    plan.forecast = lockout.forecast(plan.subject, host, endpoints, source)
+    plan.findings.refuse(gates.Gate.LOCK_OUT, plan.forecast.problems)
+    if plan.findings.refusals:
+        return
+    if plan.forecast.moves:  # a project that cannot follow must fail now
+        address_changes.plan_writes(dialer.workspace, plan.composed.file, plan.forecast.moves)
+    modes.choose(plan, options)
+    if plan.mode and (options.dry_run or plan.rolling):
+        await _dry_run(plan)
+
+
+async def _read_node(plan: plans.Plan) -> str:
+    """Put the node's facts, configs and changes into the plan, and return the address that we come from."""
+    async with client.connect(plan.target) as node:
+        found = await live.read_facts(node)
+        plan.stored = None if plan.target.maintenance else await node.machine_config("persistent")
+        source = node.source
+    resource = found.get(facts.MACHINE_CONFIG, "v1alpha1")
+    plan.active = facts.config_text(resource) if resource else None
+    running = None if plan.active is None else _load_config(plan, plan.active)
+    plan.subject = gates.Subject(composed=plan.composed, live=found, running=running)
+    # Where the new config is active and not stored, it is on trial, and the change is from the stored one.
+    start = _load_config(plan, plan.stored) if plan.stored and plan.holds(plan.active) else running
+    plan.changes = diff.changes(start.normalised(), plan.composed.config.normalised()) if start else []
+    return source
+
+
+def _load_config(plan: plans.Plan, text: str) -> configs.Config:
+    name = f"the config of {plan.target.node}"
+    config = configs.load_leniently(text, name)
+    plan.composed.render.workspace.redactor.add(fields.secrets_of(config))
+    with contextlib.suppress(errors.TalmError):
+        return configs.load(text, name, plan.composed.config.schema)
+    return config
+
+
+async def _dry_run(plan: plans.Plan) -> None:
+    """Have the node check the config. Only in mode try does a dry run leave a pending revert alone."""
+    mode = _Mode.AUTO if plan.target.maintenance else _Mode.TRY
+    async with client.connect(plan.target) as node:
+        try:
+            await node.apply(plan.composed.text.encode(), mode, dry_run=True)
+        except failures.StatusError as error:
+            # The node validates first, and only then finds that a try cannot take a reboot.
+            only_reboot = error.code is failures.Code.INVALID_ARGUMENT and "diff:" in error.raw
+            if not (only_reboot and plan.mode in (_Mode.AUTO, _Mode.REBOOT, _Mode.STAGED)):
+                raise

@@ -1,0 +1,51 @@
+"""`talosconfig`: issue a new admin certificate from the secrets. Nothing is dialled."""
+
+from .. import errors
+from ..api import talosconfig
+from ..compose import workspace as workspaces
+from ..fleet import credentials, dialling, results, selection
+from ..project import files
+from . import encryption
+
+
+def run(dialer: dialling.Dialer) -> results.Saved:
+    """Write a new certificate into the talosconfig and its twin. Endpoints, nodes and other contexts stay."""
+    workspace, options = dialer.workspace, dialer.options
+    path = dialer.talosconfig_path
+    with files.locked(workspace.project.root):
+        fresh = talosconfig.issue(workspace.bundle, "", [])["contexts"][""]
+        data = credentials.read(workspace, path)
+        contexts = data.get("contexts") or {}
+        if not isinstance(contexts, dict) or not all(isinstance(each, dict) for each in contexts.values()):
+            where = errors.Location(workspace.project.name_of(path))
+            raise errors.TalmError(
+                "`contexts` is not a mapping of contexts", where=where, hint="mend it, or move the file away"
+            )
+        current = str(data.get("context") or "")
+        # The current context of a file that is not the project's may be another cluster's.
+        ours = current in contexts and (not options.talosconfig or contexts[current].get("ca") == fresh["ca"])
+        name = options.context or (current if ours else _cluster_name(workspace))
+        entry, warnings = contexts.get(name, {}), []
+        if entry.get("ca") not in (None, "", fresh["ca"]):
+            kept = next(f"{name}-{n}" for n in range(1, len(contexts) + 2) if f"{name}-{n}" not in contexts)
+            contexts[kept] = entry
+            warnings.append(
+                errors.Problem(f"context `{name}` had another CA than the secrets; it is kept as `{kept}`")
+            )
+        fresh["endpoints"] = list(options.endpoints) or entry.get("endpoints") or _endpoints(workspace)
+        contexts[name] = entry | fresh | ({"nodes": list(options.nodes)} if options.nodes else {})
+        data |= {"context": current if current in contexts else name, "contexts": contexts}
+        saved = credentials.save(workspace, path, data, encryption.gitignore(workspace.project))
+    saved.warnings += warnings
+    return saved
+
+
+def _cluster_name(workspace: workspaces.Workspace) -> str:
+    return workspace.values().tree.text("clusterName") or workspace.project.chart.text("name")
+
+
+def _endpoints(workspace: workspaces.Workspace) -> list[str]:
+    every = selection.select(workspace, (), default=selection.Default.ALL_IF_ANY).files
+    modelines = [file.modeline for file in every if file.modeline and selection.is_controlplane(file)]
+    found = [address for modeline in modelines for address in modeline.endpoints or modeline.nodes]
+    return list(dict.fromkeys(found)) or [dialling.PLACEHOLDER_ENDPOINT]

@@ -1,0 +1,72 @@
+"""`template`: render node files, refresh them in place, check them, or give whole configs.
+
+`rendering` renders one file, `live` does so from running nodes, and `notes` words what is said beside the result.
+"""
+
+import contextlib
+from collections.abc import Callable, Sequence
+
+from ... import errors
+from ...compose import across_nodes
+from ...fleet import dialling, selection
+from ...fleet import ui as uis
+from ...project import chartfile, files, nodefile
+from . import notes
+from .rendering import UNSAVED, Options, Outcome, Output, Templating
+
+__all__ = ["Options", "Outcome", "Output", "Templating", "default_output", "run"]
+
+
+def default_output(chart: chartfile.Chart) -> Output:
+    """Return the output that templateOptions in Chart.yaml asks for, for a run with no flag that says."""
+    debug, full = chart.flag("templateOptions.debug"), chart.flag("templateOptions.full")
+    return Output.RAW if debug else Output.FULL if full else Output.NODE_FILE
+
+
+def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, ui: uis.UI) -> list[Outcome]:
+    """Render the chosen files, or with none a new one from `options.templates`.
+
+    One node's failure is its outcome, and does not stop the others.
+    """
+    workspace, in_place = dialer.workspace, options.output is Output.IN_PLACE
+    if options.output_dir and options.output is not Output.FULL:
+        raise errors.UsageError("--output-dir needs --full")
+    ui.warn(workspace.pin_notes())
+    options = options._replace(
+        offline=options.offline or workspace.project.chart.flag("templateOptions.offline"),
+        side_patches=tuple(chosen.side_patches),
+    )
+    selected = chosen.files or [UNSAVED]
+    with (
+        files.locked(workspace.project.root) if in_place else contextlib.nullcontext(),
+        ui.progress("Rendering", len(selected)) as on_done,
+    ):
+        outcomes = _render_all(Templating(dialer, options), selected, on_done)
+    if in_place:
+        ui.warn(notes.warn_of_unrecorded_flags(workspace))
+    ui.warn(workspace.stand_in_notes())
+    if chosen.paths:
+        claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
+        ui.warn(across_nodes.warnings(workspace, chosen.files, claims))
+    return outcomes
+
+
+def _render_all(
+    templating: Templating, selected: Sequence[nodefile.NodeFile], on_done: Callable[[], None]
+) -> list[Outcome]:
+    options, workspace = templating.options, templating.workspace
+    if len(selected) > 1 and (options.facts or templating.dialer.options.nodes):
+        raise errors.TalmError("--facts and --nodes describe one node, and several files are named")
+    if options.output is Output.FULL:
+        workspace.bundle  # noqa: B018 - missing secrets are one error, not one for each node
+    if options.output_dir:
+        workspace.project.prepare_output(options.output_dir)
+    if any(map(templating.dials, selected)):
+        from . import live  # gRPC is slow to import
+
+        return live.render_all(templating, selected, on_done)
+    outcomes = []
+    for file in selected:
+        outcomes.append(templating.render_offline(file))
+        on_done()
+    return outcomes

@@ -1,0 +1,42 @@
+"""Render node files from their live nodes, all at once."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+from ... import errors
+from ...api import client
+from ...fleet import asking, live, selection
+from ...machine import facts as node_facts
+from ...project import nodefile
+from . import rendering
+
+
+def render_all(
+    templating: rendering.Templating, files: Sequence[nodefile.NodeFile], on_done: Callable[[], None]
+) -> list[rendering.Outcome]:
+    """Dial each file's node, and render the file from what it reports. A failure is that file's outcome."""
+    templating.dialer.require_credentials()
+    answers = asking.ask_all(files, functools.partial(_dial_and_render, templating), on_done)
+    return [
+        rendering.Outcome(file=file.file, error=answer) if isinstance(answer, errors.TalmError) else answer
+        for file, answer in zip(files, answers, strict=True)
+    ]
+
+
+async def render(
+    templating: rendering.Templating, file: nodefile.NodeFile, node: client.Node, facts: node_facts.Facts
+) -> rendering.Outcome:
+    """Render one file from a connected node's facts. The node answers the templates' lookups."""
+    begun = templating.begin(file, facts, live=True)
+    result = await live.render_with_lookups(node, begun.lookups, lambda: templating.render(begun))
+    return templating.finish(file, result)
+
+
+async def _dial_and_render(templating: rendering.Templating, file: nodefile.NodeFile) -> rendering.Outcome:
+    templating.modeline(file)  # a missing template is found before any node is waited for
+    addresses = selection.addresses_of(templating.dialer, file)
+    if len(addresses) > 1:
+        hint = "make one file for each node with `talm-py discover --nodes A,B -t TEMPLATE`"
+        raise errors.TalmError("a render describes one node, and several are named", hint=hint)
+    async with client.connect(templating.dialer.target(addresses[0], file)) as node:
+        return await render(templating, file, node, await live.read_facts(node))

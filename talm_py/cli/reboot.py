@@ -1,0 +1,41 @@
+"""talm-py reboot."""
+
+import pathlib
+
+import click
+
+from . import changing, options, state
+
+
+@click.command("reboot")
+@options.files()
+@click.option("-m", "--mode", type=changing.POWER, default="default", help="powercycle avoids kexec.")
+@changing.wait
+@changing.node_timeout
+@changing.settle_time
+@changing.parallel
+@click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)
+@changing.skips("--skip-identity-check", "--skip-quorum-check", "--skip-health-check")
+@options.call_timeout
+@state.pass_session
+def command(
+    session: state.Session,
+    files: tuple[pathlib.Path, ...],
+    mode: str,
+    wait: bool,
+    timeout: float,
+    settle_time: float,
+    parallel: int,
+) -> int:
+    """Reboot nodes: control planes one at a time, then workers."""
+    from ..actions import reboot
+
+    wanted = reboot.Options(
+        powercycle=mode == "powercycle",
+        wait=wait,
+        timeout=timeout,
+        settle_time=settle_time,
+        parallel=parallel,
+        skipped=changing.skipped(session),
+    )
+    return changing.exit_code(reboot.run(*changing.choose_nodes(session, files), wanted, session.console))

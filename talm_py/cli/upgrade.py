@@ -1,0 +1,90 @@
+"""talm-py upgrade."""
+
+import pathlib
+
+import click
+
+from . import changing, options, state
+
+
+@click.command("upgrade")
+@options.files()
+@click.option(
+    "-i", "--image", default="", help="The installer image. Default: the one that the config installs."
+)
+@changing.switch(
+    "-s", "--stage", text="Install during a reboot. Default: upgradeOptions.stage.", default=None
+)
+@changing.switch(
+    "-F", "--force", text="Skip the node's own etcd check. Default: upgradeOptions.force.", default=None
+)
+@changing.switch(
+    "-p",
+    "--preserve",
+    text="Keep the data; always so from v1.8. Default: upgradeOptions.preserve.",
+    default=None,
+)
+@click.option("-m", "--reboot-mode", type=changing.POWER, default="default", help="powercycle avoids kexec.")
+@click.option("--reinstall", is_flag=True, help="Also upgrade nodes that already run this image.")
+@click.option("--dry-run", is_flag=True, help="Pass the gates, and change nothing.")
+@changing.wait
+@changing.node_timeout
+@changing.settle_time
+@changing.parallel
+@click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)
+@changing.skips(
+    "--skip-version-check",
+    "--skip-identity-check",
+    "--skip-kubernetes-check",
+    "--skip-quorum-check",
+    "--skip-health-check",
+)
+@click.option("--skip-post-upgrade-verify", is_flag=True, help="Do not check for a rollback.")
+@changing.duration(
+    "--post-upgrade-reconcile-window", "How long a node that is not ready is watched for a rollback.", "90s"
+)
+@options.allow_stale
+@options.rendering
+@options.call_timeout
+@state.pass_session
+def command(
+    session: state.Session,
+    files: tuple[pathlib.Path, ...],
+    image: str,
+    stage: bool | None,
+    force: bool | None,
+    preserve: bool | None,
+    reboot_mode: str,
+    reinstall: bool,
+    dry_run: bool,
+    wait: bool,
+    timeout: float,
+    settle_time: float,
+    parallel: int,
+    skip_post_upgrade_verify: bool,
+    post_upgrade_reconcile_window: float,
+    allow_stale: bool,
+) -> int:
+    """Upgrade Talos: control planes one at a time, then workers. Nodes that are current are skipped."""
+    if not files and not image:
+        raise click.UsageError("pass -f, or --nodes with --image")
+    from ..actions import upgrade
+
+    wanted = upgrade.Options(
+        image=image,
+        stage=stage,
+        force=force,
+        preserve=preserve,
+        powercycle=reboot_mode == "powercycle",
+        reinstall=reinstall,
+        wait=wait,
+        timeout=timeout,
+        settle_time=settle_time,
+        verify=not skip_post_upgrade_verify,
+        window=post_upgrade_reconcile_window,
+        parallel=parallel,
+        dry_run=dry_run,
+        allow_stale=allow_stale,
+        skipped=changing.skipped(session),
+    )
+    return changing.exit_code(upgrade.run(*changing.choose_nodes(session, files), wanted, session.console))

@@ -1,0 +1,46 @@
+"""The one way to ask nodes something: many at once, so that one that fails does so alone."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from .. import errors
+
+_Node = TypeVar("_Node")
+_Answer = TypeVar("_Answer")
+AT_ONCE = 64
+
+
+def ask_all(
+    nodes: Iterable[_Node],
+    question: Callable[[_Node], Awaitable[_Answer]],
+    on_answer: Callable[[], None] = lambda: None,
+) -> list[_Answer | errors.TalmError]:
+    """Run `question` for every node, `AT_ONCE` at a time, and return each answer or error in the order asked.
+
+    A node is whatever `question` needs to dial one: an address, a node file, a plan.
+    """
+    slots = asyncio.Semaphore(AT_ONCE)
+
+    async def ask(node: _Node) -> _Answer | errors.TalmError:
+        answer: _Answer | errors.TalmError
+        async with slots:
+            try:
+                answer = await question(node)
+            except errors.TalmError as error:
+                answer = error
+        on_answer()
+        return answer
+
+    async def ask_each() -> list[_Answer | errors.TalmError]:
+        return await asyncio.gather(*map(ask, nodes))
+
+    return asyncio.run(ask_each())
+
+
+def ask_one(node: _Node, question: Callable[[_Node], Awaitable[_Answer]]) -> _Answer:
+    """Run `question` for one node, and return its answer or raise its error."""
+    [answer] = ask_all([node], question)
+    if isinstance(answer, errors.TalmError):
+        raise answer
+    return answer

@@ -1,0 +1,35 @@
+"""Read and save the talosconfig or the kubeconfig, each with its encrypted twin."""
+
+import pathlib
+from typing import Any
+
+from .. import errors
+from ..compose import workspace as workspaces
+from ..project import files, layout
+from ..yamltree import writer
+from . import results
+
+
+def read(workspace: workspaces.Workspace, path: pathlib.Path) -> dict[str, Any]:
+    """Return the content of the file, or else of its twin. It is empty if there is neither."""
+    source = workspace.vault.existing(path)
+    return workspace.vault.open(source)[0].data() if source else {}
+
+
+def save(
+    workspace: workspaces.Workspace, path: pathlib.Path, data: dict[str, Any], gitignore: files.Write
+) -> results.Saved:
+    """Write the file and its twin, and `gitignore` too if the file is one of the project's secrets.
+
+    A twin that cannot be written is only a warning, as the old credentials in it stay valid.
+    """
+    project, text, saved = workspace.project, writer.dump_data(data), results.Saved()
+    try:
+        writes = workspace.vault.writes(path, text)
+    except errors.TalmError as error:
+        writes = [files.Write(path, text, files.PRIVATE)]
+        message = f"{project.name_of(layout.twin(path))} was not updated: {error.problems[0].message}"
+        saved.warnings.append(errors.Problem(message, hint=error.problems[0].hint))
+    files.write([gitignore, *writes] if path in project.plain_secret_files else writes)
+    saved.written = [project.name_of(each.path) for each in writes]
+    return saved
