@@ -1,13 +1,24 @@
+import gc
 import shutil
 
 import pytest
 
 from talm_py.sim import lab as labs
-from tests import harness
+from tests import caches, harness
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: a long table, which `make test-exhaustive` runs")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_work():
+    # What is imported and collected by now stays, so the garbage collector need not walk it again.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
+    with pytest.MonkeyPatch.context() as patch:
+        caches.install(patch)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,35 @@
+"""Do once in a test process what each run of the program would do anew.
+
+The tests run thousands of commands in one process, on the same few templates and schemas. Compiling them was
+nearly half of all the time. Both compilers are pure, and tests that start a process still go without the caches.
+"""
+
+import json
+
+import fastjsonschema
+import jinja2
+
+
+def _remember(patch, owner, name, key):
+    original, results = getattr(owner, name), {}
+
+    def remembered(*arguments, **options):
+        wanted = key(*arguments, **options)
+        if wanted not in results:
+            results[wanted] = original(*arguments, **options)
+        return results[wanted]
+
+    patch.setattr(owner, name, remembered)
+
+
+def _template_key(environment, *arguments, **options):
+    return type(environment), *environment.extensions, *arguments, *options.items()
+
+
+def _schema_key(schema, handlers=None, **options):
+    return json.dumps(schema), type(handlers), *options.items()
+
+
+def install(patch):
+    _remember(patch, jinja2.Environment, "compile", _template_key)
+    _remember(patch, fastjsonschema, "compile", _schema_key)
