@@ -22,11 +22,8 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.bench
 
-# A wheel of the last commit must run the demo outside the checkout.
 check-install:
-	work=$$(mktemp -d) && trap 'rm -rf "$$work"' EXIT && $(PYTHON) -m venv "$$work/venv" \
-	&& "$$work/venv/bin/pip" install --quiet --disable-pip-version-check "git+file://$(CURDIR)" \
-	&& cd "$$work" && venv/bin/talm-py demo >demo.log 2>&1 || { cat "$$work/demo.log"; exit 1; }
+	PYTHON=$(PYTHON) .ci/check-install
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
