@@ -4,11 +4,21 @@ import shutil
 import pytest
 
 from talm_py.sim import lab as labs
-from tests import caches, harness
+from tests import caches, harness, judges
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: a long table, which `make test-exhaustive` runs")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        yield
+        if judges.left_out:
+            pytest.skip(f"passed, but for one check: {judges.left_out[0]}")
+    finally:
+        judges.left_out.clear()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -147,7 +147,9 @@ class Project:
         return documents(self.ok("template", "-f", file, "--full", *flags).out)
 
     def talosctl_accepts(self, text, release="v1.12"):
+        """Without talosctl the test goes on, and counts as skipped if all else passes."""
         path = self.root.parent / "judged.yaml"
         path.write_text(text)
-        verdict = judges.talosctl("validate", "-m", "metal", "-c", path, release=release)
-        assert verdict.returncode == 0, verdict.stderr
+        with judges.optional():
+            verdict = judges.talosctl("validate", "-m", "metal", "-c", path, release=release)
+            assert verdict.returncode == 0, verdict.stderr

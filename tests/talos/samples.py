@@ -2,11 +2,11 @@
 
 import functools
 import json
-import pathlib
 import re
 
 from talm_py.talos import base, bundle, config, contract, patch, schema, validation
 from talm_py.yamltree import nodes, reader
+from tests import judges
 
 INSTALL_DISK = "machine: {install: {disk: /dev/sda}}"
 
@@ -64,5 +64,5 @@ def with_pem(text):
 
 @functools.cache
 def examples():
-    path = pathlib.Path(__file__).with_name("examples.yaml")
+    path = judges.data("examples.yaml")
     return reader.load_map(with_pem(path.read_text()), path.name)

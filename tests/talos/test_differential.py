@@ -1,6 +1,6 @@
 """Random patches must get from talm-py the result and the verdict that they get from talosctl.
 
-TALM_DIFFERENTIAL_CASES and TALM_DIFFERENTIAL_SEED set the size and the seed; `-s` shows the tally.
+TALM_DIFFERENTIAL_CASES and TALM_DIFFERENTIAL_SEED set the long run's size and the seed; `-s` shows the tally.
 """
 
 import collections
@@ -86,9 +86,12 @@ class Case:
 
 
 @pytest.mark.parametrize("release", ["v1.12", "v1.13", "v1.14"])
-def test_random_patches_agree_with_talosctl(release, tmp_path):
+@pytest.mark.parametrize(
+    "cases", [pytest.param(10, id="sample"), pytest.param(CASES, id="all", marks=pytest.mark.exhaustive)]
+)
+def test_random_patches_agree_with_talosctl(cases, release, tmp_path):
     tally, disagreements = collections.Counter(), []
-    for number in range(CASES):
+    for number in range(cases):
         case = Case(release, number)
         try:
             tally[case.judge(tmp_path)] += 1

@@ -52,8 +52,10 @@ def test_talosctl_makes_a_valid_config_from_our_secrets(tmp_path, rsa, label):
     assert judges.talosctl("validate", "-m", "metal", "-c", tmp_path / "controlplane.yaml").returncode == 0
 
 
-def test_a_client_certificate_chains_to_a_talosctl_authority(theirs):
-    ca = pki.Pair(theirs.pem("certs.os.crt"), theirs.pem("certs.os.key"))
+@pytest.mark.parametrize("whose", ["ours", "theirs"])
+def test_a_client_certificate_chains_to_its_authority(whose, request):
+    secrets = request.getfixturevalue(whose)
+    ca = pki.Pair(secrets.pem("certs.os.crt"), secrets.pem("certs.os.key"))
     leaf = x509.load_pem_x509_certificate(pki.issue_client(ca, ["os:admin"]).crt.encode())
     leaf.verify_directly_issued_by(x509.load_pem_x509_certificate(ca.crt.encode()))
     assert leaf.subject.rfc4514_string() == "O=os:admin"

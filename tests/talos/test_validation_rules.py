@@ -1,7 +1,7 @@
 """Each rule fires on its path, in its releases and in no others."""
 
 import functools
-import pathlib
+import random
 from typing import NamedTuple
 
 import pytest
@@ -52,7 +52,7 @@ def legacy_shape(minor, role):
     return samples.loaded(samples.generated(f"v1.{min(minor, 13)}", role).dump(), f"v1.{minor}")
 
 
-LINES = pathlib.Path(__file__).with_name("rule_cases.tsv").read_text().splitlines()
+LINES = judges.data("rule_cases.tsv").read_text().splitlines()
 ROWS = [Row(*line.split("\t")) for line in LINES if not line.startswith("#")]
 
 
@@ -74,9 +74,16 @@ def test_rule(row):
 
 
 @pytest.mark.parametrize("minor", [12, 13, 14])
-def test_talosctl_agrees_on_every_rule(minor, tmp_path):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        pytest.param(random.Random(1).sample(ROWS, 15), id="sample"),
+        pytest.param(ROWS, id="all", marks=pytest.mark.exhaustive),
+    ],
+)
+def test_talosctl_agrees_on_the_rules(rows, minor, tmp_path):
     file, disagreements = tmp_path / "config.yaml", []
-    for row in ROWS:
+    for row in rows:
         if "documents" in row.options and minor < contract.NEWEST_MINOR:
             continue
         try:
