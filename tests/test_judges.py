@@ -30,7 +30,9 @@ def test_program(tmp_path, rest):
 @pytest.mark.parametrize(("required", "without_program"), [("", "SKIPPED"), ("1", "FAILED")])
 def test_on_a_bare_machine(tmp_path, required, without_program):
     clone = tmp_path / "clone"
-    shutil.copytree(judges.ROOT / "tests", clone / "tests", ignore=shutil.ignore_patterns("test_*", "released"))
+    shutil.copytree(
+        judges.ROOT / "tests", clone / "tests", ignore=shutil.ignore_patterns("test_*", "released")
+    )
     (clone / "tests/test_probe.py").write_text(MODULE)
     variables = {"PATH": "", "TALOSCTL": "", "TALM_REQUIRE_JUDGES": required, "PYTHONPATH": str(judges.ROOT)}
     done = subprocess.run(
