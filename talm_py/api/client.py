@@ -25,7 +25,7 @@ UPGRADE_TIMEOUT = 900.0  # the node pulls the installer before it replies
 
 @contextlib.asynccontextmanager
 async def connect(target: targets.Target) -> AsyncIterator["Node"]:
-    """The first call dials, and a later one dials again if the connection was lost."""
+    """Yield a client for a node. Its first call dials, and a later one dials again if the connection was lost."""
     link = transport.Transport(target)
     try:
         yield Node(link)
@@ -34,6 +34,8 @@ async def connect(target: targets.Target) -> AsyncIterator["Node"]:
 
 
 class Node:
+    """The calls to one node. Each raises a `failures.ApiError` if it fails."""
+
     def __init__(self, link: transport.Transport) -> None:
         self.target = link.target
         self._link = link
@@ -45,7 +47,7 @@ class Node:
         return self._link.source
 
     async def version(self) -> str | None:
-        """Such as `v1.12.6`. None in the maintenance mode of v1.9 and older, which cannot say."""
+        """Return the Talos release, such as `v1.12.6`. In maintenance mode, v1.9 and older cannot say: None."""
         try:
             return str((await self._one(wire.VERSION, repeatable=True)).version.tag)
         except failures.StatusError as error:
@@ -61,21 +63,23 @@ class Node:
         return str(spec["version"]) if isinstance(spec, dict) and spec.get("version") else None
 
     async def list(self, type: str, namespace: str) -> builtins.list[facts.Resource]:
-        """`type` is the full name. One that the node lacks is a PERMISSION_DENIED StatusError."""
+        """List the resources of a type, by its full name. One that the node lacks is a PERMISSION_DENIED."""
         return [self._resource(raw) for raw in await self._list(type, namespace)]
 
     async def get(self, type: str, namespace: str, id: str) -> facts.Resource | None:
+        """Return one resource, or None if there is none with this id."""
         raw = await self._get(type, namespace, id)
         return None if raw is None else self._resource(raw)
 
     async def definitions(self) -> builtins.list[model.Definition]:
+        """List the node's resource types. It is asked only once."""
         if self._definitions is None:
             listed = await self._list(wire.DEFINITIONS, "meta")
             self._definitions = [_definition(self._spec("DefinitionSpec", raw)) for raw in listed]
         return self._definitions
 
     async def resolve(self, name: str) -> model.Definition:
-        """The resource type that a name or alias stands for, as in `talosctl get NAME`."""
+        """Find the resource type that a name or alias stands for, as in `talosctl get NAME`."""
         wanted = name.lower()
         found = [
             definition
@@ -91,7 +95,10 @@ class Node:
         raise failures.UnknownResourceError(self.target.node, f"no resource type {name!r}", hint=hint)
 
     async def machine_config(self, id: str = "v1alpha1") -> str | None:
-        """The active config, secrets included. `persistent` is the next boot's; None there means the same."""
+        """Return the active config, secrets included, or None if there is none.
+
+        The id `persistent` gives the next boot's; None then means that it is the active one.
+        """
         raw = await self._get(wire.MACHINE_CONFIGS, "config", id)
         if raw is None:
             return None
@@ -120,6 +127,7 @@ class Node:
         await self._link.call(wire.BOOTSTRAP, {}, repeatable=True, done_if_repeated=_Code.ALREADY_EXISTS)
 
     async def kubeconfig(self) -> str:
+        """Download an admin's kubeconfig from a control plane."""
         archive = await self._download(wire.KUBECONFIG, {})
         # The archive has no end marker, so it is read as a stream and never searched.
         with (
@@ -134,7 +142,7 @@ class Node:
         raise failures.BadReplyError(self.target.node, "the kubeconfig archive cannot be read")
 
     async def boot_id(self) -> str:
-        """Changes at each boot, which is how to tell that a reboot has happened."""
+        """Return the kernel's boot ID, which changes at each boot."""
         return self._text(await self._download(wire.READ, {"path": wire.BOOT_ID_PATH})).strip()
 
     async def upgrade(
@@ -147,7 +155,10 @@ class Node:
         powercycle: bool = False,
         timeout: float = UPGRADE_TIMEOUT,
     ) -> None:
-        """Returns once the node has accepted. `force` skips its etcd check, as does `preserve` on newer releases."""
+        """Start an upgrade, and return once the node has accepted.
+
+        `force` skips the node's etcd check, as does `preserve` on newer releases.
+        """
         if not image:
             raise ValueError("an upgrade needs an image")
         fields = {"image": image, "stage": stage, "force": force, "preserve": preserve}
@@ -155,6 +166,7 @@ class Node:
         await self._link.call(wire.UPGRADE, fields, repeatable=False, timeout=timeout)
 
     async def reboot(self, *, powercycle: bool = False) -> None:
+        """Start a reboot, and return once the node has accepted. `powercycle` avoids kexec."""
         await self._one(wire.REBOOT, {"mode": int(powercycle)}, repeatable=False)
 
     async def reset(
@@ -165,9 +177,10 @@ class Node:
         wipe: Sequence[str] | Literal["system-disk"] | None,
         user_disks: Sequence[str] = (),
     ) -> None:
-        """`wipe` lists partition labels, such as STATE and EPHEMERAL, or names the whole system disk.
+        """Start a reset, and return once the node has accepted.
 
-        None spares the system disk, and wipes only `user_disks`.
+        `wipe` lists partition labels, such as STATE and EPHEMERAL, or names the whole system disk. None spares the
+        system disk, and wipes only `user_disks`.
         """
         if (
             not (wipe is None and user_disks)
@@ -186,6 +199,7 @@ class Node:
         await self._one(wire.RESET, fields, repeatable=False)
 
     async def services(self) -> builtins.list[model.Service]:
+        """List the node's services, with their state and health."""
         reply = await self._one(wire.SERVICES, repeatable=True)
         return [
             model.Service(item.id, item.state, None if item.health.unknown else item.health.healthy)
@@ -193,6 +207,7 @@ class Node:
         ]
 
     async def etcd_status(self) -> model.EtcdStatus:
+        """Return the status of this node's etcd member."""
         status = (await self._one(wire.ETCD_STATUS, repeatable=True)).member_status
         return model.EtcdStatus(
             member_id=status.member_id,
@@ -204,6 +219,7 @@ class Node:
         )
 
     async def etcd_members(self) -> builtins.list[model.EtcdMember]:
+        """List etcd's members, as this node knows them."""
         reply = await self._one(wire.ETCD_MEMBERS, {"query_local": True}, repeatable=True)
         return [
             model.EtcdMember(m.id, m.hostname, tuple(m.peer_urls), tuple(m.client_urls), m.is_learner)

@@ -60,11 +60,12 @@ class Connection(client.Channel):
 
     @property
     def source(self) -> str:
+        """Our own address on this connection."""
         assert self._made is not None and self._made.transport is not None
         return str((self._made.transport.get_extra_info("sockname") or [""])[0])
 
     async def open(self) -> bytes | None:
-        """The server's certificate, or None if it hung up on us after the handshake."""
+        """Connect, and return the server's certificate, or None if it hung up after the handshake."""
         await self.__connect__()
         assert self._made is not None and self._made.transport is not None
         session = (
@@ -74,6 +75,7 @@ class Connection(client.Channel):
         return certificate if await self._made.greeted else None
 
     def close(self) -> None:
+        """Drop the connection at once."""
         # A polite TLS shutdown waits for the peer, which may be gone for good.
         transport = self._made.transport if self._made else None
         if transport and not transport.is_closing():
@@ -82,6 +84,7 @@ class Connection(client.Channel):
 
 
 async def dial(target: targets.Target, address: targets.Address) -> Connection:
+    """Open a connection to an address of the target. A ConnectError says why that failed, and what to do."""
     context = tls.client_context(target.credentials, verify=not target.skip_verify)
     connection = Connection(address.host, address.port, ssl=context)
     try:
@@ -98,7 +101,7 @@ async def _open(connection: Connection, target: targets.Target, address: targets
         async with asyncio.timeout(seconds):
             certificate = await connection.open()
     except ssl.SSLCertVerificationError as error:
-        raise await _untrusted(target, address, error) from None
+        raise await _explain_untrusted(target, address, error) from None
     except ssl.SSLError as error:
         message = f"the TLS handshake with {address} failed ({error.reason})"
         hint = f"check the address: the Talos API listens on port {targets.DEFAULT_PORT}"
@@ -108,7 +111,7 @@ async def _open(connection: Connection, target: targets.Target, address: targets
         hint = "check that the node is up, and that no firewall blocks the port"
         raise failures.ConnectError(target.node, _Cause.UNREACHABLE, message, hint=hint) from None
     if certificate is None:
-        raise _turned_away(target, address)
+        raise _explain_rejection(target, address)
     if target.fingerprints:
         from ..talos import pki  # cryptography is slow to import
 
@@ -126,7 +129,7 @@ def _reason(error: OSError, seconds: float) -> str:
     return os.strerror(error.errno).lower() if error.errno else "the connection failed"
 
 
-def _turned_away(target: targets.Target, address: targets.Address) -> failures.ConnectError:
+def _explain_rejection(target: targets.Target, address: targets.Address) -> failures.ConnectError:
     if target.credentials is None:
         message = f"{address} wants a client certificate, so it is not in maintenance mode"
         hint = "the node already has a config: leave out --insecure (-i)"
@@ -147,7 +150,7 @@ def _turned_away(target: targets.Target, address: targets.Address) -> failures.C
     return failures.ConnectError(target.node, _Cause.CERTIFICATE_REJECTED, message, hint=hint)
 
 
-async def _untrusted(
+async def _explain_untrusted(
     target: targets.Target, address: targets.Address, error: ssl.SSLCertVerificationError
 ) -> failures.ConnectError:
     if error.verify_code in _OUT_OF_DATE:
@@ -156,7 +159,7 @@ async def _untrusted(
     elif error.verify_code in _WRONG_NAME:
         cause, message = _Cause.WRONG_NAME, f"the node's certificate does not cover {address.host}"
         hint = "add that address to the node's certSANs, or pass --skip-verify"
-    elif await _welcomes_strangers(target, address):
+    elif await _is_in_maintenance(target, address):
         cause, message = _Cause.NODE_IN_MAINTENANCE, f"{address} is in maintenance mode"
         hint = "the node has no config yet: give it one with `talm-py apply -i`; `template` and `get` also take -i"
     else:
@@ -167,8 +170,8 @@ async def _untrusted(
     return failures.ConnectError(target.node, cause, message, hint=hint)
 
 
-async def _welcomes_strangers(target: targets.Target, address: targets.Address) -> bool:
-    """Only maintenance mode keeps a connection that shows no client certificate."""
+async def _is_in_maintenance(target: targets.Target, address: targets.Address) -> bool:
+    """Connect with no client certificate, which only a node in maintenance mode accepts."""
     connection = Connection(address.host, address.port, ssl=tls.client_context(None, verify=False))
     try:
         async with asyncio.timeout(min(target.timeout, target.connect_timeout)):

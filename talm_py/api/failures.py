@@ -7,6 +7,8 @@ from .. import errors
 
 
 class Cause(enum.Enum):
+    """Why no connection was made."""
+
     UNREACHABLE = enum.auto()
     NODE_CONFIGURED = enum.auto()  # we came without a certificate
     NODE_IN_MAINTENANCE = enum.auto()  # we came with one
@@ -41,7 +43,7 @@ class Code(enum.IntEnum):
 
 
 class ApiError(errors.TalmError):
-    """`sent` is false only when the request is known not to have reached the node."""
+    """A call to a node failed. `sent` is false only if the request is known not to have reached it."""
 
     sent = True
 
@@ -98,7 +100,7 @@ _QUOTED_VALUE = re.compile(r"(!!\w+) `[^`]*`")
 
 
 def scrub(text: str) -> str:
-    """A node's error without the pieces of config that Talos quotes in it."""
+    """Remove from a node's error the pieces of config that Talos quotes in it."""
     text = _DIFF.split(text, maxsplit=1)[0]
     head, marker, excerpt = text.partition("unknown keys found during decoding:")
     if marker:

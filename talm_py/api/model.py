@@ -20,7 +20,7 @@ WIRE_MODES = (Mode.REBOOT, Mode.AUTO, Mode.NO_REBOOT, Mode.STAGED, Mode.TRY)
 
 @dataclass(frozen=True)
 class Applied:
-    """`details` can hold an unredacted diff: mask it before showing it."""
+    """A node's answer to a config. `details` can hold a diff with secrets: mask it before showing it."""
 
     mode: Mode | None  # None where maintenance mode does not say
     warnings: tuple[str, ...]
@@ -41,6 +41,8 @@ class Definition:
 
 @dataclass(frozen=True)
 class Service:
+    """A service of a node, such as the kubelet."""
+
     id: str
     state: str
     healthy: bool | None  # None when the service has no health check, or no result yet
@@ -48,6 +50,8 @@ class Service:
 
 @dataclass(frozen=True)
 class EtcdStatus:
+    """What one etcd member says of itself."""
+
     member_id: int
     leader: int  # 0 while there is none
     raft_index: int
@@ -58,6 +62,8 @@ class EtcdStatus:
 
 @dataclass(frozen=True)
 class EtcdMember:
+    """An entry of etcd's member list."""
+
     id: int
     hostname: str
     peer_urls: tuple[str, ...]

@@ -12,7 +12,7 @@ _REISSUE = "`talm-py talosconfig` makes a new one from secrets.yaml"
 
 @dataclass(frozen=True)
 class Credentials:
-    """One context. `ca`, `crt` and `key` are PEM text."""
+    """One context of a talosconfig. `ca`, `crt` and `key` are PEM text."""
 
     ca: str = field(repr=False)
     crt: str = field(repr=False)
@@ -69,7 +69,7 @@ def credentials(data: object, file: str, context: str | None = None) -> Credenti
 def issue(
     bundle: bundles.Bundle, name: str, endpoints: Iterable[str], nodes: Iterable[str] = ()
 ) -> dict[str, Any]:
-    """A talosconfig with one context and a fresh admin certificate."""
+    """Make a talosconfig with one context and a fresh admin certificate."""
     from ..talos import pki  # cryptography is slow to import, and reading a talosconfig needs none
 
     admin = pki.issue_client(pki.Pair(bundle.pem("certs.os.crt"), bundle.pem("certs.os.key")), ["os:admin"])

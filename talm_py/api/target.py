@@ -17,6 +17,8 @@ _FORM = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[\w.-]+))(?::(?P<port>\d{1
 
 
 class Address(NamedTuple):
+    """A host and a port."""
+
     host: str
     port: int = DEFAULT_PORT
 
@@ -52,12 +54,12 @@ class Target:
         return self.credentials is None
 
     def moved(self, moves: Mapping[str, str]) -> "Target":
-        """With each host in `moves` at its new address."""
+        """Return this target with each host in `moves` at its new address."""
         endpoints = tuple(moved(endpoint, moves) for endpoint in self.endpoints)
         return dataclasses.replace(self, node=moved(self.node, moves), endpoints=endpoints)
 
     def routes(self) -> list[Route]:
-        """The ways to the node, best first."""
+        """List the ways to the node, best first."""
         node = parse_address(self.node)
         if self.maintenance or not self.endpoints:
             # A node in maintenance mode ignores forwarding, so any other endpoint would answer as itself.
@@ -90,7 +92,7 @@ def parse_address(text: str) -> Address:
 
 
 def moved(text: str, moves: Mapping[str, str]) -> str:
-    """An address with its new host, if it has one, and the same port."""
+    """Return an address with its new host, if `moves` has one, and the same port."""
     try:
         host, port = parse_address(text)
     except errors.TalmError:

@@ -16,6 +16,7 @@ from . import talosconfig
 
 @functools.lru_cache(maxsize=8)
 def client_context(credentials: talosconfig.Credentials | None, *, verify: bool) -> ssl.SSLContext:
+    """Make the TLS context for dialling. With no credentials, as in maintenance mode, nothing is verified."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.set_alpn_protocols(["h2"])
     if credentials is None or not verify:
@@ -44,7 +45,7 @@ def load_identity(context: ssl.SSLContext, crt: str, key: str) -> None:
 
 
 def load_through_encrypted_file(context: ssl.SSLContext, crt: str, key: str) -> None:
-    """For systems without /dev/fd: the file's password exists only in memory."""
+    """Load an identity where there is no /dev/fd, through a file whose password exists only in memory."""
     from cryptography.hazmat.primitives import serialization
 
     password = secrets.token_hex(32).encode()

@@ -16,6 +16,8 @@ _LOST = (exceptions.StreamTerminatedError, h2.exceptions.H2Error, OSError)
 
 
 class Transport:
+    """The connections to one node, one for each of its routes, opened as they are needed."""
+
     def __init__(self, target: targets.Target) -> None:
         self.target = target
         self._routes = target.routes()
@@ -25,9 +27,11 @@ class Transport:
 
     @property
     def source(self) -> str:
+        """Our own address on an open connection; empty if there is none."""
         return next((each.source for each in self._connections.values() if each.alive), "")
 
     def close(self) -> None:
+        """Close every connection."""
         while self._connections:
             self._connections.popitem()[1].close()
 
@@ -40,7 +44,11 @@ class Transport:
         timeout: float | None = None,
         done_if_repeated: failures.Code | None = None,
     ) -> list[Any]:
-        """The reply messages. A request that may have arrived is sent again only if `repeatable`."""
+        """Send a request over the first route that works, and return the reply's messages.
+
+        A request that may have arrived is sent again only if it is `repeatable`. The status `done_if_repeated` then
+        means that the first one took effect.
+        """
         request = wire.message(method.request)(**fields)
         waiting = collections.deque(self._routes)
         refusals: list[failures.ConnectError] = []
@@ -88,7 +96,9 @@ class Transport:
         node = self.target.node
         connection = await self._connection(route)
         try:
-            replies = await self._exchange(connection, route, method, request, timeout)
+            # grpclib ends a broken call by cancelling its task, and never takes that back. In the caller's
+            # task, a timeout around this call would later end in a CancelledError.
+            replies = await asyncio.create_task(self._exchange(connection, route, method, request, timeout))
         except exceptions.GRPCError as error:
             raise self._status(route, method, _Code(error.status.value), error.message or "") from None
         except TimeoutError:
@@ -130,7 +140,7 @@ class Transport:
             return [reply async for reply in stream]
 
     def _cap(self, stream: Any, method: wire.Method) -> None:
-        """grpclib has no size limit, so refuse a read by its announced length, before it is buffered."""
+        """Refuse a reply by its announced length, before it is buffered, as grpclib has no size limit."""
         receive, left = stream.recv_data, wire.MAX_MESSAGE
 
         async def capped(size: int) -> Any:
@@ -171,7 +181,7 @@ class Transport:
 
 
 def _combined(refusals: list[failures.ConnectError]) -> failures.ConnectError:
-    """One error that lists every endpoint, under the cause that says most."""
+    """Merge the endpoints' refusals into one error, under the cause that says most."""
     ranked = sorted(refusals, key=lambda error: error.cause is failures.Cause.UNREACHABLE)
     combined = failures.ConnectError(ranked[0].node, ranked[0].cause, "")
     combined.problems = tuple(dict.fromkeys(error.problems[0] for error in ranked))

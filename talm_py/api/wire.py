@@ -71,6 +71,8 @@ _PER_NODE = {
 
 
 class Method(NamedTuple):
+    """A gRPC method, with the names of its messages in the table."""
+
     path: str
     request: str
     reply: str
@@ -100,7 +102,7 @@ LIST = Method("/cosi.resource.State/List", "ListRequest", "ResourceReply", strea
 
 @functools.cache
 def message(name: str) -> Any:
-    """The class of a message in the table."""
+    """Return the class of a message in the table."""
     return message_factory.GetMessageClass(_POOL.FindMessageTypeByName(f"talm.{name}"))
 
 

@@ -11,7 +11,7 @@ from .. import errors
 from . import options, state
 
 # talosctl's commands up to v1.14, with their short names. Of any other, we cannot tell what it changes.
-_TARGETED = (
+ON_NODES = (
     *("cgroups", "cg", "conformance", "containers", "c", "copy", "cp", "dashboard", "debug"),
     *("dmesg", "etcd", "events", "health", "image", "images", "inspect", "list", "ls"),
     *("logs", "memory", "m", "free", "meta", "mounts", "mount", "netstat", "ss"),
@@ -68,8 +68,8 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def command_for(name: str, own_commands: Collection[str]) -> click.Command | None:
     """Make the command for a name that is not talm-py's own. None leaves it to click to say that there is none."""
-    known = name in (*_TARGETED, *_LOCAL, *_REFUSED)
-    ours, theirs = (difflib.get_close_matches(name, names, 1, 0.7) for names in (own_commands, _TARGETED))
+    known = name in (*ON_NODES, *_LOCAL, *_REFUSED)
+    ours, theirs = (difflib.get_close_matches(name, names, 1, 0.7) for names in (own_commands, ON_NODES))
     guesses = [] if known else ours or theirs
     if not known and not guesses:
         return None

@@ -55,7 +55,14 @@ def expected_values(name):
     return [case, *case.get("also", [])][-1]["values"]
 
 
-CASES = [(name, version, {}) for name in harness.FIXTURES for version in harness.SHAPES]
+# Every fixture in every shape. The default run takes each fixture once, and the shapes in rotation.
+CASES = [
+    pytest.param(
+        name, version, {}, marks=pytest.mark.exhaustive if row % len(harness.SHAPES) != column else ()
+    )
+    for row, name in enumerate(harness.FIXTURES)
+    for column, version in enumerate(harness.SHAPES)
+]
 CASES += [("multi-nic", version, {"network": {"extraLinks": EXTRA}}) for version in ("v1.12", "v1.14")]
 CASES += [("bond-vlan", version, {"network": {"linkIdentity": "mac"}}) for version in ("v1.11", "v1.12")]
 

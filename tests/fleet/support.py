@@ -1,5 +1,6 @@
 """A project and its simulated nodes. Every address in it, the nodes' own too, is on loopback."""
 
+import contextlib
 import re
 
 from talm_py.sim import invented
@@ -52,6 +53,32 @@ class Cluster:
         error = self.project.refused("apply", "-f", "nodes", *QUICK, *flags)
         assert self.sent() == before
         return error
+
+
+class Script:
+    """The UI of a script: it keeps what it is told, and has one answer to every question."""
+
+    def __init__(self, answer=False):
+        self.answer, self.said, self.questions, self.reported = answer, [], [], None
+
+    def say(self, text):
+        self.said.append(text)
+
+    def warn(self, problems):
+        self.said += map(str, problems)
+
+    def show(self, text, *, result):
+        self.said.append(text)
+
+    def confirm(self, question):
+        self.questions.append(question)
+        return self.answer
+
+    def progress(self, label, total):
+        return contextlib.nullcontext(lambda: None)
+
+    def report(self, rows):
+        self.reported = rows
 
 
 def results(out):

@@ -1,5 +1,8 @@
+import pathlib
+
 import pytest
 
+from talm_py.actions import demo
 from talm_py.actions.apply import sending
 from talm_py.fleet import guard
 from talm_py.sim import lab as labs
@@ -216,10 +219,14 @@ def test_a_worker_that_ailed_before_is_changed_and_named(cluster):
     assert "cp1: not healthy" not in result.err
 
 
-def test_the_demo_runs_twice_and_spares_other_folders(tmp_path):
-    for _ in range(2):
-        result = harness.run("demo", cwd=tmp_path)
-        assert result.code == 0, result.err
+def test_the_demo_empties_its_own_folder_and_spares_others(tmp_path, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(demo, "_tour", lambda *_: pathlib.Path("left-over").mkdir())
+        assert harness.run("demo", cwd=tmp_path).code == 0
+    monkeypatch.setattr(demo, "_QUICK", support.QUICK)
+    result = harness.run("demo", cwd=tmp_path)
+    assert result.code == 0, result.err
+    assert not (tmp_path / "talm-demo/left-over").exists()
     assert "becomes a member of bond0" in result.err
     assert "BondConfig" in (tmp_path / "talm-demo/nodes/cp1.yaml").read_text()
     assert "did not make it" in harness.Project(tmp_path).refused("demo", ".")

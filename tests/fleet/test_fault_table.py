@@ -3,17 +3,16 @@
 The outcome of a row may vary with the machine's load. What must hold whatever it is: no further node is touched
 after a failure, etcd keeps its quorum, the table is true, and a second run finishes the job.
 
-The whole table takes minutes, so a sample runs unless TALM_WHOLE_FAULT_TABLE=1.
+The whole table takes minutes, so all but a sample of it is marked as exhaustive.
 """
 
 import asyncio
 import functools
 import itertools
-import os
 
 import pytest
 
-from talm_py.fleet import rollout
+from talm_py.fleet import guard, rollout, watch
 from talm_py.sim import lab as labs
 from tests.fleet import support
 
@@ -35,7 +34,6 @@ STEPS = [
 ONLY = {Fault.ROLLBACK: ("upgrade",), Fault.NEVER_RETURNS: ("reboot", "upgrade")}
 TABLE = [(job, call, fault) for job, call in STEPS for fault in Fault if job in ONLY.get(fault, (job,))]
 WORKER_TABLE = [row for row in TABLE if row[1] != "EtcdMemberList"]
-WHOLE = os.environ.get("TALM_WHOLE_FAULT_TABLE") == "1"
 STOPPING = (Fault.QUIET, Fault.DOWN, Fault.UNHEALTHY, Fault.REFUSE, *ONLY)
 GOOD = ("applied", "upgraded")
 
@@ -64,10 +62,11 @@ def done(job, state):
     return state.version == NEW if job == "upgrade" else mark in state.stored
 
 
-def rows(table, step):
-    chosen = table if WHOLE else table[step // 2 :: step]
+def rows(table, *sample):
+    assert set(sample) <= set(table)
+    marked = [pytest.param(*row, marks=() if row in sample else pytest.mark.exhaustive) for row in table]
     return pytest.mark.parametrize(
-        ("job", "call", "fault"), chosen, ids=lambda value: getattr(value, "name", value)
+        ("job", "call", "fault"), marked, ids=lambda value: getattr(value, "name", value)
     )
 
 
@@ -108,7 +107,12 @@ def finish(made, job, *flags):
     assert not made.lab.quorum_lost
 
 
-@rows(TABLE, 19)
+@rows(
+    TABLE,
+    ("network", "ApplyConfiguration/no-reboot", Fault.DROP_REPLY),
+    ("reboot", "ApplyConfiguration/auto", Fault.QUIET),
+    ("upgrade", "Upgrade", Fault.ROLLBACK),
+)
 def test_fault(cluster, job, call, fault):
     made = cluster("cp1", "cp2", "cp3")
     said, must_stop = strike(made, "cp2", job, call, fault)
@@ -118,7 +122,11 @@ def test_fault(cluster, job, call, fault):
     finish(made, job)
 
 
-@rows(WORKER_TABLE, 21)
+@rows(
+    WORKER_TABLE,
+    ("network", "ApplyConfiguration/no-reboot", Fault.REFUSE),
+    ("upgrade", "Upgrade", Fault.DROP_REPLY),
+)
 def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     """w2 is held at its first step until w1 has ended, so it is under way then, and w3 still waits."""
     made = cluster("cp1", "w1", "w2", "w3")
@@ -151,3 +159,28 @@ def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     if said["w1"] not in GOOD:
         assert said["w3"] == "not touched"
     finish(made, job, "--parallel", "2")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("upgrade", "--image", f"r.example/installer:{NEW}"),
+        ("apply", "--skip-post-apply-verify=false"),
+    ],
+    ids=lambda command: command[0],
+)
+def test_a_node_that_is_lost_before_the_last_look_is_not_called_done(cluster, monkeypatch, command):
+    """An upgrade is looked at once more for a rollback, and a config is read back, after the node was healthy."""
+    made = cluster()
+    made.patch(support.LIVE)
+    wait_for_health, wait_until = guard.Guard.wait_for_health, watch.wait_until
+
+    async def then_down(*arguments, **options):
+        await wait_for_health(*arguments, **options)
+        made.nodes["cp1"].inject(Fault.DOWN)
+        # Only the wait that cannot succeed is cut short.
+        monkeypatch.setattr(watch, "wait_until", lambda places, probe, _: wait_until(places, probe, 0.05))
+
+    monkeypatch.setattr(guard.Guard, "wait_for_health", then_down)
+    result = made.project.run(*command, "-f", "nodes", *support.QUICK)
+    assert (result.code, support.results(result.out)) == (1, {"cp1": "unknown"})
