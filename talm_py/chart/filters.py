@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import operator
 import re
 import textwrap
 from collections.abc import Callable, Mapping
@@ -13,17 +12,7 @@ import jinja2
 
 from ..talos import literals, superseded
 from ..yamltree import reader, writer
-from . import quoting
-
-_OPERATORS = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-}
-_CONSTRAINT = re.compile(r"\s*(>=|<=|!=|==?|[<>^~]|)\s*(v?\d[\w.+*-]*)\s*,?")
+from . import addresses, quoting, versions
 
 
 class RefusalError(Exception):
@@ -107,56 +96,6 @@ def without_auth_flags(given: Mapping[str, object], name: str) -> Mapping[str, o
     return given
 
 
-def semver_compare(version: object, constraints: str) -> bool:
-    """Helm's constraints: `>=1.12 <1.14`, `^1.2`, `~1.2.3`, `1.12.x`, alternatives joined by `||`."""
-    alternatives = constraints.split("||")
-    if any(_CONSTRAINT.sub("", each).strip() or not each.strip() for each in alternatives):
-        raise ValueError(f"`{constraints}` is not a version constraint")
-    return any(
-        all(_holds(str(version), *part) for part in _CONSTRAINT.findall(each)) for each in alternatives
-    )
-
-
-def _holds(version: str, relation: str, bound: str) -> bool:
-    import semver  # few templates need it
-
-    def parse(text: str) -> semver.Version:
-        return semver.Version.parse(text.removeprefix("v"), optional_minor_and_patch=True)
-
-    bound = re.sub(r"(\.[xX*])+(?=-|$)", "", bound)
-    given, wanted = parse(version), parse(bound)
-    precision = re.split("[-+]", bound)[0].count(".") + 1
-    if relation in ("^", "~"):
-        shared = (
-            min(precision, 2)
-            if relation == "~"
-            else min(precision, 1 if wanted.major else 2 if wanted.minor else 3)
-        )
-        return given >= wanted and given.to_tuple()[:shared] == wanted.to_tuple()[:shared]
-    compare = _OPERATORS[relation.replace("==", "=") or "="]
-    if precision == 3:
-        return bool(compare(given, wanted))
-    return bool(compare(given.to_tuple()[:precision], wanted.to_tuple()[:precision]))
-
-
-def ip_is_valid(text: object) -> bool:
-    try:
-        return bool(literals.address(str(text)))
-    except ValueError:
-        return False
-
-
-def _prefix(text: object) -> literals.Interface:
-    try:
-        return literals.prefix(str(text))
-    except ValueError:
-        raise ValueError(f"`{text}` is not in CIDR form") from None
-
-
-def cidr_host(cidr: str, number: int) -> str:
-    return str(_prefix(cidr).network[number])
-
-
 # Each is both a filter and a function.
 HELPERS: dict[str, Callable[..., Any]] = {
     "fail": fail,
@@ -171,15 +110,15 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "b64enc": lambda value: base64.b64encode(quoting.text(value).encode()).decode(),
     "b64dec": lambda text: literals.binary(text).decode(),
     "sha256sum": lambda value: hashlib.sha256(quoting.text(value).encode()).hexdigest(),
-    "semver_compare": semver_compare,
+    "semver_compare": versions.satisfies,
     "regex_match": lambda text, pattern: re.search(pattern, text) is not None,
     "regex_replace": lambda text, pattern, replacement: re.sub(pattern, replacement, text),
-    "cidr_network": lambda cidr: str(_prefix(cidr).network),
-    "cidr_contains": lambda cidr, ip: literals.address(str(ip)) in _prefix(cidr).network,
-    "cidr_prefix_len": lambda cidr: _prefix(cidr).network.prefixlen,
-    "cidr_ip": lambda cidr: str(_prefix(cidr).ip),
-    "cidr_host": cidr_host,
-    "ip_is_valid": ip_is_valid,
+    "cidr_network": addresses.cidr_network,
+    "cidr_contains": addresses.cidr_contains,
+    "cidr_prefix_len": addresses.cidr_prefix_len,
+    "cidr_ip": addresses.cidr_ip,
+    "cidr_host": addresses.cidr_host,
+    "ip_is_valid": addresses.ip_is_valid,
     "flags": flags,
     "beside": beside,
     "dns_name": dns_name,
