@@ -1,6 +1,6 @@
 """The YAML tree. Nodes are never changed once built, so merged trees share them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from .. import errors
@@ -190,3 +190,13 @@ def walk(node: Node) -> Iterator[Node]:
         node.entries.values() if isinstance(node, Map) else node.items if isinstance(node, Seq) else ()
     ):
         yield from walk(child)
+
+
+def meaning(node: Node) -> Hashable:
+    """Reduce a tree to all that Talos can tell of it, for comparing: `1.10`, `1.1` and `"1.10"` all differ."""
+    if isinstance(node, Map):
+        return node.tag, frozenset((key, meaning(child)) for key, child in node.entries.items())
+    if isinstance(node, Seq):
+        return node.tag, tuple(map(meaning, node.items))
+    assert isinstance(node, Scalar)
+    return node.tag, isinstance(node.value, str), "" if node.value is None else node.text

@@ -38,6 +38,27 @@ def as_json(data: object) -> str:
     return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
+def dump_json(node: nodes.Node, step: str, indent: str = "") -> str:
+    """Write a tree as JSON, on one line if `step` is empty. Unlike `json.dumps`, it keeps `1.10` as it is."""
+    if isinstance(node, nodes.Scalar):
+        return node.text if _is_json_number(node) else as_json(node.data())
+    inner = indent + step
+    if isinstance(node, nodes.Map):
+        ends = "{}"
+        parts = [f"{quote(key)}: {dump_json(child, step, inner)}" for key, child in node.entries.items()]
+    else:
+        assert isinstance(node, nodes.Seq)
+        ends, parts = "[]", [dump_json(item, step, inner) for item in node.items]
+    if step and parts:
+        return f"{ends[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}{ends[1]}"
+    return ends[0] + ", ".join(parts) + ends[1]
+
+
+def _is_json_number(node: nodes.Scalar) -> bool:
+    pattern = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
+    return not isinstance(node.value, str) and re.fullmatch(pattern, node.text) is not None
+
+
 @functools.lru_cache(maxsize=8192)
 def inline(text: str) -> str:
     """A string on one line, quoted only if it has to be."""

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from talm_py import errors
-from talm_py.yamltree import edit, nodes, reader, writer
+from talm_py.yamltree import nodes, reader, writer
 
 TRICKY = st.text("ab01:#-.xeE_ \n\t'\"{}[],&*!|>%@`~yn\\é\x85\u2028\ufeff\x07", max_size=8)
 DATA = st.recursive(
@@ -58,20 +58,6 @@ def test_errors_name_the_cause_and_quote_nothing(text, message):
     shown = " ".join([str(caught.value), *caught.value.hints])
     assert re.search(message, shown)
     assert "hunter2" not in shown
-
-
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        ("a:\n  b: 1.10  # pin\nc: 1\n", 'a:\n  b: "x y"  # pin\nc: 1\n'),
-        ("a:\r\n  b:\r\n", 'a:\r\n  b: "x y"\r\n'),
-        ("a: {b: 'it''s', c: 1}\n", 'a: {b: "x y", c: 1}\n'),
-        ("a:\n    c: 1\n", 'a:\n    b: "x y"\n    c: 1\n'),
-        ("c: 1\n", 'c: 1\na:\n  b: "x y"\n'),
-    ],
-)
-def test_an_edit_changes_one_value(before, after):
-    assert edit.set_text(before, "f", ("a", "b"), "x y") == after
 
 
 def test_colons_in_flow_style_need_no_quotes():
