@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from ... import errors
+from ...chart import versions
 from ...compose import mixing, node
 from ...compose import workspace as workspaces
 from ...fleet import selection
@@ -93,8 +94,8 @@ class _Migration:
             message = f"the project pins {now.contract}, and a migration cannot go back to {target}"
             raise errors.TalmError(message, where=chart.where("templateOptions.talosVersion"))
         version = asked.kubernetes_version or chart.text("templateOptions.kubernetesVersion")
-        minor, supported = re.match(r"v?1\.(\d+)", version), target.kubernetes_minors
-        if (minor and int(minor[1]) not in supported) or (not version and target.kubernetes_documents):
+        minor, supported = versions.kubernetes_minor(version), target.kubernetes_minors
+        if (minor is not None and minor not in supported) or (not version and target.kubernetes_documents):
             raise errors.TalmError(
                 f"Talos {target} runs Kubernetes 1.{supported[0]} to 1.{supported[-1]}, "
                 f"and kubernetesVersion is {version or 'not set'}",

@@ -1,10 +1,11 @@
 import base64
+import json
 
 import pytest
 
 from talm_py.discovery import inventory
 from talm_py.machine import facts
-from talm_py.yamltree import writer
+from talm_py.yamltree import reader, writer
 from tests import harness
 from tests.discovery import made_up
 
@@ -325,3 +326,40 @@ def test_an_old_style_patch_in_a_current_project_is_all_that_changes(new_project
     assert [name for name, data in project.files().items() if data != before.get(name)] == ["nodes/cp1.yaml"]
     assert "differ" not in result.out
     assert project.full()["KubeNodeConfig"]["labels"]["rack"] == "r4"
+
+
+def test_what_stays_in_v1alpha1_keeps_its_bytes(old):
+    stays = (
+        "\ufeff--- # site\nmachine:\n    certSANs: &names [ 'a.lan' ]   # ours\n\n{}"
+        "    sysctls: {{ vm.swappiness: 010 }}\ncluster:\n    apiServer:\n        certSANs: *names\n"
+    )
+    moves = "    # the clock\n    time:\n        servers: [ntp.lan]  # ours too\n"
+    other = "---\n{apiVersion: v1alpha1, kind: KmsgLogConfig, name: a, url: 'tcp://192.0.2.1:5'}\n"
+    old.write(FILE, (stays.format(moves) + other).replace("\n", "\r\n"))
+    old.ok("migrate", "--to", "v1.12")
+    new = "---\n# the clock\napiVersion: v1alpha1\nkind: TimeSyncConfig\nntp:\n  servers:  # ours too\n    - ntp.lan\n"
+    assert old.read(FILE) == (stays.format("") + new + other).replace("\n", "\r\n")
+
+
+def test_an_alias_outlives_the_setting_that_held_its_anchor(old):
+    text = "machine:\n  time: {servers: &names [a.lan]}\n  certSANs: *names\n"
+    old.write(
+        FILE, text + "---\napiVersion: v1alpha1\nkind: StaticHostConfig\nname: 192.0.2.9\nhostnames: *names\n"
+    )
+    found = harness.documents(old.ok("migrate", "-c", FILE, "--to", "v1.12").out)
+    assert found["v1alpha1"] == {"machine": {"certSANs": ["a.lan"]}}
+    assert (
+        found["TimeSyncConfig"]["ntp"]["servers"]
+        == found["StaticHostConfig/192.0.2.9"]["hostnames"]
+        == ["a.lan"]
+    )
+
+
+def test_json_files_stay_json(old):
+    chart, patch = reader.load_data(old.read("Chart.yaml"), "f"), "patches/cluster/time.json"
+    old.write("Chart.yaml", json.dumps(chart, indent="\t"))
+    old.write(patch, '{"machine": {"time": {"servers": ["ntp.lan"]}}}')
+    old.ok("migrate", "--to", "v1.12")
+    chart["templateOptions"]["talosVersion"] = "v1.12"
+    assert old.read("Chart.yaml") == json.dumps(chart, indent="\t")
+    assert json.loads(old.read(patch))["ntp"] == {"servers": ["ntp.lan"]}

@@ -1,14 +1,17 @@
 """Convert the text of a config or a patch. Documents that need no change keep their bytes."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .... import errors
 from ....talos import config as configs
 from ....talos import contract as contracts
 from ....talos import diff, directives
-from ....yamltree import nodes, reader, writer
+from ....yamltree import comments as yaml_comments
+from ....yamltree import edit, nodes, reader, writer
 from . import comments, draft, host, kubernetes, links
 
 MOVES = [*host.MOVES[:3], links.MOVE, *host.MOVES[3:], *kubernetes.MOVES]
@@ -32,6 +35,14 @@ class Converted:
     roots: list[nodes.Map] = field(default_factory=list)
     notes: list[errors.Problem] = field(default_factory=list)
     kept: dict[str, str] = field(default_factory=dict)
+
+
+class _Chunk(NamedTuple):
+    """The text from one `---` to the next."""
+
+    text: str
+    lines: range
+    root: nodes.Map | None
 
 
 def moves_for(contract: contracts.Contract) -> list[draft.Move]:
@@ -62,6 +73,7 @@ def text(written: str, source: nodes.Source, context: draft.Context, *, first_li
     if replaced:
         result.text, result.controlplane = _rewritten(plain, first_line, roots, replaced, apart)
         result.text = result.text.replace("\n", "\r\n") if "\r\n" in written else result.text
+        result.text = "\ufeff" * written.startswith("\ufeff") + result.text
     return result
 
 
@@ -176,26 +188,67 @@ def _rewritten(
     replaced: dict[nodes.Map, list[nodes.Map]],
     apart: dict[nodes.Map, list[nodes.Map]],
 ) -> tuple[str, str]:
-    remarks = comments.found_in(plain, first_line)
+    """Give the file's new text, and the documents that go into a file for control planes."""
+    chunks = list(_chunks(plain, first_line, roots))
     # An alias in an untouched document may lean on an anchor in a rewritten one.
-    anchored = re.search(r"(?m)(?:^|[\s\[{,])&[\w-]+(?:\s|$)", plain) is not None
-    chunks, start = [], first_line
-    for chunk in _SEPARATOR.split(plain):
-        lines = range(start, start + chunk.count("\n") + (not chunk.endswith("\n") and bool(chunk)))
-        chunks.append((chunk, lines, next((root for root in roots if root.line in lines), None)))
-        start = lines.stop
-    final = {root: replaced.get(root, [draft.copied(root)]) for root in roots if anchored or root in replaced}
-    homes = [each for root in final for each in final[root] + apart.get(root, [])]
-    loose = {
-        root: comments.attach([each for each in remarks if each.line in lines], root, homes, lines)
-        for _, lines, root in chunks
-        if root in final
+    final = {
+        chunk.root: replaced.get(chunk.root, [draft.copied(chunk.root)])
+        for chunk in chunks
+        if chunk.root and (chunk.root in replaced or not _stands_alone(chunk))
     }
-    out = ""
-    for chunk, _, root in chunks:
-        if root not in final:
-            out += chunk
-            continue
-        out += "---\n" * (chunk.startswith("---") and bool(final[root])) + writer.dump(final[root])
-        out += "".join(f"{remark}\n" for remark in loose[root])
-    return out, writer.dump(each for documents in apart.values() for each in documents)
+    documents = [each for root in final for each in final[root] + apart.get(root, [])]
+    remarks = yaml_comments.find(plain, first_line)
+    homes = {
+        chunk.root: comments.attach(
+            [c for c in remarks if c.line in chunk.lines], chunk.root, documents, chunk.lines
+        )
+        for chunk in chunks
+        if chunk.root and chunk.root in final
+    }
+    texts = (
+        _changed(chunk, final[chunk.root], homes[chunk.root])
+        if chunk.root and chunk.root in final
+        else chunk.text
+        for chunk in chunks
+    )
+    return "".join(texts), writer.dump(each for documents in apart.values() for each in documents)
+
+
+def _chunks(plain: str, line: int, roots: Sequence[nodes.Map]) -> Iterator[_Chunk]:
+    for chunk in _SEPARATOR.split(plain):
+        lines = range(line, line + chunk.count("\n") + (not chunk.endswith("\n") and bool(chunk)))
+        yield _Chunk(chunk, lines, next((root for root in roots if root.line in lines), None))
+        line = lines.stop
+
+
+def _stands_alone(chunk: _Chunk) -> bool:
+    try:
+        reader.load_map(chunk.text, "")
+    except errors.TalmError:
+        return False
+    return True
+
+
+def _changed(
+    chunk: _Chunk, documents: list[nodes.Map], homes: dict[yaml_comments.Comment, nodes.Map | None]
+) -> str:
+    """Write what takes a document's place: what is left of it, edited in place, and then the new documents."""
+    assert chunk.root is not None
+    step = edit.json_step(chunk.text.removeprefix("---"))
+    texts = [
+        writer.dump([each]) if step is None else writer.dump_json(each, step) + "\n" for each in documents
+    ]
+    opening = "---\n" * (chunk.text.startswith("---") and bool(documents))
+    if documents and _identity(documents[0]) == _identity(chunk.root):
+        leaving = [comment for comment, home in homes.items() if home is not documents[0]]
+        staying = yaml_comments.remove(chunk.text, leaving, chunk.lines.start)
+        # A document whose aliases reach into another one cannot be edited alone, and is written out in full.
+        with contextlib.suppress(errors.TalmError):
+            texts[0], opening = _edited(staying, documents[0]), ""
+    loose = (f"{comment.text}\n" for comment, home in homes.items() if home is None)
+    return opening + "---\n".join(texts) + "".join(loose)
+
+
+def _edited(text: str, document: nodes.Map) -> str:
+    """Edit a document, and end its last line, as others may follow."""
+    return edit.set_tree(text if text.endswith("\n") else f"{text}\n", "", document)
