@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..api import talosconfig
 from ..api import target as targets
+from ..chart import versions
 from ..fleet import dialling
 from ..project import chartfile, files, layout, presets
 from ..project import vault as vaults
@@ -80,8 +81,8 @@ def _chart(text: str, options: Options) -> str:
     contract = contracts.parse(options.talos_version, errors.Location("--talos-version"))
     pin = "v" + options.talos_version.strip().removeprefix("v")
     text = edit.set_text(text, chartfile.NAME, ("templateOptions", "talosVersion"), pin)
-    minor = re.match(r"v?1\.(\d+)", chartfile.parse(text).text("templateOptions.kubernetesVersion"))
-    if minor and int(minor[1]) in contract.kubernetes_minors:
+    kubernetes = chartfile.parse(text).text("templateOptions.kubernetesVersion")
+    if versions.kubernetes_minor(kubernetes) in contract.kubernetes_minors:
         return text
     return edit.set_text(
         text, chartfile.NAME, ("templateOptions", "kubernetesVersion"), contract.default_kubernetes

@@ -21,8 +21,10 @@ class Change:
     preset_changed: bool = True
 
     def diff(self) -> str:
-        before, after = ((text or "").splitlines(keepends=True) for text in (self.old, self.new))
-        return "".join(difflib.unified_diff(before, after, self.file, f"{self.file} (updated)"))
+        """Show the change as a unified diff, whatever the file's line ends."""
+        before, after = ((text or "").removeprefix("\ufeff").splitlines() for text in (self.old, self.new))
+        lines = difflib.unified_diff(before, after, self.file, f"{self.file} (updated)", lineterm="")
+        return "".join(f"{line}\n" for line in lines)
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,10 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
     copied = lock.files if lock else {}
     for path in sorted((preset.files.keys() | copied.keys()) - {chartfile.NAME}):
         target = files.inside(root, path, errors.Location(presets.LOCK))
-        old, new = files.read(target, path) if target.exists() else None, preset.files.get(path)
-        if path == "values.yaml" and old is not None:
+        is_values = path == "values.yaml"
+        old = files.read(target, path, verbatim=is_values) if target.exists() else None
+        new = preset.files.get(path)
+        if is_values and old is not None:
             changes.append(Change(path, old, presets.with_new_values(old, new or "")))
         else:
             edited = old is not None and presets.file_hash(old) != copied.get(path)

@@ -1,6 +1,7 @@
 """The presets and the library that ship with the program, the lock, and drift from them."""
 
 import hashlib
+import json
 import os
 import pathlib
 import re
@@ -15,6 +16,7 @@ _PACKAGE = pathlib.Path(__file__).resolve().parent.parent
 # A wheel holds them inside the package; a checkout, beside it.
 _SHIPPED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 _LOCK_HEADER = "# The preset as it was when `talm-py init` last copied it. Commit this file.\n"
+_SCHEMA, _EXTRA_SCHEMA = "values.schema.json", "values.extra.schema.json"
 _NOT_COPIED = ("nodes", "facts", layout.KEY, "secrets", "talosconfig", "kubeconfig", "values-secret")
 
 
@@ -69,7 +71,7 @@ def vendored(root: pathlib.Path) -> dict[str, str]:
 
 def load(name: str, root: pathlib.Path, relative_to: pathlib.Path) -> Preset:
     if name in names():
-        return Preset(name, _tree(_SHIPPED / "presets" / name))
+        return Preset(name, _with_schema(_tree(_SHIPPED / "presets" / name), name))
     folder = (relative_to / name).resolve()
     if not (folder / chartfile.NAME).is_file():
         hint = (
@@ -85,7 +87,31 @@ def load(name: str, root: pathlib.Path, relative_to: pathlib.Path) -> Preset:
         and not path.startswith(f"{layout.LIBRARY}/")
     }
     relative = pathlib.PurePath(os.path.relpath(folder, root)).as_posix()
-    return Preset(relative if "/" in relative else f"./{relative}", copied)
+    return Preset(relative if "/" in relative else f"./{relative}", _with_schema(copied, name))
+
+
+def _with_schema(texts: dict[str, str], preset: str) -> dict[str, str]:
+    """Join a preset's extra schema with the shared one, so that a project gets one file that stands alone."""
+    if _EXTRA_SCHEMA not in texts or _SCHEMA in texts:
+        return texts
+    shared = json.loads(files.read(_SHIPPED / "presets" / _SCHEMA))
+    try:
+        extra = {**json.loads(texts[_EXTRA_SCHEMA])}
+        rules = shared["properties"] | extra.get("properties", {})
+        # The lock holds a hash of the text, so a changed order would count as drift.
+        order = list(rules)
+        for key, above in extra.pop("insertAfter", {}).items():
+            order.remove(key)
+            order.insert(order.index(above) + 1, key)
+    except (ValueError, TypeError, AttributeError):
+        raise errors.TalmError(
+            "not a usable addition to the shared values schema",
+            where=errors.Location(f"{preset}/{_EXTRA_SCHEMA}"),
+            hint='write JSON like {"properties": {"myValue": {"type": "string"}}}',
+        ) from None
+    whole = shared | extra | {"properties": {key: rules[key] for key in order}}
+    others = {path: text for path, text in texts.items() if path != _EXTRA_SCHEMA}
+    return dict(sorted((others | {_SCHEMA: json.dumps(whole, indent=2) + "\n"}).items()))
 
 
 def read_lock(root: pathlib.Path) -> Lock | None:
@@ -156,22 +182,7 @@ def drift(root: pathlib.Path, *, strict: bool) -> list[errors.Problem]:
 
 
 def with_new_values(own: str, shipped: str) -> str:
-    """The user's file, with the top-level keys that it lacks, and their comments, added at the end."""
-    present = reader.load_map(own, "values.yaml").entries
-    entries = reader.load_map(shipped, "the preset's values.yaml").entries
-    lines = shipped.splitlines(keepends=True)
+    """Append to a project's values.yaml the top-level keys of the preset's that it lacks, with their comments."""
+    from ..yamltree import edit  # every render imports this module, and none edits
 
-    def start(line: int) -> int:
-        while line > 1 and lines[line - 2].startswith("#"):
-            line -= 1
-        return line - 1
-
-    starts = [*(start(node.line) for node in entries.values()), len(lines)]
-    blocks = [
-        "".join(lines[starts[at] : starts[at + 1]]) for at, key in enumerate(entries) if key not in present
-    ]
-    return (
-        "\n".join([own.rstrip().removesuffix("\n---") + "\n", *(block.rstrip() + "\n" for block in blocks)])
-        if blocks
-        else own
-    )
+    return edit.add_missing(own, "values.yaml", shipped, "the preset's values.yaml")

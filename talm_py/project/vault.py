@@ -4,6 +4,8 @@ import base64
 import functools
 import hashlib
 import pathlib
+from collections.abc import Mapping
+from typing import Any
 
 from .. import errors
 from ..secrets import age, redaction, sops
@@ -153,6 +155,15 @@ class Vault:
             if layout.twin(path).exists()
             else [plain]
         )
+
+    def text_with(self, path: pathlib.Path, data: Mapping[str, Any]) -> str:
+        """Give the text of a secret file that holds `data`. A plain file that exists keeps its comments and layout."""
+        from ..yamltree import edit  # every render imports this module, and none edits
+
+        if not path.exists():
+            return writer.dump_data(data)
+        name = self._project.name_of(path)
+        return edit.set_data(files.read(path, name, verbatim=True), name, data)
 
     def sealed(self, path: pathlib.Path, text: str, key: age.Key) -> files.Write:
         twin = layout.twin(path)

@@ -1,4 +1,6 @@
+import json
 import shutil
+import textwrap
 
 import pytest
 
@@ -116,3 +118,56 @@ def test_an_own_preset_and_its_updates(tmp_path):
         values + "\n# A new value.\nadded: 1\n",
     )
     project.ok(*RENDER, "--strict-charts")
+
+
+FORMS = {
+    "end marker": lambda text: f"---\n{text}...\n",
+    "trailing separator": lambda text: f"{text}---\n",
+    "indented": lambda text: textwrap.indent(text, "  "),
+    "four spaces": lambda text: text.replace("\n  ", "\n    "),
+    "flat lists": lambda text: text.replace("\n  - ", "\n- "),
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "json": lambda text: json.dumps(reader.load_data(text, "f")),
+    "json with tabs": lambda text: json.dumps(reader.load_data(text, "f"), indent="\t") + "\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_update_adds_values_in_the_form_that_the_file_has(project, form):
+    last = "\n# Flags of kube-scheduler, without the dashes.\nextraSchedulerArgs: {}\n"
+    current = project.read("values.yaml")
+    project.replace("values.yaml", last, "")
+    project.write("values.yaml", FORMS[form](project.read("values.yaml")))
+    assert "extraSchedulerArgs" in project.ok("init", "--update").out
+    assert project.read("values.yaml") == FORMS[form](current)
+    assert "Nothing to update" in project.ok("init", "--update").err
+
+
+@pytest.mark.parametrize("text", ["", "# mine", "---\n", "{}\n", "clusterName: 1.10"])
+def test_an_update_fills_a_bare_values_file(project, text):
+    project.write("values.yaml", text)
+    project.ok("init", "--update")
+    shipped = reader.load_data((judges.ROOT / "presets/generic/values.yaml").read_text(), "f")
+    assert reader.load_data(project.read("values.yaml"), "f") == shipped | (reader.load_data(text, "f") or {})
+    assert project.read("values.yaml").startswith(text.removesuffix("}\n"))
+
+
+@pytest.mark.parametrize("preset", presets.names())
+def test_a_project_gets_one_whole_schema_for_its_values(new_project, preset):
+    project = new_project(preset=preset)
+    schema = json.loads(project.read("values.schema.json"))
+    assert schema["properties"].keys() == reader.load_data(project.read("values.yaml"), "f").keys()
+    assert [name for name in project.files() if "schema" in name] == ["values.schema.json"]
+    project.append("values.yaml", "rack: 4\n")
+    assert "unknown value `rack`" in project.refused(*RENDER)
+    schema["properties"]["rack"] = {"type": "integer"}
+    project.write("values.schema.json", json.dumps(schema))
+    project.ok(*RENDER, "--strict-charts")
+
+
+@pytest.mark.parametrize("extra", ["{", "[]", '{"properties": 1}', '{"insertAfter": {"a": "b"}}'])
+def test_a_broken_extra_schema_is_named(tmp_path, extra):
+    preset = harness.Project(shutil.copytree(judges.ROOT / "presets/generic", tmp_path / "mine"))
+    preset.write("values.extra.schema.json", extra)
+    error = harness.Project(tmp_path).refused("init", "--preset", "./mine", "--name", "lab")
+    assert "mine/values.extra.schema.json: not a usable" in error

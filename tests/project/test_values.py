@@ -7,7 +7,7 @@ import fastjsonschema
 import pytest
 
 from talm_py import errors
-from talm_py.project import setflags, values_schema
+from talm_py.project import presets, setflags, values_schema
 from talm_py.yamltree import nodes
 from tests import harness, judges
 
@@ -151,7 +151,7 @@ def test_an_empty_value_does_not_switch_a_rule_off(project, schema):
 
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 def test_the_needed_part_of_a_schema_judges_as_the_whole_does(preset):
-    schema = json.loads((judges.ROOT / f"presets/{preset}/values.schema.json").read_text())
+    schema = json.loads(presets.load(preset, judges.ROOT, judges.ROOT).files["values.schema.json"])
     whole, chance, verdicts = fastjsonschema.compile(schema), random.Random(1), set()
 
     def invent(rules):
