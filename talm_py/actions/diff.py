@@ -11,11 +11,10 @@ from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import diff, impact
 from ..talos import schema as schemas
-from ..yamltree import nodes, reader
 
 
 class State(enum.Enum):
-    """The values are what JSON output shows."""
+    """How a node compares. The values are what JSON output shows."""
 
     SAME = "same"
     CHANGED = "changed"
@@ -27,13 +26,18 @@ class State(enum.Enum):
 
 
 class Finding(NamedTuple):
+    """A change, and what it would do to the node."""
+
     change: diff.Change
     assessment: impact.Assessment
 
 
 @dataclass(kw_only=True)
 class Report:
-    """`staged` leads from the next boot's config to the project's. It is None if the next boot changes nothing."""
+    """The comparison of one node.
+
+    `staged` leads from the next boot's config to the project's. It is None if the next boot changes nothing.
+    """
 
     file: str
     state: State = State.SAME
@@ -53,6 +57,7 @@ class Report:
         return any(finding.assessment.impact is impact.Impact.REBOOT for finding in self.findings)
 
     def fail(self, error: errors.TalmError) -> None:
+        """Record why the node could not be compared."""
         self.state, self.error = State.FAILED, error
 
 
@@ -71,22 +76,22 @@ class Comparer:
             report.warnings.append(ahead.in_file(report.file))
 
     def findings(self, before: str, after: str) -> list[Finding]:
+        """List and assess the changes from one config's text to another's."""
         if before == after:
             return []
         found = diff.changes(self._read(before), self._read(after))
         return [Finding(change, impact.assess(change, self._release, found)) for change in found]
 
     def compare(self, before: str, after: str) -> None:
+        """Fill the report with the changes from one config's text to another's."""
         self._report.findings = self.findings(before, after)
+        unknown = impact.warn_of_unknown_kinds(each.change for each in self._report.findings)
+        self._report.warnings += (each.in_file(self._report.file) for each in unknown)
         self._report.state = State.CHANGED if self._report.findings else State.SAME
 
     def _read(self, text: str) -> configs.Config:
         problems: list[errors.Problem] = []
-        roots = reader.load(text, nodes.Source("(config)"))
-        known = (configs.identify(root, self._schema, problems) for root in roots if not nodes.is_null(root))
-        config = configs.Config(
-            tuple(configs.decoded(each, self._schema, problems) for each in known if each), self._schema
-        )
+        config = configs.load_known_fields(text, "(config)", self._schema, problems)
         self._redactor.add(fields.secrets_of(config))
         where, hint = errors.Location(self._report.file), "list it under `validation.allow` in Chart.yaml"
         self._report.warnings += (

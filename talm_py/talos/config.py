@@ -81,11 +81,20 @@ def load(text: str, file: str, schema: schemas.Schema) -> Config:
 
 
 def load_leniently(text: str, file: str) -> Config:
-    """A config that a node accepted, less whatever the newest tables do not know."""
-    schema = schemas.Schema(contracts.NEWEST)
-    roots = reader.load(text, nodes.Source(file, file))
-    identified = (identify(root, schema, []) for root in roots)
-    return Config(tuple(decoded(document, schema, []) for document in identified if document), schema)
+    """Read a config that a node accepted, by the newest tables. See `load_known_fields`."""
+    return load_known_fields(text, file, schemas.Schema(contracts.NEWEST), [])
+
+
+def load_known_fields(text: str, file: str, schema: schemas.Schema, problems: list[errors.Problem]) -> Config:
+    """Read a config without the fields that a schema refuses, and add each of those to `problems`.
+
+    A document of an unknown kind stays, unchecked, so that a change which removes it can be seen.
+    """
+    roots = [root for root in reader.load(text, nodes.Source(file, file)) if not nodes.is_null(root)]
+    kinds = {root.text("kind") for root in roots if isinstance(root, nodes.Map)} - {"", *schema.kinds}
+    schema = schemas.Schema(schema.contract, schema.allowed | kinds)
+    identified = (identify(root, schema, problems) for root in roots)
+    return Config(tuple(decoded(document, schema, problems) for document in identified if document), schema)
 
 
 def from_nodes(roots: Iterable[nodes.Node], file: str, schema: schemas.Schema) -> Config:

@@ -2,9 +2,12 @@
 
 import pytest
 
+from talm_py.compose import listing
+from talm_py.secrets import redaction
 from talm_py.sim import admission
-from talm_py.talos import contract, diff, impact
-from talm_py.talos.impact import Impact
+from talm_py.talos import config, contract, diff, impact, schema
+from talm_py.talos.impact import Impact, model, tables
+from tests.cli import running
 from tests.talos import samples
 from tests.talos.samples import document
 
@@ -89,7 +92,7 @@ def test_class_and_the_nodes_own_decision(before, after, up_to_13, from_14):
 def test_lowered_max_size(old, new, lowered):
     (change,) = changes(volume("VolumeConfig", size=old), volume("VolumeConfig", size=new))
     assert impact.classify(change, contract.NEWEST) is (Impact.NO_EFFECT if lowered else Impact.INSTALL)
-    assert ("lower maxSize" in impact.reason(change, contract.NEWEST)) == lowered
+    assert ("lower maxSize" in impact.assess(change, contract.NEWEST).reason) == lowered
 
 
 def test_kinds_and_fields_that_the_node_lacks():
@@ -103,10 +106,74 @@ def test_kinds_and_fields_that_the_node_lacks():
     assert impact.classify(field, contract.Contract(12)) is Impact.LIVE
 
 
-def test_an_unknown_kind_needs_a_reboot():
-    (change,) = changes("", document("LinkConfig", "name: eth0"))
-    unknown = diff.Change("FutureConfig", "", (), None, change.new)
-    assert impact.classify(unknown, contract.Contract(15)) is Impact.REBOOT
+def test_every_kind_of_every_release_has_a_class():
+    minors = range(contract.OLDEST_MINOR, contract.NEWEST_MINOR + 1)
+    kinds = {kind for minor in minors for kind in schema.Schema(contract.Contract(minor)).kinds}
+    assert set(tables.classes()) == kinds
+    for kind, row in tables.classes().items():
+        assert bool(row.reason) == (row.impact_class in (tables.Class.REBOOT, tables.Class.INSTALL)), kind
+
+
+def test_every_kind_that_shapes_a_link_is_tried():
+    rivals = schema.Schema(contract.NEWEST).kinds
+    for kind in ("LinkConfig", "Layer2VIPConfig"):
+        assert {tables.class_of(each) for each in (kind, *rivals[kind].conflicts_with)} == {
+            tables.Class.NETWORK
+        }
+
+
+LOGICAL = "name: a, type: %s, provisioning: {volumeGroup: %s, maxSize: %s}"
+SELECTED = "name: a, provisioning: {volumeSelector: {match: '%s'}}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "after", "wanted"),
+    [
+        ("SecurityProfileConfig", "workloadIsolation: false", "workloadIsolation: true", Impact.REBOOT),
+        ("LVMVolumeGroupConfig", "", SELECTED % "true", Impact.LIVE),
+        ("LVMVolumeGroupConfig", SELECTED % "true", "", Impact.NO_EFFECT),
+        ("RAIDArrayConfig", SELECTED % "false", SELECTED % "true", Impact.LIVE),
+        ("RAIDArrayConfig", "name: a, metadata: '1.0'", "name: a, metadata: '1.2'", Impact.NO_EFFECT),
+        *(
+            ("LVMLogicalVolumeConfig", LOGICAL % ("linear", "a", "2GB"), LOGICAL % after, wanted)
+            for after, wanted in [
+                (("linear", "a", "3GB"), Impact.LIVE),
+                (("linear", "a", "1GB"), Impact.NO_EFFECT),
+                (("linear", "b", "2GB"), Impact.LIVE),
+                (("raid1", "a", "2GB"), Impact.NO_EFFECT),
+            ]
+        ),
+    ],
+)
+def test_kinds_of_v1_14(kind, before, after, wanted):
+    (change,) = changes(before and document(kind, before), after and document(kind, after), "v1.14")
+    assessment = impact.assess(change, contract.NEWEST)
+    assert assessment.impact is wanted and assessment != model.UNKNOWN
+    assert not impact.needs_trial(change) and impact.warn_of_unknown_kinds([change]) == []
+
+
+def test_a_kind_that_only_the_node_knows_is_risky_to_remove():
+    ours = samples.generated().normalised()
+    held = "".join(f"--- {document('FutureConfig', f'name: {name}, odd: abc')}" for name in "ab")
+    found = diff.changes(config.load_leniently(ours.dump() + held, "node").normalised(), ours)
+    assert [(each.document, each.new) for each in found] == [
+        ("FutureConfig/a", None),
+        ("FutureConfig/b", None),
+    ]
+    assert {impact.classify(each, contract.Contract(15)) for each in found} == {Impact.REBOOT}
+    assert all(map(impact.needs_trial, found))
+    (warning,) = impact.warn_of_unknown_kinds(found)
+    assert "FutureConfig" in warning.message
+    assert listing.entries(found, redaction.Redactor(), from_node=True)[0].old["odd"] == "***"
+
+
+def test_diff_warns_of_a_kind_that_the_project_lets_in(project, lab):
+    running.add(project, lab)
+    project.append("Chart.yaml", "validation: {allow: [FutureConfig]}\n")
+    running.patch(project, document("FutureConfig", "name: a"))
+    result = project.run("diff")
+    assert result.code == 3 and "@ FutureConfig/a  [needs a reboot" in result.out
+    assert "warning: nodes/cp1.yaml: talm-py does not know what a change to FutureConfig does" in result.err
 
 
 @pytest.mark.parametrize(
@@ -123,6 +190,7 @@ def test_an_unknown_kind_needs_a_reboot():
 )
 def test_touches_network(patch, touches):
     assert {impact.touches_network(each) for each in changes("", patch)} == {touches}
+    assert {impact.needs_trial(each) for each in changes("", patch)} == {touches}
 
 
 def test_an_empty_network_section_cannot_cut_the_node_off():

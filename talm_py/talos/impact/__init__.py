@@ -1,7 +1,12 @@
-"""What a change does to a running node. Accepted is not the same as in effect, and unknown means a reboot."""
+"""What a change does to a running node. Accepted is not the same as in effect.
+
+`tables` gives each kind's class, `volumes` judges disks, and `model` has the verdicts. A kind with no class is
+risky: it counts as needing a reboot, and gets a trial and a warning.
+"""
 
 from collections.abc import Iterable
 
+from ... import errors
 from ...yamltree import nodes
 from .. import contract as contracts
 from .. import diff
@@ -10,60 +15,72 @@ from . import model, tables, volumes
 
 Impact = model.Impact
 Assessment = model.Assessment
+_Class = tables.Class
 
-
-_MANIFEST_KINDS = ("KubeInlineManifestConfig", "KubeExternalManifestConfig")
 _MANIFEST_KEYS = ("inlineManifests", "extraManifests", "extraManifestHeaders")
-_ADD_ON_KINDS = ("KubeProxyConfig", "KubeCoreDNSConfig", "KubeFlannelCNIConfig")
 _CRI_CUSTOMISATION = "/etc/cri/conf.d/20-customization.part"
 
 _AT_BOOT = Assessment(Impact.REBOOT, "Talos reads it at boot")
-_ENVIRONMENT = Assessment(Impact.REBOOT, "a service sees it when it next starts")
-_CREDENTIALS = Assessment(Impact.REBOOT, "the container runtime reads registry credentials at boot")
-_AT_INSTALL = Assessment(Impact.INSTALL, "only the first install reads it")
 _NOT_UPDATED = "Talos creates missing objects, and does not update those that already exist"
 
 
 def classify(change: diff.Change, release: contracts.Contract) -> Impact:
-    """`release` is the one that the node runs, which may be newer than the pin."""
+    """Return the impact that `assess` finds, without the reason."""
     return assess(change, release).impact
 
 
-def reason(change: diff.Change, release: contracts.Contract) -> str:
-    return assess(change, release).reason
-
-
 def assess(change: diff.Change, release: contracts.Contract, among: Iterable[diff.Change] = ()) -> Assessment:
-    """`among` holds the node's other changes, where an edited list item shows as removed and added."""
+    """Tell when a change takes effect on a node that runs `release`, which may be newer than the pin.
+
+    `among` holds the node's other changes, where an edited list item shows as removed and added.
+    """
     if needed := _needed_release(change, release):
         return Assessment(Impact.NEWER_TALOS, f"it needs Talos {needed}, and the node runs {release}")
-    if change.kind == schemas.LEGACY:
-        return _legacy(change, release, among)
-    if change.kind in volumes.KINDS:
-        return volumes.assess(change)
-    if change.kind in _MANIFEST_KINDS:
-        return _manifest(change, fresh=not change.path and change.old is None)
-    if change.kind in _ADD_ON_KINDS:
-        return _add_on(change)
-    if change.kind == "KernelModuleConfig":
-        return _module(fresh=not change.path and change.old is None)
-    special = {
-        "UnattendedInstallConfig": _AT_INSTALL,
-        "EnvironmentConfig": _ENVIRONMENT,
-        "RegistryAuthConfig": _CREDENTIALS,
-    }
-    return special.get(change.kind, model.LIVE if change.kind in tables.LIVE_KINDS else model.UNKNOWN)
+    is_new = not change.path and change.old is None
+    match tables.class_of(change.kind):
+        case _Class.LIVE | _Class.NETWORK:
+            return model.LIVE
+        case _Class.REBOOT | _Class.INSTALL:
+            return _assess_kind(change.kind)
+        case _Class.MODULE:
+            return _assess_module(fresh=is_new)
+        case _Class.MANIFEST:
+            return _assess_manifest(change, fresh=is_new)
+        case _Class.ADD_ON:
+            return _assess_add_on(change)
+        case _Class.VOLUME:
+            return volumes.assess(change)
+        case _Class.STORAGE:
+            return volumes.assess_storage(change)
+        case _Class.BY_FIELD:
+            return _assess_legacy(change, release, among)
+        case None:
+            return model.UNKNOWN
+
+
+def needs_trial(change: diff.Change) -> bool:
+    """Tell whether a change should be tried before it is kept: it could cut the node off, or its kind is unknown."""
+    return touches_network(change) or tables.class_of(change.kind) is None
+
+
+def warn_of_unknown_kinds(changes: Iterable[diff.Change]) -> list[errors.Problem]:
+    """Return one warning for each changed kind that has no impact class."""
+    kinds = dict.fromkeys(change.kind for change in changes if tables.class_of(change.kind) is None)
+    hint = "unless --mode says otherwise, `apply` tries it first; it may take effect only after a reboot"
+    return [
+        errors.Problem(f"talm-py does not know what a change to {kind} does", hint=hint) for kind in kinds
+    ]
 
 
 def forces_reboot(changes: Iterable[diff.Change], release: contracts.Contract) -> bool:
-    """Whether the node itself reboots in mode auto, and refuses no-reboot and try. Never from v1.14."""
+    """Tell whether the node itself reboots in mode auto, and refuses no-reboot and try. Never from v1.14."""
     return release.reports_due_reboot and any(
-        change.kind == schemas.LEGACY and not _accepted(change) for change in changes
+        change.kind == schemas.LEGACY and not _is_accepted(change) for change in changes
     )
 
 
 def touches_network(change: diff.Change) -> bool:
-    """Whether it could cut the node off."""
+    """Tell whether a change could cut the node off."""
     keys = change.keys
     if change.kind == "SysctlConfig" or keys[:2] == ("machine", "sysctls"):
         return any(key.startswith(("net.ipv4.conf.", "net.ipv6.conf.")) for key in _all_keys(change))
@@ -72,7 +89,13 @@ def touches_network(change: diff.Change) -> bool:
         if keys == ("machine", "network"):
             return any(side.data() for side in (change.old, change.new) if side)
         return keys[:2] == ("machine", "network")[: len(keys)]
-    return change.kind in tables.NETWORK_KINDS
+    return tables.class_of(change.kind) is _Class.NETWORK
+
+
+def _assess_kind(kind: str) -> Assessment:
+    """For a kind whose every change waits for a reboot or an install."""
+    row = tables.classes()[kind]
+    return Assessment(Impact(row.impact_class.value), row.reason)
 
 
 def _all_keys(change: diff.Change) -> list[str]:
@@ -80,7 +103,7 @@ def _all_keys(change: diff.Change) -> list[str]:
     return [step for path in below for step in path if isinstance(step, str)]
 
 
-def _accepted(change: diff.Change) -> bool:
+def _is_accepted(change: diff.Change) -> bool:
     return any(change.keys[: len(path)] == path for path in tables.ACCEPTED)
 
 
@@ -98,26 +121,28 @@ def _needed_release(change: diff.Change, release: contracts.Contract) -> contrac
     return max(filter(None, later), default=None)
 
 
-def _legacy(change: diff.Change, release: contracts.Contract, among: Iterable[diff.Change]) -> Assessment:
+def _assess_legacy(
+    change: diff.Change, release: contracts.Contract, among: Iterable[diff.Change]
+) -> Assessment:
     section, key, inner = (*change.keys, "", "", "")[:3]
-    if not _accepted(change):
-        return _outside_the_list(change, key, release)
+    if not _is_accepted(change):
+        return _assess_unaccepted(change, key, release)
     if (section, key) == ("machine", "install"):
-        return _install(inner)
+        return _assess_install(inner)
     if (section, key) == ("machine", "kernel"):
-        return _module(fresh=change.old is None and "parameters" not in change.keys)
+        return _assess_module(fresh=change.old is None and "parameters" not in change.keys)
     if (section, key, inner) == ("machine", "registries", "config") and "auth" in change.keys[4:5]:
-        return _CREDENTIALS
+        return _assess_kind("RegistryAuthConfig")
     if (section, key) == ("cluster", "etcd") and inner in ("image", "extraArgs"):
         return Assessment(Impact.REBOOT, "etcd reads it when it next starts")
     if section == "cluster" and key in _MANIFEST_KEYS:
-        return _manifest(change, fresh=change.old is None and not _replaces_namesake(change, among))
+        return _assess_manifest(change, fresh=change.old is None and not _replaces_namesake(change, among))
     if section == "cluster" and (key in ("proxy", "coreDNS") or (key, inner) == ("network", "cni")):
-        return _add_on(change)
+        return _assess_add_on(change)
     return model.LIVE
 
 
-def _outside_the_list(change: diff.Change, key: str, release: contracts.Contract) -> Assessment:
+def _assess_unaccepted(change: diff.Change, key: str, release: contracts.Contract) -> Assessment:
     if key == "systemDiskEncryption":
         installs = volumes.switches(change, depth=4) and not release.reports_due_reboot
         return Assessment(Impact.INSTALL if installs else Impact.REBOOT, volumes.ENCRYPTION)
@@ -125,7 +150,8 @@ def _outside_the_list(change: diff.Change, key: str, release: contracts.Contract
         key in ("udev", "baseRuntimeSpecOverrides") or (key == "files" and _only_cri_file(change))
     ):
         return model.LIVE
-    known = {"env": _ENVIRONMENT} | dict.fromkeys(["files", "udev", "baseRuntimeSpecOverrides"], _AT_BOOT)
+    known = dict.fromkeys(["files", "udev", "baseRuntimeSpecOverrides"], _AT_BOOT)
+    known["env"] = _assess_kind("EnvironmentConfig")
     known["disks"] = Assessment(Impact.REBOOT, "Talos mounts them at boot, and partitions only an empty disk")
     refused = Assessment(Impact.REBOOT, "Talos does not take it without one")
     return known.get(key, refused if release.reports_due_reboot else model.UNKNOWN)
@@ -137,15 +163,15 @@ def _only_cri_file(change: diff.Change) -> bool:
     return all(isinstance(each, nodes.Map) and each.text("path") == _CRI_CUSTOMISATION for each in entries)
 
 
-def _install(key: str) -> Assessment:
+def _assess_install(key: str) -> Assessment:
     if key == "image":
         return Assessment(Impact.INSTALL, "a new image does not upgrade the node; `talm-py upgrade` does")
     if key in ("extraKernelArgs", "grubUseUKICmdline", "extensions", "legacyBIOSSupport"):
         return Assessment(Impact.INSTALL, "the next install or upgrade reads it")
-    return _AT_INSTALL
+    return _assess_kind("UnattendedInstallConfig")
 
 
-def _module(*, fresh: bool) -> Assessment:
+def _assess_module(*, fresh: bool) -> Assessment:
     return model.LIVE if fresh else Assessment(Impact.REBOOT, "a loaded module stays, with its parameters")
 
 
@@ -157,13 +183,13 @@ def _replaces_namesake(change: diff.Change, among: Iterable[diff.Change]) -> boo
     )
 
 
-def _manifest(change: diff.Change, *, fresh: bool) -> Assessment:
+def _assess_manifest(change: diff.Change, *, fresh: bool) -> Assessment:
     if change.new is None:
         return Assessment(Impact.NO_EFFECT, "Talos does not delete the objects that a manifest made")
     return Assessment(Impact.LIVE if fresh else Impact.NO_EFFECT, _NOT_UPDATED)
 
 
-def _add_on(change: diff.Change) -> Assessment:
+def _assess_add_on(change: diff.Change) -> Assessment:
     """kube-proxy, CoreDNS and the CNI reach the cluster as manifests too."""
     was = change.old.data() if change.old else None
     switch = (change.keys or ("",))[-1]

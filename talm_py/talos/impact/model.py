@@ -1,11 +1,11 @@
-"""The classes of change."""
+"""The verdicts on a change."""
 
 import enum
 from typing import NamedTuple
 
 
 class Impact(enum.Enum):
-    """The values are what JSON output shows."""
+    """When a change takes effect. The values are what JSON output shows."""
 
     LIVE = "live"
     REBOOT = "reboot"
@@ -15,7 +15,7 @@ class Impact(enum.Enum):
 
 
 class Assessment(NamedTuple):
-    """`reason` is empty where there is nothing to add to "live". It never quotes a value."""
+    """An impact and its reason, which never quotes a value, and is empty if there is nothing to add to "live"."""
 
     impact: Impact
     reason: str = ""
