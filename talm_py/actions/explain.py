@@ -1,8 +1,10 @@
 """`explain`: which layer set each field of a node's config, and what it overrode."""
 
+import functools
+import operator
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import errors
@@ -16,6 +18,8 @@ from ..yamltree import nodes
 
 @dataclass(frozen=True)
 class Setting:
+    """A value, and the layer and line that set it."""
+
     value: Any
     layer: str
     source: str
@@ -24,7 +28,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Explained:
-    """`overrode` is nearest first. For a field that was `removed`, `winner` names the layer that did it."""
+    """One field's history. `overrode` is nearest first; if it was `removed`, `winner` is the layer that did it."""
 
     path: str
     winner: Setting
@@ -34,7 +38,7 @@ class Explained:
 
 @dataclass(frozen=True)
 class References:
-    """Reference path to the places that name it."""
+    """The `!ref` paths of a node's config, each with the places that name it."""
 
     effective: dict[str, list[str]]
     only_to_render: dict[str, list[str]]
@@ -57,10 +61,17 @@ _Key = tuple[object, ...]
 
 
 def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | None) -> list[Explained]:
+    """Explain each field at or below the path `wanted`. With no redactor, secrets are shown."""
+
+    # A whole document is masked at once, as one key can say that another is secret.
+    @functools.cache
+    def shown(document: configs.Document) -> Any:
+        return listing.shown(document.kind, (), document.body, redactor)
+
     def setting(leaf: _Leaf) -> Setting:
         source, written = leaf.node.source, leaf.node.source.written
         ref = written.text if isinstance(written, nodes.Scalar) else None
-        value = listing.shown(leaf.document.kind, leaf.path, leaf.node, redactor)
+        value = functools.reduce(operator.getitem, leaf.path, shown(leaf.document))
         return Setting(value, source.layer, str(composed.render.location(leaf.node.where)), ref)
 
     stack = composed.stack
@@ -78,7 +89,9 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
                 seen.append(leaf)
         for key in below.keys() - present.keys() if layer else ():
             assert layer is not None
-            removers[key] = _remover(below[key], [r for r in layer.roots if not nodes.is_null(r)], composed)
+            removers[key] = _find_remover(
+                below[key], [r for r in layer.roots if not nodes.is_null(r)], composed
+            )
     gone = [key for key in history if key not in present and isinstance(history[key][-1].node, nodes.Scalar)]
     found = [
         Explained(present[key].label, setting(present[key]), list(map(setting, history[key][-2::-1])))
@@ -88,11 +101,12 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
         Explained(history[key][-1].label, removers[key], list(map(setting, history[key][::-1])), True)
         for key in gone
     ]
-    return _selected(found, wanted)
+    clean = redactor.redact if redactor else str
+    return [replace(each, path=clean(each.path)) for each in _select(found, wanted)]
 
 
-def _remover(leaf: _Leaf, roots: list[nodes.Node], composed: node.Composed) -> Setting:
-    """The deepest node of a layer on the way to a field that it removed."""
+def _find_remover(leaf: _Leaf, roots: list[nodes.Node], composed: node.Composed) -> Setting:
+    """Find the deepest node of a layer on the way to a field that it removed."""
     kind = "" if leaf.document.kind == configs.LEGACY else leaf.document.kind
     fitting = (
         r
@@ -107,7 +121,7 @@ def _remover(leaf: _Leaf, roots: list[nodes.Node], composed: node.Composed) -> S
     return Setting(None, place.source.layer, str(composed.render.location(place.where)))
 
 
-def _selected(found: list[Explained], wanted: str) -> list[Explained]:
+def _select(found: list[Explained], wanted: str) -> list[Explained]:
     wanted = wanted.removeprefix(".").removeprefix("v1alpha1.")
     chosen = [each for each in found if not wanted or re.match(rf"{re.escape(wanted)}($|[.\[/])", each.path)]
     if not chosen:
@@ -131,7 +145,7 @@ def _leaves(config: configs.Config) -> Iterator[tuple[_Key, _Leaf]]:
 def _walk(
     value: nodes.Node, holder: schemas.Field, key: _Key, path: nodes.Path
 ) -> Iterator[tuple[_Key, nodes.Path, nodes.Node]]:
-    """A list item is followed by its identity or content, since its index shifts from layer to layer."""
+    """Yield each leaf. A list item is keyed by its identity or content, since its index shifts from layer to layer."""
     if isinstance(value, nodes.Map) and value.entries:
         for name, child in value.entries.items():
             inner = holder.type.fields.get(name) or schemas.Field(type=holder.type.item)
@@ -146,6 +160,7 @@ def _walk(
 
 
 def refs(composed: node.Composed) -> References:
+    """Sort the references into those that reach the config, and those that a higher layer overrides."""
     written = [
         ref for layer in composed.stack.layers for root in layer.roots for ref in references.written_in(root)
     ]

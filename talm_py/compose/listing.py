@@ -9,14 +9,12 @@ from ..secrets import fields, redaction
 from ..talos import diff
 from ..yamltree import nodes, writer
 
-# Where users put secrets that Talos does not know to be any.
-_FREE_TEXT = frozenset(
-    ["content", "contents", "manifest", "env", "environment", "variables", "headers", "extraManifestHeaders"]
-)
+# Of other secrets only the secret part is masked, so that the rest of a file or URL stays readable.
+_WHOLE = (fields.Certainty.DECLARED, fields.Certainty.POSSIBLE)
 
 
 class Entry(NamedTuple):
-    """`change` is added, removed or changed."""
+    """One change as plain data. `change` is added, removed or changed."""
 
     document: str
     path: str
@@ -28,24 +26,28 @@ class Entry(NamedTuple):
 def masked(
     kind: str, path: nodes.Path, node: nodes.Node, redactor: redaction.Redactor, *, wary: bool = False
 ) -> nodes.Node:
-    """`wary` also hides free text, for a config that may hold secrets which the redactor was never told."""
+    """Return the node at a path of a document, with its secrets masked.
+
+    `wary` also hides free text, for a config that may hold secrets which the redactor was never told.
+    """
     holder = node
     for step in reversed(path):
         holder = nodes.build({step: holder} if isinstance(step, str) else [holder], node.source)
-    secret = {id(found) for found, _ in fields.secret_nodes(kind, holder)}
-    if wary:
-        secret |= {id(leaf) for at, leaf in nodes.leaves(node, path) if _FREE_TEXT.intersection(at)}
+    at_least = fields.Certainty.POSSIBLE if wary else fields.Certainty.LIKELY
+    secret = {id(found.node): found.spans for found in fields.find(kind, holder, at_least)}
 
     def hidden(scalar: nodes.Scalar) -> nodes.Node:
-        if id(scalar) in secret or redactor.is_value(scalar.text):
+        spans = secret.get(id(scalar), ())
+        if redactor.is_value(scalar.text) or any(span.certainty in _WHOLE for span in spans):
             return nodes.string(redaction.MASK, scalar)
-        return scalar if (text := redactor.redact(scalar.text)) == scalar.text else nodes.string(text, scalar)
+        text = redactor.redact(scalar.text, spans)
+        return scalar if text == scalar.text else nodes.string(text, scalar)
 
     return nodes.map_scalars(node, hidden)
 
 
 def shown(kind: str, path: nodes.Path, node: nodes.Node | None, redactor: redaction.Redactor | None) -> Any:
-    """The plain data of a node at a path. With no redactor, secrets are shown."""
+    """Return the masked plain data of the node at a path. With no redactor, secrets are shown."""
     if node is None or redactor is None:
         return None if node is None else node.data()
     return masked(kind, path, node, redactor).data()
@@ -54,14 +56,17 @@ def shown(kind: str, path: nodes.Path, node: nodes.Node | None, redactor: redact
 def entries(
     changes: Iterable[diff.Change], redactor: redaction.Redactor | None, *, from_node: bool = False
 ) -> list[Entry]:
-    """`from_node` says that the old side was read from a node, which may still hold the project's former secrets."""
+    """Turn changes into masked entries. With no redactor, secrets are shown.
+
+    `from_node` says that the old side was read from a node, which may still hold the project's former secrets.
+    """
     changes, clean = list(changes), redactor.redact if redactor else str
     return [
         Entry(
             clean(change.document),
             clean(nodes.spell_path(change.path)),
             "added" if change.old is None else "removed" if change.new is None else "changed",
-            _former(change, changes, redactor)
+            _mask_old_side(change, changes, redactor)
             if from_node and redactor
             else shown(change.kind, change.path, change.old, redactor),
             shown(change.kind, change.path, change.new, redactor),
@@ -70,8 +75,11 @@ def entries(
     ]
 
 
-def _former(change: diff.Change, among: list[diff.Change], redactor: redaction.Redactor) -> Any:
-    """What stood where a secret value now stands was one too. Of free text that is gone, nothing is known."""
+def _mask_old_side(change: diff.Change, among: list[diff.Change], redactor: redaction.Redactor) -> Any:
+    """Mask the side of a change that was read from a node.
+
+    What stood where an encrypted value now stands was one too. Of free text that is gone, nothing is known.
+    """
     if change.old is None:
         return None
     place = (change.document, change.keys)
@@ -83,10 +91,12 @@ def _former(change: diff.Change, among: list[diff.Change], redactor: redaction.R
 
 
 def one_line(value: Any) -> str:
+    """Write plain data on one line."""
     return writer.inline(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def lines(listed: Iterable[Entry]) -> list[str]:
+    """Write each entry as a `-` line and a `+` line, as far as it has an old and a new value."""
     result = []
     for entry in listed:
         place = f"{entry.document} {entry.path}".strip()
@@ -96,16 +106,16 @@ def lines(listed: Iterable[Entry]) -> list[str]:
 
 
 def block(entry: Entry) -> list[str]:
-    """Both values as YAML lines marked `-` and `+`. Of a long one, only the lines that differ and their context."""
-    old = _spread(entry.old) if entry.change != "added" else []
-    new = _spread(entry.new) if entry.change != "removed" else []
+    """Write an entry as YAML lines marked `-` and `+`: of a long value, those that differ and their context."""
+    old = _yaml_lines(entry.old) if entry.change != "added" else []
+    new = _yaml_lines(entry.new) if entry.change != "removed" else []
     compared = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
     if not compared:  # the difference is in what is masked, or in white space at the end
         return [f"- {one_line(entry.old)}", f"+ {one_line(entry.new)}"]
     return ["  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in compared]
 
 
-def _spread(value: Any) -> list[str]:
+def _yaml_lines(value: Any) -> list[str]:
     if value and isinstance(value, dict | list):
         return writer.dump_data(value).splitlines()
     lines = value.splitlines() if isinstance(value, str) else []

@@ -13,15 +13,19 @@ _SHORTEST_SECRET_KEY = 12
 
 
 def kind_of(root: nodes.Node) -> str:
+    """Return the kind of an undecoded document; v1alpha1 if it names none."""
     return (root.text("kind") if isinstance(root, nodes.Map) else "") or schema.LEGACY
 
 
 def masked(roots: list[nodes.Node], redactor: redaction.Redactor) -> list[nodes.Node]:
-    """Each scalar that holds an encrypted value, or sits in a secret field, becomes the mask."""
+    """Put the mask in place of each scalar that holds an encrypted value, or sits in a field that Talos redacts.
+
+    What only looks like a secret stays: it came from a committed file, and a node file's bytes are a promise.
+    """
     result = []
     for root in roots:
-        found = list(fields.secret_nodes(kind_of(root), root))
-        redactor.add(secret for _, secret in found)
+        found = fields.find(kind_of(root), root, fields.Certainty.DECLARED)
+        redactor.add(node.text[span.start : span.end] for node, spans in found for span in spans)
         result.append(
             _masked(root, {id(node) for node, _ in found}, redactor) if found or redactor.has_values else root
         )
@@ -50,13 +54,14 @@ def _masked(node: nodes.Node, secret: set[int], redactor: redaction.Redactor) ->
         copy.annotated_like(node)
     if node.comments:
         copy.comments = nodes.Comments(
-            tuple(map(redactor.redact, node.comments.above)), redactor.redact(node.comments.beside)
+            tuple(map(redactor.redact_known, node.comments.above)),
+            redactor.redact_known(node.comments.beside),
         )
     return copy
 
 
 def _is_word(node: nodes.Node) -> bool:
-    """The words that tell what a document is. A secret that happens to be part of one is not given away."""
+    """Tell the words that say what a document is. Masking one would give away a secret that is part of it."""
     known = ("v1alpha1", "controlplane", "worker", "delete", "replace")
     return isinstance(node, nodes.Scalar) and (node.text in known or node.text.endswith("Config"))
 
@@ -67,6 +72,7 @@ def restored(written: list[nodes.Node], rendered: list[nodes.Node]) -> list[node
 
 
 def unfilled(written: list[nodes.Node], rendered: list[nodes.Node]) -> Iterator[nodes.Node]:
+    """Yield the masks that `restored` left; none if the render itself has `***` as a value."""
     literal = any(_is_mask(leaf) for root in rendered for _, leaf in nodes.leaves(root))
     return (leaf for root in written for _, leaf in nodes.leaves(root) if _is_mask(leaf) and not literal)
 
@@ -88,7 +94,7 @@ def _restored(node: nodes.Node, fresh: nodes.Node | None) -> nodes.Node:
 
 
 def _restored_items(items: list[nodes.Node], fresh: list[nodes.Node]) -> list[nodes.Node]:
-    """Items pair up by content, else by what names them. Never by position: that could misplace a secret."""
+    """Pair items by content, else by what names them. Never by position: that could misplace a secret."""
     partners: dict[int, nodes.Node] = {}
     free = list(fresh)
     for fits in (_fits_exactly, _has_same_name):

@@ -11,6 +11,7 @@ from talm_py.cli import main
 from talm_py.machine import facts
 from talm_py.yamltree import nodes, reader
 from tests import harness, judges
+from tests.cli import running
 from tests.discovery.made_up import Node
 
 PLANTED = {
@@ -53,6 +54,36 @@ cluster:
     - name: s
       contents: !yaml {apiVersion: v1, kind: Secret, stringData: {a: !ref token}}
 """
+# Credentials that nothing marks as secret but their looks, typed in the clear. N tells two versions apart.
+APPARENT = """\
+machine:
+  env:
+    DB_PASSWORD: LOOKS-env-N
+    https_proxy: http://robot:LOOKS-url-N@proxy.example
+    PASSWORD_MIN_LENGTH: "8"
+    ADMIN_PASSWORD: kubernetes
+  install: {grubUseUKICmdline: false, extraKernelArgs: [iscsi.password=LOOKS-kernel-N]}
+  files:
+    - {path: /var/app.ini, op: create, content: "[db]\\nuser = readable\\npassword = LOOKS file N\\n"}
+  pods:
+    - spec: {containers: [{name: a, env: [{name: API_TOKEN, value: LOOKS}]}]}
+cluster:
+  apiServer: {extraArgs: {webhook-token: LOOKS-flag-N}}
+  extraManifests: [https://example.com/a.yaml]
+  extraManifestHeaders:
+    X-Any: LOOKS
+  inlineManifests:
+    - name: typed
+      contents: |
+        kind: Secret
+        stringData:
+          a: LOOKS manifest N
+---
+apiVersion: v1alpha1
+kind: ExtensionServiceConfig
+name: tailscale
+environment: [TS_AUTHKEY=LOOKS-service-N, "TS_EXTRA_ARGS=--authkey LOOKS"]
+"""
 PLAIN_FILES = ("secrets.yaml", "talosconfig", "kubeconfig", "talm.key", "values-secret.yaml")
 FILE = "nodes/n1.yaml"
 
@@ -88,6 +119,12 @@ def leaks(text, wanted):
     return [needle for needle in wanted for each in decodings(text) if needle in each]
 
 
+def commit(project):
+    git = [judges.program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "-A"], ["commit", "-m", "start"]):
+        subprocess.run([*git, *arguments], cwd=project.root, check=True, capture_output=True)
+
+
 @pytest.fixture
 def planted(project):
     project.set_secret_values(PLANTED)
@@ -121,16 +158,10 @@ def test_no_command_shows_a_secret(planted, lab):
             arguments
         )
 
-    def git(*arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        subprocess.run(
-            [judges.program("git"), *identity, *arguments], cwd=project.root, check=True, capture_output=True
-        )
-
     run("discover", "--nodes", node.address, "-i", "-t", harness.CONTROLPLANE)
     sent = project.ok("template", "-f", FILE, "--full").out
     assert {"PLANTED", "db8:5ec"} <= set(leaks(sent, wanted)), "the scan must be able to find something"
-    git("init"), git("add", "-A"), git("commit", "-m", "start")
+    commit(project)
     for flags in (["-i"], ["-i", "--debug"], ["--check"], ["-I", "--offline"]):
         run("template", "-f", FILE, *flags)
     for command in (
@@ -190,4 +221,82 @@ def test_a_secret_typed_into_a_node_file_is_named_and_not_printed(project):
     assert "PLANTED" not in printed.out + printed.err
     assert "written in the clear" in printed.err
     project.write(file, printed.out)
+    assert "the mask of a secret" in project.refused("template", "-f", file, "--full")
+
+
+def apparent(version):
+    return re.sub(r"\bN\b", str(version), APPARENT)
+
+
+def test_no_command_shows_what_only_looks_like_a_secret(project, lab):
+    project.write("patches/cluster/a.yaml.j2", apparent(1))
+    running.add(project, lab)
+    commit(project)
+    project.write("patches/cluster/a.yaml.j2", apparent(2))
+    project.write("patches/nodes/cp1/b.yaml", "machine: {env: {DB_PASSWORD: LOOKS-above-3}}\n")
+    file = ("-f", "nodes/cp1.yaml")
+    assert project.ok("template", *file, "--full").out.count("LOOKS") == APPARENT.count("LOOKS")
+    for *arguments, code in [
+        ("explain", *file, 0),
+        ("explain", *file, "-o", "json", 0),
+        ("diff", 3),
+        ("diff", "--against", "HEAD", "-o", "json", 3),
+        ("apply", *file, "--dry-run", 0),
+        ("apply", *file, "--debug", 0),
+        ("get", "machineconfig", *file, "-o", "yaml", 0),
+    ]:
+        result = project.run(*arguments)
+        assert result.code == code, result.err
+        assert "***" in result.out and "LOOKS" not in result.out + result.err, arguments
+    explained = project.ok("explain", *file).out
+    assert 'machine.env.ADMIN_PASSWORD: "***"' in explained
+    for readable in ('PASSWORD_MIN_LENGTH: "8"', "user = readable", "robot:***@proxy", "node.kubernetes.io"):
+        assert readable in explained
+    assert "LOOKS-env-2" in project.ok("explain", *file, "machine.env", "--show-secrets").out
+
+
+def test_migrate_does_not_show_what_only_looks_like_a_secret(new_project):
+    project = new_project("v1.13")
+    project.add_node(facts="single-nic")
+    project.write("patches/cluster/a.yaml", apparent(1))
+    result = project.ok("migrate", "--to", "v1.14", "--dry-run")
+    assert "DB_PASSWORD: ***" in result.out
+    assert "LOOKS" not in result.out + result.err
+
+
+def test_the_output_of_a_broken_template_is_masked_by_its_looks(project):
+    project.append(harness.CONTROLPLANE, f"---\n{apparent(1)}a: b: c\n")
+    result = project.render(machine().file(project), "--debug")
+    assert "a: b: c" in result.out
+    assert "LOOKS" not in result.out + result.err
+
+
+def test_what_only_looks_like_a_secret_does_not_change_a_node_file(project):
+    typed = "machine:\n  env:\n    # was made-up-value-71\n    DB_PASSWORD: made-up-value-71\n"
+    project.append(harness.CONTROLPLANE, f"---\n{typed}")
+    files = [project.add_node(name, machine().file(project)) for name in ("n1", "n2")]
+    project.ok("template", "-f", "nodes/", "--offline", "--check")
+    assert all(project.read(file).count("made-up-value-71") == 2 for file in files)
+
+
+@pytest.mark.parametrize(
+    ("setting", "code"),
+    [("DB_PASSWORD: made-up-value-71", 1), ("TLS_SECRET: prod-eu1-tls, BUILD: 8f3kd92hfk20dk3ls02kdm", 0)],
+)
+def test_validate_warns_only_of_what_can_hardly_be_anything_but_a_secret(project, setting, code):
+    project.add_node(facts="single-nic")
+    running.patch(project, f"machine: {{env: {{{setting}}}}}")
+    result = project.run("validate", "--strict")
+    assert (result.code, "change.yaml:1: a secret is written in the clear" in result.err) == (
+        code,
+        bool(code),
+    )
+    assert "made-up" not in result.err
+
+
+def test_a_printed_node_file_cannot_be_sent_with_a_mask_inside_a_text(project):
+    file = project.add_node(facts="single-nic")
+    project.append(file, "machine:\n  env:\n    https_proxy: http://robot:made-up-value-71@proxy.example\n")
+    project.write(file, project.ok("template", "-f", file, "--offline").out)
+    assert "made-up" not in project.read(file)
     assert "the mask of a secret" in project.refused("template", "-f", file, "--full")

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from ... import errors
 from ...api import talosconfig
 from ...project import chartfile, files, layout, nodefile, presets
-from ...secrets import redaction
+from ...secrets import fields, redaction
 from ...talos import bundle as bundles
 from ...talos import contract as contracts
 from ...talos import literals
 from ...yamltree import reader
 from .. import encryption, init
-from . import cluster, proof, recovery, release, sensitive, settings, sources, talm_files, talm_nodes
+from . import cluster, proof, recovery, release, settings, sources, talm_files, talm_nodes
 from . import stage as stages
 
 _TALOS_PIN = "templateOptions.talosVersion"
@@ -61,8 +61,8 @@ def from_configs(
 ) -> proof.Report:
     report = proof.Report(preset=options.preset or "generic")
     read = {source.label: release.read(source) for source in given}
-    for document in (document for config in read.values() for document in config.documents):
-        redactor.add(leaf.text for _, leaf in sensitive.found_in(document.body))
+    for config in read.values():
+        redactor.add(fields.secrets_of(config))
     secrets = recovery.recover(read, report.notes)
     redactor.add(secrets.secret_values())
     pin = options.talos_version or str(release.contract_of(given, secrets))

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from ...compose import masking
 from ...project import chartfile, files, layout
-from ...secrets import age, references
+from ...secrets import age, fields, references
 from ...yamltree import nodes, writer
-from . import sensitive, sources
+from . import sources
 from . import stage as stages
 
 SECTION = "imported"
@@ -30,7 +31,7 @@ class Keeper:
         return writer.dump(map(self._hidden, documents))
 
     def _hidden(self, document: nodes.Node) -> nodes.Node:
-        secret = {id(leaf) for _, leaf in sensitive.found_in(document)}
+        secret = {id(found.node) for found in fields.find(masking.kind_of(document), document)}
         # Text that only looks like a reference would be refused in a patch, and is safe in a value.
         paths = {
             id(leaf): path

@@ -9,8 +9,9 @@ from typing import Any
 from ... import errors
 from ...project import chartfile, files, layout, presets, values_schema
 from ...project import vault as vaults
+from ...secrets import fields
 from ...yamltree import reader
-from . import sensitive, sources
+from . import sources
 from . import stage as stages
 
 _VALUES = "values.yaml"
@@ -57,8 +58,8 @@ class Transfer:
         values = reader.load_map(stage.read(_VALUES), _VALUES)
         hint = f"move it to {layout.SECRET_VALUES}, and run `talm-py init --encrypt`"
         self._notes += [
-            errors.Problem("this value looks like a secret, and is committed in the clear", leaf.where, hint)
-            for _, leaf in sensitive.found_in(values)
+            errors.Problem("this value looks like a secret, and is committed in the clear", node.where, hint)
+            for node, _ in fields.find("", values)
         ]
         unknown = self._admit_values()
         self._templates(preset, unknown)

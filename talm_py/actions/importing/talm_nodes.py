@@ -11,12 +11,13 @@ from ...compose import layers, masking, node
 from ...compose import workspace as workspaces
 from ...project import files, layout, nodefile
 from ...project import modeline as modelines
+from ...secrets import fields
 from ...talos import config as configs
 from ...talos import contract as contracts
 from ...talos import delta, diff, patch
 from ...talos import schema as schemas
 from ...yamltree import nodes, writer
-from . import proof, release, secret_values, sensitive, sources
+from . import proof, release, secret_values, sources
 from . import stage as stages
 
 # Lists that Talos appends to, and the key that makes two items the same thing.
@@ -73,7 +74,8 @@ def convert(
     wanted = {}
     for original in (each for file in found for each in _one_for_each_node(file)):
         body = _body(original)
-        stage.redactor.add(leaf.text for root in body for _, leaf in sensitive.found_in(root))
+        for root in body:
+            stage.redactor.add(fields.secrets_in(masking.kind_of(root), root))
         modeline = original.modeline or modelines.Modeline()
         modeline = modeline._replace(templates=_templates(old, stage, original))
         folder = original.file.rpartition("/")[0] if original.file.startswith("nodes/") else "nodes"
@@ -93,7 +95,8 @@ def convert(
         if modeline.templates:
             report.notes += _additions(workspace, own, wanted[file.file], file)
             body = delta.between(proof.composed(workspace, file), wanted[file.file])
-        finished.append(file.with_own(stage.redactor.redact(_comments(original)) + secrets.text(body)))
+        comments = "".join(f"{stage.redactor.redact(line)}\n" for line in _comments(original))
+        finished.append(file.with_own(comments + secrets.text(body)))
     secrets.save()
     report.secret_count, report.secret_file = secrets.count, secrets.file
     proof.finish(stage, finished, wanted, report)
@@ -197,7 +200,7 @@ def _is_bare(document: nodes.Node | None) -> bool:
     return isinstance(document, nodes.Map) and document.entries.keys() <= {"apiVersion", "kind"}
 
 
-def _comments(file: nodefile.NodeFile) -> str:
+def _comments(file: nodefile.NodeFile) -> list[str]:
     """The comments in the body, less the hardware listings, which the next render writes again."""
     # The closing key collects the comments at the end of the text.
     closed = dataclasses.replace(file, body=f"{file.body}---\n{writer.dump_data({'end': None})}")
@@ -206,4 +209,4 @@ def _comments(file: nodefile.NodeFile) -> str:
         for comments in (each.comments for each in nodes.walk(root) if each.comments):
             above = "\n".join(comments.above).partition("# -- Discovered")[0]
             lines += [*above.splitlines(), comments.beside]
-    return "".join(f"{line}\n" for line in lines if line)
+    return [line for line in lines if line]

@@ -1,10 +1,11 @@
 """The differences between two configs' effective settings, and which of them the new form cannot avoid."""
 
 import json
-import re
 from typing import Any, NamedTuple
 
+from ....compose import listing
 from ....secrets import redaction
+from ....yamltree import nodes
 from . import effective, effective_links
 
 _UNAVOIDABLE = {
@@ -13,13 +14,10 @@ _UNAVOIDABLE = {
     "apiServer.extraArgs.oidc-signing-algs": "KubeAuthenticationConfig accepts every asymmetric algorithm",
 }
 _LONGEST = 160
-_SECRET = re.compile(
-    r"(?i)\.headers\.|\.(key|privateKey|password|auth|identityToken|apiToken|clusterSecret)$"
-)
 
 
 class Difference(NamedTuple):
-    """With no `reason`, nothing accounts for it."""
+    """A setting that a migration changes. With no `reason`, nothing accounts for that."""
 
     setting: str
     old: Any
@@ -27,16 +25,15 @@ class Difference(NamedTuple):
     reason: str = ""
 
     def shown(self, redactor: redaction.Redactor) -> str:
-        hidden = _SECRET.search(self.setting)
-        old, new = (
-            _spelled(redaction.MASK if hidden and each else each, redactor) for each in (self.old, self.new)
-        )
+        """Write the difference on one line, with secrets masked."""
+        old, new = (_spell(self.setting, each, redactor) for each in (self.old, self.new))
         return f"{redactor.redact(self.setting)}: {old} -> {new}" + (
             f" ({self.reason})" if self.reason else ""
         )
 
 
 def differences(before: effective.Settings, after: effective.Settings) -> list[Difference]:
+    """List the settings that differ, in the order of their names."""
     return [
         Difference(setting, before.get(setting), after.get(setting), _UNAVOIDABLE.get(setting, ""))
         for setting in sorted(before | after)
@@ -44,14 +41,15 @@ def differences(before: effective.Settings, after: effective.Settings) -> list[D
     ]
 
 
-def _spelled(value: Any, redactor: redaction.Redactor) -> str:
-    text = "unset" if value is None else json.dumps(_masked(value, redactor), ensure_ascii=False)
+def _spell(setting: str, value: Any, redactor: redaction.Redactor) -> str:
+    if value is None:
+        return "unset"
+
+    # A setting has no field in the tables, so a short secret is known only from the config that it came from.
+    def hidden(each: nodes.Scalar) -> nodes.Node:
+        is_secret = isinstance(each.value, str) and redactor.holds(each.text)
+        return nodes.string(redaction.MASK, each) if is_secret else each
+
+    node = nodes.map_scalars(nodes.build(value, nodes.Source(setting)), hidden)
+    text = json.dumps(listing.shown("", tuple(setting.split(".")), node, redactor), ensure_ascii=False)
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
-
-
-def _masked(value: Any, redactor: redaction.Redactor) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(each, redactor) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_masked(each, redactor) for each in value]
-    return redaction.MASK if isinstance(value, str) and redactor.holds(value) else value
