@@ -1,1 +1,6 @@
-"""Tools for maintainers. No command of the program imports them."""
+"""Tools for maintainers, which are not in the wheel.
+
+`tables` rebuilds a release's field table from Talos's source: `gosource` reads the Go, `documents`, `structs`,
+`enums` and `redaction` interpret it, and `known` holds what code alone cannot say. `reference` writes the command
+reference.
+"""

@@ -15,7 +15,7 @@ _ALL_BUT = re.compile(
 
 
 def read(catalog: structs.Catalog) -> dict[str, structs.Facts]:
-    """Every kind, the legacy document first. Their structs and enums, and any problems, go to `catalog`."""
+    """Read every kind, the legacy document first. Their structs and enums, and any problems, go to `catalog`."""
     module = catalog.module
     found = {}
     for folder in sorted({path.parent for path in (module.root / "config/types").rglob("*.go")}):

@@ -7,7 +7,7 @@ from . import gosource
 
 
 def read(enum: gosource.Type) -> dict[str, Any]:
-    """The names that `enum` accepts, and the one for zero."""
+    """Read the names that `enum` accepts, and the one for zero."""
     package = enum.package
     lookup = package.values.get(f"_{enum.name}NameToValueMap")
     rows = re.findall(
@@ -28,5 +28,6 @@ def read(enum: gosource.Type) -> dict[str, Any]:
 
 
 def ignores_case(enum: gosource.Type) -> bool:
+    """Tell whether the enum's parser takes its names in any case."""
     parser = enum.package.functions.get(f"{enum.name}String")
     return parser is not None and "ToLower(" in parser.code

@@ -20,6 +20,8 @@ class UnreadableError(errors.TalmError):
 
 
 class Field(NamedTuple):
+    """A field of a struct, with its tags."""
+
     name: str
     type: str
     embedded: bool
@@ -44,6 +46,8 @@ class Declaration:
 
 @dataclass(frozen=True, eq=False)
 class Function(Declaration):
+    """A function or a method. `generated` says that a tool wrote its file."""
+
     receiver: str
     parameters: tuple[str, ...]
     generated: bool
@@ -51,15 +55,20 @@ class Function(Declaration):
 
 @dataclass(frozen=True, eq=False)
 class Type(Declaration):
+    """A named type. `fields` is None unless it is a struct."""
+
     alias: bool
     fields: tuple[Field, ...] | None
 
     def method(self, name: str) -> Function | None:
+        """Return the type's own method of this name, or None."""
         return self.package.functions.get(f"{self.name}.{name}")
 
 
 @dataclass(eq=False)
 class Package:
+    """The declarations in one folder, without its tests."""
+
     name: str
     types: dict[str, Type] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)  # methods are under "Type.Method"
@@ -68,7 +77,7 @@ class Package:
 
 
 class Module:
-    """Reads each package on first use."""
+    """A Go module, whose packages are read on first use."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -79,6 +88,7 @@ class Module:
         self._packages: dict[Path, Package] = {}
 
     def package(self, folder: Path) -> Package:
+        """Read the package in a folder."""
         if folder not in self._packages:
             package = self._packages[folder] = Package(folder.name)
             for path in sorted(folder.glob("*.go")):
@@ -87,7 +97,7 @@ class Module:
         return self._packages[folder]
 
     def find_type(self, name: str, scope: Declaration) -> Type | str:
-        """The type that `scope` calls `name`; only its full name if it is built in or from another module."""
+        """Find the type that `scope` calls `name`; only its full name if it is built in or from another module."""
         package, bare = self._owner(name, scope)
         found = package.types.get(bare) if package else None
         if found and found.alias and re.fullmatch(r"[\w.]+", found.code):
@@ -95,7 +105,7 @@ class Module:
         return found or bare
 
     def string(self, expression: str, scope: Declaration) -> str:
-        """The value of a string literal or constant."""
+        """Return the value of a string literal or constant."""
         if literal := re.fullmatch(r'"([^"\\]*)"', expression):
             return literal[1]
         package, bare = self._owner(expression, scope)

@@ -15,16 +15,18 @@ Entry = dict[str, Any]
 
 
 class Known:
+    """The entries of known.toml."""
+
     def __init__(self, path: Path = FILE) -> None:
         self._path = path
         self._entries: dict[str, Entry] = tomllib.loads(path.read_text(encoding="utf-8"))
 
     def foreign(self, name: str) -> Entry | None:
-        """The entry for a type of another module, whose source is not in the tree."""
+        """Return the entry for a type of another module, whose source is not in the tree."""
         return self._entries.get(name)
 
     def reviewed(self, subject: gosource.Declaration, code: Sequence[gosource.Function]) -> Entry:
-        """The entry for `subject`, provided that it was written for this very code."""
+        """Return the entry for `subject`. Raises unless it was written for this very code."""
         entry = self._entries.get(str(subject))
         digest = _digest(_with_helpers(code) or [subject])
         if entry is not None and digest in entry.get("reviewed", ()):

@@ -33,6 +33,7 @@ class _NotUnderstoodError(Exception):
 
 
 def paths(document: gosource.Type, redact: gosource.Function, catalog: structs.Catalog) -> list[str]:
+    """List the paths that `redact` hides. `[]` and `*` stand for any item, and `?name` for a URL's parameter."""
     tracer = _Tracer(catalog)
     tracer.run(redact, {redact.receiver: [_Value("", document.name, document)]})
     if not tracer.hidden:

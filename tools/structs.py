@@ -45,7 +45,7 @@ class Catalog:
             self.problems.extend(error.problems)
 
     def describe(self, expression: str, scope: gosource.Declaration, where: errors.Location) -> Facts:
-        """The table's name for a Go type, with the flags that the type gives to a field."""
+        """Return the table's name for a Go type, with the flags that the type gives to a field."""
         expression = expression.removeprefix("*")
         if re.fullmatch(r"map\[string\](any|interface\{\})", expression):
             return {"type": "freeform"}
@@ -63,7 +63,7 @@ class Catalog:
         return {"type": found if found in _SCALARS else self._foreign(found, scope, where)}
 
     def members(self, struct: gosource.Type) -> Iterator[Member]:
-        """The fields in output order. A map or a foreign struct that is inlined has an empty key."""
+        """Yield the fields in output order. A map or a foreign struct that is inlined has an empty key."""
         for field in struct.fields or ():
             key, *options = field.tags.get("yaml", "").split(",")
             if key == "-" or not (field.embedded or field.name[0].isupper()):
@@ -80,6 +80,7 @@ class Catalog:
                 yield from self.members(inner)
 
     def is_freeform(self, struct: gosource.Type) -> bool:
+        """Tell whether a struct is only an inlined `map[string]any`."""
         shape = [
             (member.key, member.field.type.replace("interface{}", "any")) for member in self.members(struct)
         ]

@@ -1,7 +1,6 @@
 """`python -m tools.tables`: rebuild one release's field table from Talos's source."""
 
 import json
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from talm_py import errors
+from talm_py.talos import versions
 
 from . import documents, gosource, known, structs
 
@@ -21,7 +21,7 @@ Table = dict[str, Any]
 
 
 def build(source: Path, knowledge: known.Known | None = None) -> Table:
-    """The table for the Talos tree at `source`. Raises with everything that could not be classified."""
+    """Build the table for the Talos tree at `source`. Raises with everything that could not be classified."""
     root = source / "pkg" / "machinery"
     tag_file = root / "gendata" / "data" / "tag"
     for required in (root / "go.mod", tag_file):
@@ -30,8 +30,8 @@ def build(source: Path, knowledge: known.Known | None = None) -> Table:
                 f"{required} is missing", hint="give the top folder of a Talos source tree"
             )
     tag = tag_file.read_text(encoding="utf-8").strip()
-    release = re.match(r"v\d+\.\d+(?=\.\d)", tag)
-    if not release:
+    release = versions.parse(tag)
+    if release is None:
         raise errors.TalmError(f"{tag!r} is not a release tag", where=errors.Location(str(tag_file)))
 
     catalog = structs.Catalog(gosource.Module(root), knowledge or known.Known())
@@ -41,7 +41,7 @@ def build(source: Path, knowledge: known.Known | None = None) -> Table:
     if documents.LEGACY not in kinds:
         raise errors.TalmError(f"nothing under {root}/config/types registers the {documents.LEGACY} document")
     return {
-        "talos": release[0],
+        "talos": f"v{release.major}.{release.minor}",
         "tag": tag,
         "documents": kinds,
         "enums": dict(sorted(catalog.enums.items())),
@@ -50,7 +50,7 @@ def build(source: Path, knowledge: known.Known | None = None) -> Table:
 
 
 def dumps(table: Table) -> str:
-    """One line per document, enum and struct, so that diffs stay readable."""
+    """Write a table with one line for each document, enum and struct, so that diffs stay readable."""
 
     def pair(key: str, value: object) -> str:
         return json.dumps({key: value}, separators=(",", ":"))[1:-1]
@@ -63,7 +63,7 @@ def dumps(table: Table) -> str:
 
 
 def changes(old: Table, new: Table) -> Iterator[str]:
-    """One line per document, enum, struct or field that differs."""
+    """Yield one line for each document, enum, struct or field that differs."""
     for section in _SECTIONS:
         yield from _changes(old[section], new[section], section.removesuffix("s") + " ")
 
@@ -90,14 +90,16 @@ def _change(before: object, after: object) -> str:
     return f"{json.dumps(before)} -> {json.dumps(after)}"
 
 
-def _nearest(release: str) -> Path | None:
-    """The packaged table of this release, or else of the latest one before it."""
-
-    def number(name: str) -> list[int]:
-        return [int(part) for part in name[1:].split(".")]
-
-    earlier = [path for path in TABLES.glob("v*.json") if number(path.stem) <= number(release)]
-    return max(earlier, key=lambda path: number(path.stem), default=None)
+def _find_nearest(release: str) -> Path | None:
+    """Find the packaged table of this release, or else of the latest one before it."""
+    wanted = versions.parse(release, partial=True)
+    packaged = {
+        version: path
+        for path in TABLES.glob("v*.json")
+        if (version := versions.parse(path.stem, partial=True))
+    }
+    earlier = [version for version in packaged if wanted and version <= wanted]
+    return packaged[max(earlier)] if earlier else None
 
 
 @click.command()
@@ -111,7 +113,7 @@ def main(source: Path, output: Path | None) -> None:
     """Rebuild a release's field table from a Talos source tree, and list what changed."""
     try:
         table = build(source)
-        if nearest := _nearest(table["talos"]):
+        if nearest := _find_nearest(table["talos"]):
             old = json.loads(nearest.read_text(encoding="utf-8"))
             lines = list(changes(old, table))
             click.echo(f"{table['tag']} against the table of {old['tag']}: {len(lines)} changes", err=True)

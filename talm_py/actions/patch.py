@@ -13,25 +13,30 @@ from ..yamltree import nodes, reader, writer
 
 
 class Text(NamedTuple):
+    """A config or a patch, and the name that errors give it."""
+
     name: str
     content: str
 
 
 class Patched(NamedTuple):
+    """The patched config, and what was odd about the patches."""
+
     text: str
     warnings: list[errors.Problem]
 
 
 def run(base: Text, patch_texts: Iterable[Text], schema: schemas.Schema, *, replace: bool = True) -> Patched:
+    """Apply strategic and JSON6902 patches in order. Without `replace`, `$patch: replace` is an ordinary key."""
     # JSON6902 works on YAML as it stands, so a config is decoded only when a strategic patch needs it.
-    current: configs.Config | list[nodes.Node] = _roots(base)
+    current: configs.Config | list[nodes.Node] = _read(base)
     warnings: list[errors.Problem] = []
     for patch in patch_texts:
-        roots = _roots(patch)
+        roots = _read(patch)
         where = errors.Location(patch.name)
         if not roots or isinstance(roots[0], nodes.Seq) or all(map(nodes.is_null, roots)):
             operations = roots[0].items if roots and isinstance(roots[0], nodes.Seq) else []
-            current = [jsonpatch.apply(_written(current), operations, where)]
+            current = [jsonpatch.apply(_to_roots(current), operations, where)]
             warnings += [
                 errors.Problem("only the first document of a JSON6902 patch is read", root.where)
                 for root in roots[1:]
@@ -45,15 +50,15 @@ def run(base: Text, patch_texts: Iterable[Text], schema: schemas.Schema, *, repl
             current = configs.from_nodes(current, base.name, schema)
         warnings += _check_deletes(steps, current)
         current = patches.apply(current, steps)
-    written = _written(current)
-    return Patched(writer.dump(written), warnings + _stray_directives(written))
+    written = _to_roots(current)
+    return Patched(writer.dump(written), warnings + _warn_of_stray_directives(written))
 
 
-def _roots(text: Text) -> list[nodes.Node]:
+def _read(text: Text) -> list[nodes.Node]:
     return reader.load(text.content, nodes.Source(text.name, text.name))
 
 
-def _written(current: configs.Config | list[nodes.Node]) -> list[nodes.Node]:
+def _to_roots(current: configs.Config | list[nodes.Node]) -> list[nodes.Node]:
     return current if isinstance(current, list) else [doc.body for doc in current.normalised().documents]
 
 
@@ -70,7 +75,7 @@ def _check_deletes(steps: list[patches.Step], config: configs.Config) -> list[er
     ]
 
 
-def _stray_directives(roots: list[nodes.Node]) -> list[errors.Problem]:
+def _warn_of_stray_directives(roots: list[nodes.Node]) -> list[errors.Problem]:
     found = itertools.chain.from_iterable(map(nodes.leaves, roots))
     hint = "for `$patch: replace`, pass --replace"
     return [

@@ -27,12 +27,14 @@ def masked(roots: list[nodes.Node], redactor: redaction.Redactor) -> list[nodes.
         found = fields.find(kind_of(root), root, fields.Certainty.DECLARED)
         redactor.add(node.text[span.start : span.end] for node, spans in found for span in spans)
         result.append(
-            _masked(root, {id(node) for node, _ in found}, redactor) if found or redactor.has_values else root
+            _mask_node(root, {id(node) for node, _ in found}, redactor)
+            if found or redactor.has_values
+            else root
         )
     return result
 
 
-def _masked(node: nodes.Node, secret: set[int], redactor: redaction.Redactor) -> nodes.Node:
+def _mask_node(node: nodes.Node, secret: set[int], redactor: redaction.Redactor) -> nodes.Node:
     copy: nodes.Node
     if isinstance(node, nodes.Map):
         for key, child in node.entries.items():
@@ -41,12 +43,12 @@ def _masked(node: nodes.Node, secret: set[int], redactor: redaction.Redactor) ->
                 raise errors.TalmError("a secret is used as a key", where=child.where, hint=hint)
         copy = node.having(
             {
-                key: child if key in _STRUCTURAL and _is_word(child) else _masked(child, secret, redactor)
+                key: child if key in _STRUCTURAL and _is_word(child) else _mask_node(child, secret, redactor)
                 for key, child in node.entries.items()
             }
         )
     elif isinstance(node, nodes.Seq):
-        copy = node.having([_masked(item, secret, redactor) for item in node.items])
+        copy = node.having([_mask_node(item, secret, redactor) for item in node.items])
     else:
         assert isinstance(node, nodes.Scalar)
         hidden = node.tag is None and (id(node) in secret or redactor.holds_value(node.text))
@@ -68,7 +70,7 @@ def _is_word(node: nodes.Node) -> bool:
 
 def restored(written: list[nodes.Node], rendered: list[nodes.Node]) -> list[nodes.Node]:
     """Fill each mask from the same place in a fresh render. One that cannot be filled stays; see `unfilled`."""
-    return _restored_items([root for root in written if not nodes.is_null(root)], rendered)
+    return _restore_items([root for root in written if not nodes.is_null(root)], rendered)
 
 
 def unfilled(written: list[nodes.Node], rendered: list[nodes.Node]) -> Iterator[nodes.Node]:
@@ -81,19 +83,19 @@ def _is_mask(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Scalar) and node.text == MASK
 
 
-def _restored(node: nodes.Node, fresh: nodes.Node | None) -> nodes.Node:
+def _restore_node(node: nodes.Node, fresh: nodes.Node | None) -> nodes.Node:
     if _is_mask(node) and isinstance(fresh, nodes.Scalar):
         return nodes.Scalar(fresh.text, fresh.value, node.source, node.line)
     if isinstance(node, nodes.Map) and isinstance(fresh, nodes.Map):
         return node.having(
-            {key: _restored(child, fresh.entries.get(key)) for key, child in node.entries.items()}
+            {key: _restore_node(child, fresh.entries.get(key)) for key, child in node.entries.items()}
         )
     if isinstance(node, nodes.Seq) and isinstance(fresh, nodes.Seq):
-        return node.having(_restored_items(node.items, fresh.items))
+        return node.having(_restore_items(node.items, fresh.items))
     return node
 
 
-def _restored_items(items: list[nodes.Node], fresh: list[nodes.Node]) -> list[nodes.Node]:
+def _restore_items(items: list[nodes.Node], fresh: list[nodes.Node]) -> list[nodes.Node]:
     """Pair items by content, else by what names them. Never by position: that could misplace a secret."""
     partners: dict[int, nodes.Node] = {}
     free = list(fresh)
@@ -109,11 +111,11 @@ def _restored_items(items: list[nodes.Node], fresh: list[nodes.Node]) -> list[no
                 if candidates and (literal or len(candidates) == len(twins)):
                     partners[index] = candidates[0]
                     free.remove(candidates[0])
-    return [_restored(item, partners.get(index)) for index, item in enumerate(items)]
+    return [_restore_node(item, partners.get(index)) for index, item in enumerate(items)]
 
 
 def _fits_exactly(item: nodes.Node, fresh: nodes.Node) -> bool:
-    return diff.same(_restored(item, fresh), fresh)
+    return diff.same(_restore_node(item, fresh), fresh)
 
 
 def _has_same_name(item: nodes.Node, fresh: nodes.Node) -> bool:

@@ -12,16 +12,20 @@ PREFIX = "ENC[AGE,data:"
 
 @dataclass(frozen=True)
 class Key:
+    """An age identity, and the file that it was read from."""
+
     file: str
     secret: str = field(repr=False)
 
     def encrypt(self, text: str) -> str:
+        """Encrypt a text to an envelope. The result differs each time."""
         import pyrage  # needed only where a project is encrypted
 
         recipient = pyrage.x25519.Identity.from_str(self.secret).to_public()
         return f"{PREFIX}{base64.b64encode(pyrage.encrypt(text.encode(), [recipient])).decode()}]"
 
     def decrypt(self, envelope: str, where: errors.Location | None) -> str:
+        """Open an envelope. Raises at `where` if it is damaged, or is for another key."""
         import pyrage
 
         try:
@@ -38,6 +42,7 @@ class Key:
 
 
 def new_key_file() -> str:
+    """Make a new identity, as the text of a key file in `age-keygen`'s format."""
     import pyrage
 
     identity = pyrage.x25519.Identity.generate()
@@ -46,6 +51,7 @@ def new_key_file() -> str:
 
 
 def read_key(text: str, file: str) -> Key:
+    """Read the first identity in a key file."""
     import pyrage
 
     secret = next(
@@ -60,6 +66,7 @@ def read_key(text: str, file: str) -> Key:
 
 
 def is_envelope(node: nodes.Node) -> bool:
+    """Tell whether a node is a string that is encrypted with age."""
     return isinstance(node, nodes.Scalar) and node.text.startswith(PREFIX)
 
 

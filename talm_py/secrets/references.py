@@ -16,8 +16,9 @@ _LEFT_IN_TEXT = re.compile(r"(?:^|[\s:=\[,{])!ref[ \t]+[\w.-]+")
 
 
 def resolve(node: nodes.Node, values: nodes.Map) -> nodes.Node:
+    """Replace each `!ref` in a tree with its value, and each `!yaml` or `!json` with embedded text."""
     if node.tag == REF:
-        return _reference(node, values)
+        return _look_up(node, values)
     if isinstance(node, nodes.Scalar):
         if node.tag in _EMBEDDED:
             hint = f"drop the `|` and write the content as YAML below {node.tag}"
@@ -62,7 +63,7 @@ def _yaml(node: nodes.Node) -> str:
     return writer.dump([node])
 
 
-def _reference(node: nodes.Node, values: nodes.Map) -> nodes.Node:
+def _look_up(node: nodes.Node, values: nodes.Map) -> nodes.Node:
     if not isinstance(node, nodes.Scalar) or not node.text:
         raise errors.TalmError("!ref takes a path in the values, such as registry.password", where=node.where)
     target: nodes.Node | None = values
@@ -81,31 +82,34 @@ def _reference(node: nodes.Node, values: nodes.Map) -> nodes.Node:
             )
     if target is None or target is values:
         raise errors.TalmError(f"!ref {node.text}: this is not a path", where=node.where)
-    return _placed(target, node, node.text)
+    return _place_value(target, node, node.text)
 
 
-def _placed(value: nodes.Node, site: nodes.Node, path: str) -> nodes.Node:
-    """A copy of a value that stands where the reference does, and remembers its path."""
+def _place_value(value: nodes.Node, site: nodes.Node, path: str) -> nodes.Node:
+    """Copy a value to where the reference stands. Each part of the copy remembers its path."""
     written = nodes.string(path, site)
     written.tag = REF
     source = site.source._replace(written=written)
     if isinstance(value, nodes.Map):
         entries = {
-            key: _placed(child, site, f"{path}.{_escaped(key)}") for key, child in value.entries.items()
+            key: _place_value(child, site, f"{path}.{_escape_key(key)}")
+            for key, child in value.entries.items()
         }
         return nodes.Map(entries, source, site.line)
     if isinstance(value, nodes.Seq):
         return nodes.Seq(
-            [_placed(item, site, f"{path}[{at}]") for at, item in enumerate(value.items)], source, site.line
+            [_place_value(item, site, f"{path}[{at}]") for at, item in enumerate(value.items)],
+            source,
+            site.line,
         )
     assert isinstance(value, nodes.Scalar)
     return nodes.Scalar(value.text, value.value, source, site.line)
 
 
-def _escaped(key: str) -> str:
+def _escape_key(key: str) -> str:
     return re.sub(r"([.\[\\])", r"\\\1", key)
 
 
 def written_in(node: nodes.Node) -> Iterator[nodes.Scalar]:
-    """The `!ref` scalars of an unresolved tree."""
+    """Yield the `!ref` scalars of an unresolved tree."""
     return (leaf for _, leaf in nodes.leaves(node) if isinstance(leaf, nodes.Scalar) and leaf.tag == REF)

@@ -11,14 +11,17 @@ class LockedError(errors.TalmError):
 
 
 def is_sops(tree: nodes.Map) -> bool:
+    """Tell whether a file's content has SOPS's metadata."""
     return bool(tree.text("sops", "mac"))
 
 
 def is_envelope(node: nodes.Node) -> bool:
+    """Tell whether a node is a value that SOPS encrypted."""
     return isinstance(node, nodes.Scalar) and node.text.startswith("ENC[AES256_GCM,")
 
 
 def decrypt(path: pathlib.Path, shown: str) -> str:
+    """Return a file's clear text. Raises LockedError if `sops` or its key is missing; errors call it `shown`."""
     import subprocess  # slow to import, and most projects have no SOPS file
 
     where = errors.Location(shown)

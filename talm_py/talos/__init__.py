@@ -1,1 +1,8 @@
-"""Talos's config: contracts, field tables, generation, merging and validation."""
+"""What each Talos release accepts, and what it does with a config's text.
+
+- A release: `contract`, `versions`, and the data in `tables/`, which `schema` and `superseded` read.
+- A config: `config`, with `decode`, `encode`, `scalar_types` and `literals` for its fields, and `cel` for selectors.
+- Making one: `bundle` and `pki` for the secrets, `base`, and `installer` and `schematic` for the image.
+- Changing one: `patch`, `merge`, `directives` and `jsonpatch`; `diff`, `delta` and `impact` compare two.
+- Judging one: `validation`, `compatibility` and `lint`.
+"""

@@ -33,7 +33,7 @@ _Data = dict[str, Any]
 
 
 class Inputs(NamedTuple):
-    """An empty `kubernetes_version` leaves the images out."""
+    """What a base is made from. An empty `kubernetes_version` leaves the images out."""
 
     secrets: bundles.Bundle
     role: str
@@ -46,30 +46,34 @@ class Inputs(NamedTuple):
         return self.role != "worker"
 
     def image(self, component: str) -> _Data:
+        """Return a Kubernetes component's `image` entry, or no entry."""
         registry = "ghcr.io/siderolabs" if component == "kubelet" else "registry.k8s.io"
         version = self.kubernetes_version.removeprefix("v")
         return {"image": f"{registry}/{component}:v{version}"} if version else {}
 
-    def pair(self, name: str) -> _Data:
+    def key_pair(self, name: str) -> _Data:
+        """Return a CA as v1alpha1 writes it, in base64. A worker gets no key."""
         key = self.secrets.get(f"certs.{name}.key") if self.controlplane else ""
         return {"crt": self.secrets.get(f"certs.{name}.crt"), "key": key}
 
     def pem_pair(self, name: str) -> _Data:
+        """Return a CA as a document writes it, in PEM."""
         return {"cert": self.secrets.pem(f"certs.{name}.crt"), "key": self.secrets.pem(f"certs.{name}.key")}
 
 
 def generate(inputs: Inputs, schema: schemas.Schema) -> configs.Config:
+    """Make the base config for the schema's release."""
     contract = schema.contract
     machine: _Data = {
         "type": inputs.role,
         "token": inputs.secrets.get("trustdinfo.token"),
-        "ca": inputs.pair("os"),
+        "ca": inputs.key_pair("os"),
         "certSANs": [],
         "features": {"diskQuotaSupport": True} if contract.disk_quota else {},
     }
     cluster: _Data = {"token": inputs.secrets.get("secrets.bootstraptoken")}
     if inputs.controlplane:
-        cluster["etcd"] = {"ca": inputs.pair("etcd")}
+        cluster["etcd"] = {"ca": inputs.key_pair("etcd")}
     if contract.kubernetes_documents:
         typed = _node_documents(inputs) + (_control_plane_documents(inputs) if inputs.controlplane else [])
     else:
@@ -109,7 +113,7 @@ def _fill_cluster(cluster: _Data, inputs: Inputs, contract: contracts.Contract) 
         "secret": secrets.get("cluster.secret"),
         "controlPlane": {"endpoint": inputs.endpoint},
         "network": _NETWORK,
-        "ca": inputs.pair("k8s"),
+        "ca": inputs.key_pair("k8s"),
         "discovery": {"enabled": True, "registries": {"kubernetes": {"disabled": True}, "service": {}}},
     }
     if inputs.controlplane or contract.workers_know_cluster_name:
@@ -128,7 +132,7 @@ def _fill_cluster(cluster: _Data, inputs: Inputs, contract: contracts.Contract) 
         # talosctl leaves an AES-CBC key out, which makes an old cluster's Secrets unreadable.
         "aescbcEncryptionSecret": secrets.get("secrets.aescbcencryptionsecret"),
         "secretboxEncryptionSecret": secrets.get("secrets.secretboxencryptionsecret"),
-        "aggregatorCA": inputs.pair("k8saggregator"),
+        "aggregatorCA": inputs.key_pair("k8saggregator"),
         "serviceAccount": {"key": secrets.get("certs.k8sserviceaccount.key")},
         "apiServer": api_server,
         "controllerManager": inputs.image("kube-controller-manager"),

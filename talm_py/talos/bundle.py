@@ -19,6 +19,8 @@ _HINT = "restore the file from a backup; new secrets would not match a cluster t
 
 
 class Bundle:
+    """The content of `secrets.yaml`. Its `repr` shows none of it."""
+
     def __init__(self, data: dict[str, Any]) -> None:
         self.data = data
 
@@ -39,20 +41,22 @@ class Bundle:
         return cls(data)
 
     def get(self, path: str) -> str:
-        """The value as stored; empty for the etcd encryption secret that this bundle does not use."""
+        """Return a value as stored; "" for the etcd encryption secret that this bundle does not use."""
         if path not in _PATHS:
             raise KeyError(path)
         return str(_find(self.data, path) or "")
 
     def pem(self, path: str) -> str:
+        """Return a certificate or a key as PEM text."""
         return base64.b64decode(self.get(path)).decode()
 
     def secret_values(self) -> list[str]:
-        """What must never be shown, as stored. Certificates and the cluster id are public."""
+        """List what must never be shown, as stored. Certificates and the cluster id are public."""
         return [value for path in (*_TOKENS, _SECRETBOX, _AESCBC, *_KEYS) if (value := self.get(path))]
 
 
 def generate(*, rsa_service_account: bool) -> Bundle:
+    """Make the secrets of a new cluster. The service account's key is RSA or ECDSA."""
     from . import pki  # cryptography is slow to import, and only `init` makes secrets
 
     def authority(organization: str | None, algorithm: pki.Algorithm) -> dict[str, str]:
@@ -78,11 +82,12 @@ def generate(*, rsa_service_account: bool) -> Bundle:
 
 
 def encode_pem(pem: str) -> str:
+    """Put PEM text in base64, as v1alpha1 and the bundle store it."""
     return base64.b64encode(pem.encode()).decode()
 
 
 def decode_pem(value: object, label: str) -> str | None:
-    """The PEM text inside a base64 value, or None unless it holds a block whose label ends in `label`."""
+    """Return the PEM text inside a base64 value, or None unless it holds a block whose label ends in `label`."""
     if not isinstance(value, str):
         return None
     try:

@@ -49,20 +49,20 @@ _LINK_FLAGS += ["LOWER_UP", "DORMANT", "ECHO"]
 
 
 class Fault(NamedTuple):
-    """`complaint` completes a sentence about the expression, and quotes none of it."""
+    """What is wrong with an expression. `complaint` completes a sentence about it, and quotes none of it."""
 
     complaint: str
     hint: str | None = None
 
 
 def quote(text: str) -> str:
-    """The CEL string literal that means `text`."""
+    """Write the CEL string literal that means `text`."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", escaped) + '"'
 
 
 def glob(pattern: str, text: str) -> bool:
-    """Talos's globs know only `*`."""
+    """Tell whether a text matches a pattern. Talos's globs know only `*`."""
     first, *rest = pattern.split("*")
     if not rest or not text.startswith(first):
         return pattern == text
@@ -76,7 +76,7 @@ def glob(pattern: str, text: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def check(expression: str, scope: Scope, contract: contracts.Contract = contracts.NEWEST) -> Fault | None:
-    """Why Talos would not compile an expression, if it would not."""
+    """Tell why Talos would not compile an expression, or return None if it would."""
     from celpy import celparser
 
     from . import cel_types
@@ -100,7 +100,7 @@ def check(expression: str, scope: Scope, contract: contracts.Contract = contract
 
 
 def disk_matches(expression: str, disk: Spec, *, system_disk: bool = False) -> bool:
-    """Whether a selector picks the disk that has this Disk spec."""
+    """Tell whether a selector picks the disk that has this Disk spec."""
     subject = {name: _value(disk.get(name), of) for name, of in cel_scopes.MESSAGES["Disk"].items()}
     units = {name: _value(size, "uint") for name, size in cel_scopes.UNITS.items()}
     return _evaluate(
@@ -111,7 +111,7 @@ def disk_matches(expression: str, disk: Spec, *, system_disk: bool = False) -> b
 
 
 def link_matches(expression: str, link: Spec) -> bool:
-    """Whether a selector picks the link with this LinkStatus spec. Talos offers it only physical links."""
+    """Tell whether a selector picks the link with this LinkStatus spec. Talos offers it only physical links."""
     subject = {name: _value(_link_field(link, name), of) for name, of in cel_scopes.MESSAGES["Link"].items()}
     return _evaluate(expression, Scope.LINK, {"link": _value(subject, "dyn")})
 
@@ -124,7 +124,7 @@ def _link_field(link: Spec, name: str) -> Any:
 
 
 def _value(data: Any, of: cel_scopes.Type) -> Any:
-    """As in protobuf, a field that is not set is its type's zero."""
+    """Convert data to a CEL value. As in protobuf, a field that is not set is its type's zero."""
     from celpy import celtypes
 
     match of:

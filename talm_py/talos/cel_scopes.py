@@ -13,6 +13,8 @@ Signature = tuple[Type, ...]
 
 
 class Scope(enum.Enum):
+    """What an expression selects or computes."""
+
     DISK = enum.auto()
     VOLUME = enum.auto()
     LINK = enum.auto()
@@ -21,6 +23,8 @@ class Scope(enum.Enum):
 
 
 class Environment(NamedTuple):
+    """The names that an expression may use, and the type that it must give."""
+
     variables: dict[str, Type]
     functions: dict[str, list[Signature]]
     messages: dict[str, dict[str, Type]]
@@ -89,6 +93,7 @@ def _pressure_variables() -> dict[str, Type]:
 
 @functools.cache
 def environment(scope: Scope, contract: contracts.Contract) -> Environment:
+    """Return what a release offers to expressions of one scope."""
     variables: dict[str, Type] = {} if scope is Scope.LINK else dict.fromkeys(UNITS, "uint")
     functions: dict[str, list[Signature]] = {}
     if scope in (Scope.DISK, Scope.LINK) and contract.at_least(_SINCE["function", "glob"]):

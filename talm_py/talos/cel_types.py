@@ -99,7 +99,7 @@ _ESCAPE = re.compile(
 
 
 class MistypedError(Exception):
-    """Names only what Talos defines, so that no piece of the expression is shown."""
+    """An expression has no valid type. It names only what Talos defines, so no piece of the expression shows."""
 
     def __init__(self, complaint: str, hint: str | None = None) -> None:
         super().__init__(complaint)
@@ -107,15 +107,19 @@ class MistypedError(Exception):
 
 
 def spell(of: Type) -> str:
+    """Write a type as CEL does, such as `list(string)`."""
     return of if isinstance(of, str) else f"{of[0]}({', '.join(map(spell, of[1:]))})"
 
 
 class Checker:
+    """Works out the types of expressions in one environment."""
+
     def __init__(self, environment: cel_scopes.Environment) -> None:
         self._environment = environment
         self._functions = _STANDARD | environment.functions | (_OPTIONALS if environment.optionals else {})
 
     def type_of(self, tree: Any, variables: _Variables) -> Type:
+        """Return the type of a parse tree. Raises MistypedError."""
         rule, parts = str(tree.data), tree.children
         match rule:
             case "literal":

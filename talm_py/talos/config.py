@@ -17,7 +17,7 @@ Identity = tuple[str, str]
 
 
 class Document(NamedTuple):
-    """`name` is "" for a kind that occurs once."""
+    """One document of a config. `name` is "" for a kind that occurs once."""
 
     kind: str
     name: str
@@ -28,6 +28,7 @@ class Document(NamedTuple):
         return self.kind, self.name
 
     def having(self, body: nodes.Map) -> "Document":
+        """Return the same document with another body."""
         return Document(self.kind, self.name, body)
 
     def __str__(self) -> str:
@@ -35,6 +36,8 @@ class Document(NamedTuple):
 
 
 class Config(NamedTuple):
+    """The documents of a config, and the schema that they were decoded by."""
+
     documents: tuple[Document, ...]
     schema: schemas.Schema
 
@@ -47,17 +50,20 @@ class Config(NamedTuple):
         return self.body(LEGACY)
 
     def find(self, kind: str, name: str = "") -> Document | None:
+        """Return the document of a kind and name, or None."""
         return next((doc for doc in self.documents if doc.kind == kind and doc.name == name), None)
 
     def body(self, kind: str, name: str = "") -> nodes.Map:
-        """A document's fields; none if the config lacks it."""
+        """Return a document's fields; an empty mapping if the config lacks it."""
         document = self.find(kind, name)
         return document.body if document else _NOTHING
 
     def all(self, *kinds: str) -> list[Document]:
+        """Return the documents of these kinds, in the config's order."""
         return [document for document in self.documents if document.kind in kinds]
 
     def having(self, documents: Iterable[Document]) -> "Config":
+        """Return a config of the same schema with other documents."""
         return Config(tuple(documents), self.schema)
 
     @property
@@ -65,13 +71,14 @@ class Config(NamedTuple):
         return self.legacy.text("machine", "type") in ("controlplane", "init")
 
     def normalised(self) -> "Config":
-        """As Talos would write it: v1alpha1 first, keys in order, unset values left out."""
+        """Return the config as Talos would write it: v1alpha1 first, keys in order, unset values left out."""
         ordered = sorted(self.documents, key=lambda document: document.kind != LEGACY)
         return self.having(
             doc.having(encode.normalise(doc.body, self.schema.root(doc.kind))) for doc in ordered
         )
 
     def dump(self) -> str:
+        """Write the config as YAML, secrets included."""
         return writer.dump(document.body for document in self.documents)
 
 
@@ -98,6 +105,7 @@ def load_known_fields(text: str, file: str, schema: schemas.Schema, problems: li
 
 
 def from_nodes(roots: Iterable[nodes.Node], file: str, schema: schemas.Schema) -> Config:
+    """Decode a whole config from YAML trees, as `load` does from text."""
     problems: list[errors.Problem] = []
     identified = [identify(root, schema, problems) for root in roots if not nodes.is_null(root)]
     documents = [decoded(document, schema, problems) for document in identified if document]
@@ -110,7 +118,7 @@ def from_nodes(roots: Iterable[nodes.Node], file: str, schema: schemas.Schema) -
 
 
 def identify(root: nodes.Node, schema: schemas.Schema, problems: list[errors.Problem]) -> Document | None:
-    """Tell which document a mapping is, leaving its fields undecoded."""
+    """Tell which document a mapping is, leaving its fields undecoded. If none, add to `problems`."""
     if not isinstance(root, nodes.Map):
         problems.append(errors.Problem("a document must be a mapping", root.where))
         return None
@@ -132,10 +140,12 @@ def identify(root: nodes.Node, schema: schemas.Schema, problems: list[errors.Pro
 
 
 def decoded(document: Document, schema: schemas.Schema, problems: list[errors.Problem]) -> Document:
+    """Give a document's fields their types. Each that is refused is left out, and added to `problems`."""
     return document.having(decode.Decoder(schema, document.kind, problems).document(document.body))
 
 
 def repeats(documents: Iterable[Document]) -> list[errors.Problem]:
+    """Report each document that has the kind and name of an earlier one."""
     first: dict[Identity, Document] = {}
     problems = []
     for document in documents:
@@ -146,7 +156,7 @@ def repeats(documents: Iterable[Document]) -> list[errors.Problem]:
 
 
 def name_conflicts(documents: Iterable[Document], schema: schemas.Schema) -> list[errors.Problem]:
-    """One link, volume or VIP described by documents of two kinds."""
+    """Report each link, volume or VIP that documents of two kinds describe."""
     claims: dict[str, list[Document]] = {}
     problems = []
     for document in documents:

@@ -16,16 +16,19 @@ _LET_THROUGH = "if your patch release has it, list `{}` under `validation.allow`
 
 
 def label(kind: str, path: nodes.Path) -> str:
+    """Name a field for a message, as in `machine.install.disk` or `LinkConfig.mtu`."""
     return nodes.spell_path(path if kind == schemas.LEGACY else (kind, *path)) or "the document"
 
 
 def suggestion(word: str, choices: Iterable[str], closeness: float = 0.7) -> str | None:
+    """Return a "did you mean" hint with the closest choice, or None if none is close."""
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=closeness)
     return f"did you mean `{by_lower[close[0]]}`?" if close else None
 
 
 def unknown_kind(kind: str, where: errors.Location, schema: schemas.Schema) -> errors.Problem:
+    """Report a kind that the schema lacks, with the release that has it or a near spelling."""
     if since := schema.first_release_with(kind):
         return _too_new(kind, since, where, schema)
     hint = suggestion(kind, schema.kinds) or _LET_THROUGH.format(kind)
@@ -35,6 +38,7 @@ def unknown_kind(kind: str, where: errors.Location, schema: schemas.Schema) -> e
 def unknown_key(
     kind: str, path: nodes.Path, parent: schemas.Type, where: errors.Location, schema: schemas.Schema
 ) -> errors.Problem:
+    """Report a key that the schema lacks, with the release that has it or a near spelling."""
     keys = [part for part in path if isinstance(part, str)]
     if since := schema.first_release_with(kind, keys):
         return _too_new(label(kind, path), since, where, schema)
@@ -50,20 +54,22 @@ def _too_new(what: str, since: object, where: errors.Location, schema: schemas.S
 
 
 def is_allowed(kind: str, path: nodes.Path, schema: schemas.Schema) -> bool:
+    """Tell whether `validation.allow` lets an unknown field through."""
     return label(kind, tuple(part for part in path if isinstance(part, str))) in schema.allowed
 
 
 class Decoder:
-    """Gathers every problem of a document. No message quotes a value, since any may be a secret."""
+    """Decodes one document, and gathers every problem. No message quotes a value, since any may be a secret."""
 
     def __init__(self, schema: schemas.Schema, kind: str, problems: list[errors.Problem]) -> None:
         self._schema, self._kind, self._problems = schema, kind, problems
 
     def document(self, body: nodes.Map) -> nodes.Map:
+        """Return the body with typed values, less nulls and what was refused."""
         decoded = self._value(body, self._schema.root(self._kind), ())
         return decoded if isinstance(decoded, nodes.Map) else body
 
-    def _wrong(self, node: nodes.Node, path: nodes.Path, expected: str) -> None:
+    def _refuse(self, node: nodes.Node, path: nodes.Path, expected: str) -> None:
         self._problems.append(errors.Problem(f"`{label(self._kind, path)}` must be {expected}", node.where))
 
     def _value(self, node: nodes.Node, wanted: schemas.Type, path: nodes.Path) -> nodes.Node | None:
@@ -86,7 +92,7 @@ class Decoder:
                 return nodes.string("", node)
         elif isinstance(node, nodes.Seq) and kind in ("list", "any", "argvalue"):
             return self._list(node, _STRING if kind == "argvalue" else wanted.item, path)
-        self._wrong(node, path, _expected(wanted))
+        self._refuse(node, path, _expected(wanted))
         return None
 
     def _scalar(self, node: nodes.Scalar, wanted: schemas.Type, path: nodes.Path) -> nodes.Node | None:
@@ -102,7 +108,7 @@ class Decoder:
                 return scalar_types.read(node, wanted, self._schema.contract)
             except ValueError:
                 pass
-        self._wrong(node, path, _expected(wanted))
+        self._refuse(node, path, _expected(wanted))
         return None
 
     def _struct(self, node: nodes.Map, wanted: schemas.Type, path: nodes.Path) -> nodes.Map:
@@ -124,7 +130,7 @@ class Decoder:
 
     def _map(self, node: nodes.Map, item: schemas.Type, path: nodes.Path) -> nodes.Map:
         if isinstance(node.merge_key, nodes.Seq) and item.kind != "any":
-            self._wrong(node.merge_key, (*path, "<<"), "one mapping here, not a list")
+            self._refuse(node.merge_key, (*path, "<<"), "one mapping here, not a list")
         entries = {
             key: self._value(child, item, (*path, key)) or _null_entry(child, item)
             for key, child in node.entries.items()

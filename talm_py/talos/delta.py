@@ -11,7 +11,10 @@ _NAMING_KEYS = ("address", "name", "interface", "path", "mountPath", "destinatio
 
 
 def between(before: configs.Config, after: configs.Config) -> list[nodes.Node]:
-    """Undecoded patch documents. Values that came from a `!ref` are written as that reference."""
+    """Make the undecoded patch documents that turn one config into another.
+
+    A value that came from a `!ref` is written as that reference.
+    """
     wanted = {document.identity for document in after.documents}
     documents: list[nodes.Node] = [
         _with_header(document, {directives.KEY: nodes.string("delete", document.body)})

@@ -9,7 +9,7 @@ from . import schema as schemas
 
 
 class Change(NamedTuple):
-    """`old` is None for an addition, `new` for a removal. An empty path means the whole document."""
+    """One difference. `old` is None for an addition, `new` for a removal. An empty path is the whole document."""
 
     kind: str
     name: str
@@ -27,6 +27,7 @@ class Change(NamedTuple):
 
 
 def changes(before: configs.Config, after: configs.Config) -> list[Change]:
+    """List what differs between two configs. A field that Talos takes as unset equals a missing one."""
     old = {document.identity: document.body for document in before.documents}
     new = {document.identity: document.body for document in after.documents}
     return [
@@ -39,13 +40,14 @@ def changes(before: configs.Config, after: configs.Config) -> list[Change]:
 
 
 def within(document: Change, old: nodes.Map, new: nodes.Map) -> list[Change]:
-    """The changes between two bodies of one document."""
+    """List the changes between two bodies of one document."""
     return [
         Change(document.kind, document.name, *found) for found in _compare(old, new, schemas.ANY_FIELD, ())
     ]
 
 
 def same(one: nodes.Node | None, other: nodes.Node | None) -> bool:
+    """Tell whether two trees hold the same data, whatever the order of their keys. `true` is not 1."""
     if one is other or one is None or other is None:
         return one is other
     if isinstance(one, nodes.Map) and isinstance(other, nodes.Map):
@@ -59,7 +61,7 @@ def same(one: nodes.Node | None, other: nodes.Node | None) -> bool:
 
 
 def is_unset(node: nodes.Node | None, field: schemas.Field) -> bool:
-    """Talos writes some unset fields out (`certSANs: []`, `key: ""`), and means nothing by it."""
+    """Tell whether a field means nothing to Talos, which writes some unset ones out (`certSANs: []`, `key: ""`)."""
     if node is None or field.pointer or field.type.kind == "any":
         return node is None
     if isinstance(node, nodes.Map) and field.type.kind == "struct":
@@ -71,7 +73,7 @@ def is_unset(node: nodes.Node | None, field: schemas.Field) -> bool:
 
 
 def item_identity(item: nodes.Node, field: schemas.Field) -> object:
-    """What tells a list item from its siblings, in the lists that Talos merges by key."""
+    """Return what tells a list item from its siblings, in the lists that Talos merges by key; else None."""
     keys = field.custom_merge.partition(":")[2].split("|")
     return (
         next(((key, item.get(key)) for key in keys if item.get(key)), None)

@@ -25,7 +25,7 @@ _UNSELECTABLE = (
 
 
 class Delete(NamedTuple):
-    """An empty path deletes the document. `selector` is the key and text that pick a list item."""
+    """One `$patch: delete`. An empty path is the document. `selector` is the key and text that pick a list item."""
 
     path: tuple[str, ...]
     where: errors.Location
@@ -44,7 +44,7 @@ class Extractor:
         self._problems, self._replace = problems, replace
 
     def strip(self, node: nodes.Node, path: nodes.Path = ()) -> nodes.Node | None:
-        """The node without its directives, or None if only deletes were in it."""
+        """Return the node without its directives, or None if only deletes were in it."""
         if isinstance(node, nodes.Map):
             return self._mapping(node, path)
         return self._list(node, path) if isinstance(node, nodes.Seq) else node
@@ -52,7 +52,7 @@ class Extractor:
     def _mapping(self, node: nodes.Map, path: nodes.Path) -> nodes.Map | None:
         directive = node.text(KEY) if KEY in node.entries else ""
         if directive == "delete":
-            self._order(node, path)
+            self._note_delete(node, path)
             return None
         replaces = self._replace and directive == "replace"
         entries = {}
@@ -85,7 +85,7 @@ class Extractor:
         sequence.replaces = replaces
         return sequence if items or replaces or not node.items else None
 
-    def _order(self, node: nodes.Map, path: nodes.Path) -> None:
+    def _note_delete(self, node: nodes.Map, path: nodes.Path) -> None:
         is_item = bool(path) and isinstance(path[-1], int)
         keys = tuple(part for part in path if isinstance(part, str))
         selectors = [key for key in node.entries if key != KEY]
@@ -104,7 +104,8 @@ class Extractor:
             self.deletes.append(Delete(keys, node.where, selector))
 
 
-def carry_out(delete: Delete, body: nodes.Map, kind: str, schema: schemas.Schema) -> nodes.Map:
+def apply_delete(delete: Delete, body: nodes.Map, kind: str, schema: schemas.Schema) -> nodes.Map:
+    """Return a document's body without the field or item. Raises AbsentError if that is not there."""
     return _Deletion(delete, kind, schema).within(body, schema.root(kind), 0)
 
 

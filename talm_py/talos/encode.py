@@ -5,10 +5,12 @@ from . import scalar_types, schema
 
 
 def normalise(body: nodes.Map, root: schema.Type) -> nodes.Map:
+    """Put a document's keys in Talos's order, and leave out the values that Talos omits."""
     return _struct(body, root) if root.kind == "struct" else body
 
 
 def normalise_value(node: nodes.Node, value_type: schema.Type) -> nodes.Node:
+    """Do what `normalise` does, for a value of any type."""
     if value_type.kind == "struct" and isinstance(node, nodes.Map):
         return _struct(node, value_type)
     if value_type.item.kind != "struct":

@@ -3,16 +3,20 @@
 import functools
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from .. import errors
 from ..yamltree import nodes
 from . import contract as contracts
 from . import schematic as schematics
+from . import versions
+
+if TYPE_CHECKING:
+    import semver
 
 _NOTHING = nodes.Map({}, nodes.Source("values.yaml"), 0)
 _FACTORY = re.compile(r"(?:(https?)://)?((?:[A-Za-z0-9.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?)/?")
-_RELEASE = re.compile(r"v?1\.([0-9]{1,3})\.([0-9]{1,4})(?:-(alpha|beta|rc)\.([0-9]{1,3}))?")
+_PRE_RELEASE = re.compile(r"(?:alpha|beta|rc)\.[0-9]+")
 _ONE_LINE = re.compile(r"[ -~]*")
 # Text that Go's YAML library is sure to write as a plain `|` block.
 _BLOCK = re.compile(r"[!-~](?:[ -~]*[!-~])?(?:\n+[ -~]*[!-~])*\n?")
@@ -20,7 +24,7 @@ _BLOCK = re.compile(r"[!-~](?:[ -~]*[!-~])?(?:\n+[ -~]*[!-~])*\n?")
 
 @dataclass(frozen=True, kw_only=True)
 class Choice:
-    """`build` is set for an Image Factory image. `explicit` says that `image` or `schematic` is set."""
+    """The chosen installer. `build` is set for an Image Factory image; `explicit`, if `image` or `schematic` is."""
 
     image: str
     version: str
@@ -29,34 +33,23 @@ class Choice:
     notes: tuple[errors.Problem, ...] = ()
 
 
-class _Release(NamedTuple):
-    """In the order of publication: `alpha`, `beta` and `rc` sort before `stable`."""
-
-    minor: int
-    patch: int
-    stage: str
-    number: int
-
-    def __str__(self) -> str:
-        return f"1.{self.minor}.{self.patch}" + (
-            "" if self.stage == "stable" else f"-{self.stage}.{self.number}"
-        )
-
-
-def _release(text: str) -> _Release | None:
-    match = _RELEASE.fullmatch(text.strip())
-    return _Release(int(match[1]), int(match[2]), match[3] or "stable", int(match[4] or 0)) if match else None
+def _parse_release(text: str) -> "semver.Version | None":
+    """Parse a version of the form that Talos publishes: `v1.N.N`, or an alpha, beta or rc of it."""
+    version = versions.parse(text)
+    if version is None or version.major != 1 or version.build:
+        return None
+    return version if not version.prerelease or _PRE_RELEASE.fullmatch(version.prerelease) else None
 
 
 def release_of(image: str) -> str:
-    """The Talos release that an image's tag names, or ""."""
-    tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
-    release = _release(tag) or _release(tag.partition("-")[0])
-    return f"v{release}" if release else ""
+    """Return the Talos release that an image's tag names, or ""."""
+    tag = versions.image_tag(image)
+    release = _parse_release(tag) or _parse_release(tag.partition("-")[0])
+    return versions.spell(release) if release else ""
 
 
 def _is_older(version: str, pin: str) -> bool:
-    release, exact = _release(version), _release(pin)
+    release, exact = _parse_release(version), _parse_release(pin)
     if release is None or not pin:
         return False
     return release < exact if exact else release.minor < contracts.parse(pin).minor
@@ -64,7 +57,7 @@ def _is_older(version: str, pin: str) -> bool:
 
 @functools.lru_cache(maxsize=64)
 def choose(values: nodes.Map, pin: str, running: str = "") -> Choice:
-    """`running` is the node's release, which a project with no pin stays on."""
+    """Choose the installer for a node's values. `running` is its release, which a project with no pin stays on."""
     given = values.find("schematic")
     if not isinstance(given, nodes.Map):
         if given is not None and given.data():
@@ -72,25 +65,25 @@ def choose(values: nodes.Map, pin: str, running: str = "") -> Choice:
         given = _NOTHING
     settings = {key: node for key, node in given.entries.items() if node.data()}
     if values.text("image"):
-        return _named(values, settings, pin)
-    version = _version(given, pin)
+        return _choose_named(values, settings, pin)
+    version = _read_version(given, pin)
     stock_only = settings.keys() <= {"version"} and nodes.is_null(given.find("extensions"))
-    if stock_only and (published := _published(values, version, pin or running)):
+    if stock_only and (published := _find_published(values, version, pin or running)):
         image = f"{values.text('presetImage', 'repository')}:{published}"
         return Choice(image=image, version=published, explicit=bool(settings))
     if not version:
-        exact = _release(pin or running)
-        version = f"v{exact}" if exact else contracts.parse(pin).latest_release
-    build = _build(given, version, values.scalars("presetImage", "extensions"))
-    notes = _lacking(values, given, build)
+        exact = _parse_release(pin or running)
+        version = versions.spell(exact) if exact else contracts.parse(pin).latest_release
+    build = _read_build(given, version, values.scalars("presetImage", "extensions"))
+    notes = _warn_of_missing_extensions(values, given, build)
     if stock_only and values.text("presetImage", "repository"):
-        notes.append(_unpublished(values, version))
+        notes.append(_warn_unpublished(values, version))
     return Choice(
         image=build.installer, version=version, build=build, explicit=bool(settings), notes=tuple(notes)
     )
 
 
-def _named(values: nodes.Map, settings: dict[str, nodes.Node], pin: str) -> Choice:
+def _choose_named(values: nodes.Map, settings: dict[str, nodes.Node], pin: str) -> Choice:
     image, where = values.text("image"), values.entries["image"].where
     if settings:
         key, node = next(iter(settings.items()))
@@ -108,11 +101,11 @@ def _named(values: nodes.Map, settings: dict[str, nodes.Node], pin: str) -> Choi
     return Choice(image=image, version=version, explicit=True, notes=tuple(notes))
 
 
-def _version(given: nodes.Map, pin: str) -> str:
+def _read_version(given: nodes.Map, pin: str) -> str:
     if not (text := given.text("version")):
         return ""
     where = given.entries["version"].where
-    if (release := _release(text)) is None:
+    if (release := _parse_release(text)) is None:
         hint = f"write all three numbers, such as {contracts.parse(pin).latest_release}"
         raise errors.TalmError(
             f"`schematic.version` is not a full Talos release: {text}", where=where, hint=hint
@@ -123,24 +116,26 @@ def _version(given: nodes.Map, pin: str) -> str:
             where=where,
             hint="upgrade the nodes first, and raise talosVersion in Chart.yaml after",
         )
-    return f"v{release}"
+    return versions.spell(release)
 
 
-def _published(values: nodes.Map, version: str, pin: str) -> str:
-    """The release of the preset's own image: the one asked for, else the newest that fits the pin."""
+def _find_published(values: nodes.Map, version: str, pin: str) -> str:
+    """Find the release of the preset's own image: the one asked for, else the newest that fits the pin."""
     if not values.text("presetImage", "repository"):
         return ""
-    known = sorted(filter(None, (_release(item.text) for item in values.scalars("presetImage", "releases"))))
-    if exact := _release(version or pin):
+    known = sorted(
+        filter(None, (_parse_release(item.text) for item in values.scalars("presetImage", "releases")))
+    )
+    if exact := _parse_release(version or pin):
         if exact in known:
-            return f"v{exact}"
+            return versions.spell(exact)
         if version:
             return ""
-    fitting = [f"v{each}" for each in known if each.minor == contracts.parse(pin).minor]
+    fitting = [versions.spell(each) for each in known if each.minor == contracts.parse(pin).minor]
     return fitting[-1] if fitting and not _is_older(fitting[-1], pin) else ""
 
 
-def _unpublished(values: nodes.Map, version: str) -> errors.Problem:
+def _warn_unpublished(values: nodes.Map, version: str) -> errors.Problem:
     return errors.Problem(
         f"{values.text('presetImage', 'repository')} is not known to exist for Talos {version}, "
         "so an Image Factory image with the preset's extensions takes its place",
@@ -149,7 +144,9 @@ def _unpublished(values: nodes.Map, version: str) -> errors.Problem:
     )
 
 
-def _lacking(values: nodes.Map, given: nodes.Map, build: schematics.Build) -> list[errors.Problem]:
+def _warn_of_missing_extensions(
+    values: nodes.Map, given: nodes.Map, build: schematics.Build
+) -> list[errors.Problem]:
     needed = (item.text for item in values.scalars("presetImage", "extensions"))
     if not (missing := [name for name in needed if name not in build.schematic.extensions]):
         return []
@@ -158,7 +155,7 @@ def _lacking(values: nodes.Map, given: nodes.Map, build: schematics.Build) -> li
     return [errors.Problem(message, given.entries["extensions"].where, hint)]
 
 
-def _build(given: nodes.Map, version: str, preset_extensions: list[nodes.Scalar]) -> schematics.Build:
+def _read_build(given: nodes.Map, version: str, preset_extensions: list[nodes.Scalar]) -> schematics.Build:
     for path, leaf in nodes.leaves(given):
         in_options = path[:2] == ("overlay", "options")
         text = leaf.text if isinstance(leaf, nodes.Scalar) else ""

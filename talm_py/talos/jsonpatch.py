@@ -14,6 +14,7 @@ class _FailedError(Exception):
 
 
 def apply(roots: list[nodes.Node], operations: list[nodes.Node], where: errors.Location) -> nodes.Node:
+    """Apply operations in order to the one document in `roots`. `where` names the patch in errors."""
     if len(roots) != 1:
         raise errors.TalmError(
             f"a JSON6902 patch needs a config of one document, and this has {len(roots)}",

@@ -22,6 +22,8 @@ _BAD_ESCAPE = re.compile(r"%(?![0-9a-fA-F]{2})")
 
 
 class URL(NamedTuple):
+    """The parts of a URL, without its credentials and fragment."""
+
     scheme: str
     host: str
     port: str
@@ -30,7 +32,7 @@ class URL(NamedTuple):
 
 
 def duration(text: str) -> int:
-    """Nanoseconds."""
+    """Parse a Go duration, such as `1h30m`, to nanoseconds."""
     body = text[1:] if text[:1] in ("+", "-") else text
     if body != "0" and (not body or _DURATION_PART.sub("", body)):
         raise ValueError(text)
@@ -41,6 +43,7 @@ def duration(text: str) -> int:
 
 
 def spell_duration(nanoseconds: int) -> str:
+    """Write a duration as Go does, such as `1h30m0s`."""
     if nanoseconds < 0:
         return "-" + spell_duration(-nanoseconds)
     for unit in ("ns", "µs", "ms"):
@@ -53,6 +56,7 @@ def spell_duration(nanoseconds: int) -> str:
 
 
 def byte_size(text: str) -> int:
+    """Parse a size, such as `10GB` or `1.5 GiB`, to bytes."""
     match = _SIZE.fullmatch(text)
     if not match:
         raise ValueError(text)
@@ -64,7 +68,7 @@ def byte_size(text: str) -> int:
 
 
 def binary(text: str) -> bytes:
-    """Standard padded base64, in which line breaks are ignored."""
+    """Decode standard padded base64, in which line breaks are ignored."""
     joined = text.replace("\n", "").replace("\r", "")
     if len(joined) % 4:
         raise ValueError("not padded")
@@ -73,44 +77,48 @@ def binary(text: str) -> bytes:
 
 @functools.lru_cache(maxsize=4096)
 def address(text: str) -> Address:
+    """Parse an IPv4 or IPv6 address."""
     return ipaddress.ip_address(text)
 
 
 @functools.lru_cache(maxsize=4096)
 def prefix(text: str) -> Interface:
-    """An address with its prefix length, which is required and is a number."""
+    """Parse an address with its prefix length, which is required and is a number."""
     if not re.fullmatch(r"[^/%]+/(0|[1-9][0-9]{0,2})", text):
         raise ValueError(text)
     return ipaddress.ip_interface(text)
 
 
 def is_subnet(text: str) -> bool:
-    """Whether a prefix has no host bits set."""
+    """Tell whether a prefix has no host bits set."""
     return prefix(text).ip == prefix(text).network.network_address
 
 
 def spell_address(ip: Address) -> str:
+    """Write an address as Go does, which keeps the dots of an IPv4-mapped one."""
     mapped = getattr(ip, "ipv4_mapped", None)
     return f"::ffff:{mapped}" if mapped else str(ip)
 
 
 def spell_prefix(interface: Interface) -> str:
+    """Write an address and its prefix length as Go does."""
     return f"{spell_address(interface.ip)}/{interface.network.prefixlen}"
 
 
 def port(text: str) -> int:
+    """Parse a port number, from 0 to 65535."""
     if not re.fullmatch("[0-9]{1,9}", text) or int(text) > 65535:
         raise ValueError(text)
     return int(text)
 
 
 def has_bare_ipv6_host(text: str) -> bool:
-    """Whether an http or https URL has colons in its host, and no brackets around them."""
+    """Tell whether an http or https URL has colons in its host, and no brackets around them."""
     return bool(re.match(r"https?://([^/?#]*@)?[^/?#@\[:]*:[^/?#@]*:[^/?#@]*([/?#]|$)", text, re.IGNORECASE))
 
 
 def url(text: str) -> URL:
-    """Go's parser takes nearly anything; these are the texts that it does not."""
+    """Split a URL as Go's parser does, which takes nearly anything."""
     match = _URL.fullmatch(text)
     if not match or re.search(r"[\x00-\x1f\x7f]", text):
         raise ValueError(text)
@@ -127,5 +135,6 @@ def url(text: str) -> URL:
 
 
 def is_dns_subdomain(text: str) -> bool:
+    """Tell whether a text is a lower-case DNS name, as Kubernetes wants for its objects."""
     label = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
     return len(text) <= 253 and re.fullmatch(rf"{label}(\.{label})*", text) is not None

@@ -18,13 +18,14 @@ _TYPE_NAMES = {str: "text", bool: "a boolean", int: "a whole number", float: "a 
 
 
 class Merger(NamedTuple):
-    """With `restating`, a list entry that is already there is not added again."""
+    """Merges the values of one kind. With `restating`, a list entry that is already there is not added again."""
 
     kind: str
     contract: contracts.Contract
     restating: bool
 
     def mapping(self, left: nodes.Map, right: nodes.Map, holder: schema.Type, path: nodes.Path) -> nodes.Map:
+        """Merge `right` over `left`. `holder` is their type, and `path` names them in errors."""
         if right.replaces or holder.name.startswith("x509."):
             return right
         entries = dict(left.entries)

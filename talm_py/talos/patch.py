@@ -24,7 +24,10 @@ class Step(NamedTuple):
 def parse(
     roots: Iterable[nodes.Node], schema: schemas.Schema, *, repeats: bool = False, replace: bool = True
 ) -> list[Step]:
-    """`repeats` lets a document occur twice, which Talos itself allows from v1.14."""
+    """Read a patch's documents into steps. Raises with every problem found.
+
+    `repeats` lets a document occur twice, which Talos itself allows from v1.14.
+    """
     problems: list[errors.Problem] = []
     found = (_step(root, schema, problems, replace) for root in roots if not nodes.is_null(root))
     steps = [step for step in found if step]
@@ -60,9 +63,10 @@ def _step(
 def apply(
     config: configs.Config, steps: Iterable[Step], *, restating: bool = False, insist: bool = False
 ) -> configs.Config:
-    """With `restating`, what already holds is skipped: a list entry that is there, a delete that is done.
+    """Apply a patch's steps to a config.
 
-    `insist` makes a delete of something absent an error all the same.
+    With `restating`, what already holds is skipped: a list entry that is there, a delete that is done. `insist`
+    makes a delete of something absent an error all the same.
     """
     documents = {document.identity: document for document in config.documents}
     steps = list(steps)
@@ -108,7 +112,7 @@ def _delete(
         return
     try:
         documents[identity] = document.having(
-            directives.carry_out(delete, document.body, document.kind, schema)
+            directives.apply_delete(delete, document.body, document.kind, schema)
         )
     except directives.AbsentError:
         if not may_be_absent:

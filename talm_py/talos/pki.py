@@ -33,16 +33,19 @@ class PkiError(errors.TalmError):
 
 @dataclass(frozen=True)
 class Pair:
+    """A certificate and its private key."""
+
     crt: str
     key: str = field(repr=False)
 
 
 def new_key(algorithm: Algorithm) -> str:
+    """Make a private key."""
     return _dump_key(_generate(algorithm))
 
 
 def new_ca(organization: str | None, algorithm: Algorithm) -> Pair:
-    """A self-signed CA. Talos's aggregator CA has no organization, and so an empty subject."""
+    """Make a self-signed CA. Talos's aggregator CA has no organization, and so an empty subject."""
     key = _generate(algorithm)
     name = _name([organization] if organization else [], None)
     builder = (
@@ -63,7 +66,7 @@ def issue_client(
     start: datetime.datetime | None = None,
     lifetime: datetime.timedelta = CLIENT_LIFETIME,
 ) -> Pair:
-    """A client certificate. Talos reads its organizations as roles, such as `os:admin`."""
+    """Issue a client certificate. Talos reads its organizations as roles, such as `os:admin`."""
     return _issue(ca, _name(organizations, common_name), _CLIENT_AUTH, [], start, lifetime)
 
 
@@ -75,18 +78,19 @@ def issue_server(
     start: datetime.datetime | None = None,
     lifetime: datetime.timedelta = SERVER_LIFETIME,
 ) -> Pair:
-    """A server certificate for these addresses and DNS names."""
+    """Issue a server certificate for these addresses and DNS names."""
     names = [_alternative_name(host) for host in dict.fromkeys(hosts)]
     return _issue(ca, _name([], common_name[:64]), _SERVER_AUTH, names, start, lifetime)
 
 
 def fingerprint(certificate: str | bytes) -> str:
-    """Talos's fingerprint of a PEM (text) or DER (bytes) certificate: a hash of its public key only."""
+    """Compute Talos's fingerprint of a PEM (text) or DER (bytes) certificate: a hash of its public key only."""
     spki = _public_bytes(_load_certificate(certificate))
     return base64.b64encode(hashlib.sha256(spki).digest()).decode()
 
 
 def validity(certificate: str | bytes) -> tuple[datetime.datetime, datetime.datetime]:
+    """Return the first and the last moment at which a certificate is valid."""
     loaded = _load_certificate(certificate)
     return loaded.not_valid_before_utc, loaded.not_valid_after_utc
 

@@ -131,6 +131,7 @@ _RULES = {
 
 
 def expected(field_type: schema.Type) -> str:
+    """Say what a field of this type takes, to follow "must be" in a message."""
     if field_type.kind != "enum":
         return _RULES[field_type.kind].expected
     words = [value for value in field_type.enum["values"] if not value.isdigit()]
@@ -139,7 +140,7 @@ def expected(field_type: schema.Type) -> str:
 
 
 def read(node: nodes.Scalar, field_type: schema.Type, contract: contracts.Contract) -> nodes.Scalar:
-    """The scalar with the value and canonical text of its type. Raises ValueError."""
+    """Give a scalar the value and the canonical text of its field's type. Raises ValueError."""
     kind = field_type.kind
     if kind in ("size", "bytesize") and node.text.startswith("-") and not contract.negative_sizes:
         raise ValueError
@@ -170,7 +171,7 @@ def _enum(text: str, field_type: schema.Type) -> str:
 
 
 def is_zero(node: nodes.Scalar, field_type: schema.Type) -> bool:
-    """Whether a decoded scalar is its type's zero value, which Go cannot tell from an unset one."""
+    """Tell whether a decoded scalar is its type's zero value, which Go cannot tell from an unset one."""
     if field_type.kind == "enum":
         return bool(node.value == field_type.enum.get("zero"))
     return node.value == "0s" if field_type.kind == "duration" else not node.value

@@ -13,7 +13,7 @@ TABLES = pathlib.Path(__file__).parent / "tables"
 
 
 class Type:
-    """`kind` is struct, list, map, enum, any, or the name of a scalar type."""
+    """The type of a field. `kind` is struct, list, map, enum, any, or the name of a scalar type."""
 
     def __init__(self, kind: str, name: str = "", item: "Type | None" = None, table: Any = None) -> None:
         self.kind, self.name = kind, name
@@ -32,6 +32,8 @@ class Type:
 
 
 class Field(NamedTuple):
+    """A field of a struct, with the Go tags and methods that decide how it is decoded, merged and written."""
+
     type: Type
     pointer: bool = False
     omit_empty: bool = False
@@ -43,6 +45,8 @@ class Field(NamedTuple):
 
 
 class Kind(NamedTuple):
+    """A kind of document. `secrets` are the paths that Talos redacts in it."""
+
     type: Type
     named: bool
     conflicts_with: tuple[str, ...] = ()
@@ -105,7 +109,10 @@ def _table(minor: int) -> _Table:
 
 
 class Schema:
-    """`allowed` names kinds and paths (`machine.newField`, `OOMConfig.newField`) to let through."""
+    """The kinds of one release.
+
+    `allowed` names further kinds and paths (`machine.newField`, `OOMConfig.newField`) to let through.
+    """
 
     def __init__(self, contract: contracts.Contract, allowed: Iterable[str] = ()) -> None:
         self.contract = contract
@@ -113,13 +120,15 @@ class Schema:
         self.kinds = _table(contract.minor).kinds
 
     def root(self, kind: str) -> Type:
+        """Return the type of a kind's documents; a free-form one for an unknown kind."""
         return self.kinds[kind].type if kind in self.kinds else ANY
 
     def has(self, kind: str, keys: Iterable[str] = ()) -> bool:
+        """Tell whether the release has a kind, or a path of keys in it."""
         return kind in self.kinds and _has_path(self.kinds[kind].type, tuple(keys))
 
     def first_release_with(self, kind: str, keys: Iterable[str] = ()) -> contracts.Contract | None:
-        """The first later release that has a kind, or a path of keys in it."""
+        """Find the first later release that has a kind, or a path of keys in it."""
         keys = tuple(keys)
         for minor in range(self.contract.minor + 1, contracts.NEWEST_MINOR + 1):
             found = _table(minor).kinds.get(kind)

@@ -19,7 +19,7 @@ _BASE_60 = re.compile(r"[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+(?:\.[0-9_]*)?")
 
 @dataclass(frozen=True, kw_only=True)
 class Schematic:
-    """Lists keep their order, as the ID depends on it."""
+    """What is added to a stock image. Lists keep their order, as the ID depends on it."""
 
     extensions: tuple[str, ...] = ()
     kernel_args: tuple[str, ...] = ()
@@ -72,9 +72,11 @@ class Build:
         return f"{registry}/{self.platform}-installer{self._flavour}/{self.schematic.id}:{self.version}"
 
     def iso(self, architecture: str) -> str:
+        """Return the URL of the ISO image."""
         return self._asset("image", architecture) + ".iso"
 
     def pxe(self, architecture: str) -> str:
+        """Return the URL of the PXE boot script."""
         return self._asset("pxe", architecture)
 
     def _asset(self, folder: str, architecture: str) -> str:
@@ -101,7 +103,7 @@ def _lines(data: Mapping[str, Any]) -> Iterator[str]:
 
 
 def spell(value: object) -> str:
-    """A value on one line, quoted as Go's YAML library quotes it."""
+    """Write a value on one line, quoted as Go's YAML library quotes it."""
     if not isinstance(value, str):
         return json.dumps(value)
     if (

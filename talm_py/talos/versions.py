@@ -15,8 +15,10 @@ def parse(text: str, *, partial: bool = False) -> "semver.Version | None":
     """
     import semver  # `--help` and completion compare no versions
 
+    text = text.strip().removeprefix("v")
+    is_short = partial and text.replace(".", "").isdecimal()  # as in Talos, `v1.33-fat` is no version
     try:
-        return semver.Version.parse(text.strip().removeprefix("v"), optional_minor_and_patch=partial)
+        return semver.Version.parse(text, optional_minor_and_patch=is_short)
     except ValueError:
         return None
 

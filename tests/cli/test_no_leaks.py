@@ -190,7 +190,8 @@ def test_no_command_shows_a_secret(planted, lab):
     for flags in ([], ["-o", "json"], ["--against", "HEAD"], ["--against", "HEAD", "-o", "json"]):
         run("diff", *flags, code=3)
     run("apply", "-f", FILE, "--dry-run"), run("apply", "-f", FILE, "--mode", "no-reboot", code=1)
-    run("apply", "-f", FILE, "--yes"), run("reboot", "-f", FILE, "--yes"), run("upgrade", "-f", FILE, "--yes")
+    for command in ("apply", "reboot", "upgrade"):
+        run(command, "-f", FILE, "--yes", "--settle-time", "50ms")
     run("migrate", "--to", "v1.13", "--dry-run"), run("init", "--update"), run("init", "--decrypt")
 
     project.write(

@@ -19,6 +19,7 @@ def test_what_is_no_full_version(text):
         ("registry.example:5000/kubelet:v1.33.2", "v1.33.2"),
         ("kubelet:v1.33.2-fat@sha256:00", "v1.33.2-fat"),
         ("kubelet:v1.33", "v1.33.0"),
+        ("kubelet:v1.33-fat", None),
         ("kubelet:1.33.2", None),
         ("registry.example:5000/kubelet", None),
         ("kubelet@sha256:00", None),

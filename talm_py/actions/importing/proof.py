@@ -17,7 +17,7 @@ _NAME_THE_DISK = "set `machine.install.disk` in the node's own part, to the disk
 
 @dataclass(frozen=True)
 class Proved:
-    """`has_facts` is false for a node that nobody has asked yet."""
+    """A node file that gives the imported config. `has_facts` is false for a node that nobody has asked yet."""
 
     file: str
     has_facts: bool
@@ -26,7 +26,7 @@ class Proved:
 
 @dataclass(kw_only=True)
 class Report:
-    """`lifted` names the values and patch files that hold what nodes share."""
+    """What an import made. `lifted` names the values and patch files that hold what nodes share."""
 
     preset: str = ""
     talos_version: str = ""
@@ -38,17 +38,19 @@ class Report:
     notes: list[errors.Problem] = field(default_factory=list)
 
 
-def rendering(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> render.Render:
+def start_render(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> render.Render:
+    """Set up the render of a node file, with its recorded facts if it has any."""
     values = workspace.values(file.modeline, file.where)
     return render.Render(workspace, file, render.knowledge(workspace.facts.load(file.name), values))
 
 
 def composed(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> configs.Config:
-    """The config of a file whose generated part is yet to be written."""
-    return node.stacked(rendering(workspace, file), file).config
+    """Compose the config of a file whose generated part is yet to be written."""
+    return node.stacked(start_render(workspace, file), file).config
 
 
-def listed(changes: Sequence[diff.Change], workspace: workspaces.Workspace) -> str:
+def format_changes(changes: Sequence[diff.Change], workspace: workspaces.Workspace) -> str:
+    """Write changes as indented lines for a message, with secrets masked."""
     return "\n".join(f"  {line}" for line in listing.lines(listing.entries(changes, workspace.redactor)))
 
 
@@ -58,18 +60,22 @@ def finish(
     wanted: Mapping[str, configs.Config],
     report: Report,
 ) -> None:
-    """`wanted` goes by file. The proof reads the files back, as any later command will."""
+    """Write the node files, and raise unless each composes to its config in `wanted`, which goes by file.
+
+    The proof reads the files back, as any later command will.
+    """
     workspace = stage.workspace()
     for file in files:
-        stage.write(file.file, file.generated(rendering(workspace, file).text).text())
+        stage.write(file.file, file.generated(start_render(workspace, file).text).text())
     workspace = stage.workspace()
     report.talos_version, report.kubernetes_version = workspace.talos_version, workspace.kubernetes_version
     for name, config in wanted.items():
         file = workspace.node_file(stage.root / name)
         result = node.from_file(workspace, file, scrutiny=node.Scrutiny.NONE)
         if changes := diff.changes(config, result.config):
+            listed = format_changes(changes, workspace)
             raise errors.TalmError(
-                f"the project would change this node's config, so nothing was written:\n{listed(changes, workspace)}",
+                f"the project would change this node's config, so nothing was written:\n{listed}",
                 where=errors.Location(name),
                 hint="this is a fault of talm-py; please report it with these lines",
             )

@@ -6,27 +6,25 @@ from typing import Any
 from ... import errors
 from ...talos import bundle as bundles
 from ...talos import config as configs
+from ...talos import superseded
 
-# A secret's place in the bundle, in v1alpha1, and in the document that holds it from v1.14.
+# A secret's place in the bundle, and in v1alpha1.
 _PLACES = {
-    "cluster.id": ("cluster.id", "DiscoveryIdentityConfig.clusterID"),
-    "cluster.secret": ("cluster.secret", "DiscoveryIdentityConfig.clusterSecret"),
-    "secrets.bootstraptoken": ("cluster.token", ""),
-    "secrets.secretboxencryptionsecret": ("cluster.secretboxEncryptionSecret", ""),
-    "secrets.aescbcencryptionsecret": ("cluster.aescbcEncryptionSecret", ""),
-    "trustdinfo.token": ("machine.token", ""),
-    "certs.etcd.crt": ("cluster.etcd.ca.crt", ""),
-    "certs.etcd.key": ("cluster.etcd.ca.key", ""),
-    "certs.k8s.crt": ("cluster.ca.crt", "KubeAPIServerCAConfig.issuingCA.cert"),
-    "certs.k8s.key": ("cluster.ca.key", "KubeAPIServerCAConfig.issuingCA.key"),
-    "certs.k8saggregator.crt": ("cluster.aggregatorCA.crt", "KubeAggregatorCAConfig.issuingCA.cert"),
-    "certs.k8saggregator.key": ("cluster.aggregatorCA.key", "KubeAggregatorCAConfig.issuingCA.key"),
-    "certs.k8sserviceaccount.key": (
-        "cluster.serviceAccount.key",
-        "KubeServiceAccountConfig.issuer.privateKey",
-    ),
-    "certs.os.crt": ("machine.ca.crt", ""),
-    "certs.os.key": ("machine.ca.key", ""),
+    "cluster.id": "cluster.id",
+    "cluster.secret": "cluster.secret",
+    "secrets.bootstraptoken": "cluster.token",
+    "secrets.secretboxencryptionsecret": "cluster.secretboxEncryptionSecret",
+    "secrets.aescbcencryptionsecret": "cluster.aescbcEncryptionSecret",
+    "trustdinfo.token": "machine.token",
+    "certs.etcd.crt": "cluster.etcd.ca.crt",
+    "certs.etcd.key": "cluster.etcd.ca.key",
+    "certs.k8s.crt": "cluster.ca.crt",
+    "certs.k8s.key": "cluster.ca.key",
+    "certs.k8saggregator.crt": "cluster.aggregatorCA.crt",
+    "certs.k8saggregator.key": "cluster.aggregatorCA.key",
+    "certs.k8sserviceaccount.key": "cluster.serviceAccount.key",
+    "certs.os.crt": "machine.ca.crt",
+    "certs.os.key": "machine.ca.key",
 }
 _IDENTITY = {"certs.os.crt": "Talos CA", "certs.k8s.crt": "Kubernetes CA", "cluster.id": "cluster id"}
 _ETCD_KEYS = {name: f"secrets.{name}encryptionsecret" for name in ("secretbox", "aescbc")}
@@ -35,7 +33,8 @@ _OPTIONAL = ("cluster.id", "cluster.secret", _ETCD_KEYS["secretbox"])
 
 
 def recover(by_label: Mapping[str, configs.Config], notes: list[errors.Problem]) -> bundles.Bundle:
-    held = {label: _held(config) for label, config in by_label.items()}
+    """Build the secrets bundle from the configs of one cluster, which must include a control plane's."""
+    held = {label: _read_secrets(config) for label, config in by_label.items()}
     _check_one_cluster(held)
     planes = [label for label, config in by_label.items() if config.is_controlplane]
     if not planes:
@@ -48,13 +47,13 @@ def recover(by_label: Mapping[str, configs.Config], notes: list[errors.Problem])
     missing = [path for path in _PLACES if path not in found and path != _ETCD_KEYS["aescbc"]]
     if _ETCD_KEYS["aescbc"] in found:
         missing = [path for path in missing if path != _ETCD_KEYS["secretbox"]]
-    if needed := [_PLACES[path][0] for path in missing if path not in _OPTIONAL]:
+    if needed := [_PLACES[path] for path in missing if path not in _OPTIONAL]:
         hint = "import a control plane's whole config, not a patch or a redacted copy"
         raise errors.TalmError(f"the config lacks the secrets {', '.join(needed)}", where=where, hint=hint)
     if missing:
         spare = bundles.generate(rsa_service_account=False)
         found |= {path: spare.get(path) for path in missing}
-        names = ", ".join(_PLACES[path][0] for path in missing)
+        names = ", ".join(_PLACES[path] for path in missing)
         message = f"the cluster has no {names}: secrets.yaml holds a new one, which no imported node gets"
         notes.append(errors.Problem(message, where, "give a node that you add the same `$patch: delete`"))
     data: dict[str, Any] = {}
@@ -67,11 +66,10 @@ def recover(by_label: Mapping[str, configs.Config], notes: list[errors.Problem])
     return bundles.Bundle.from_data(data, source)
 
 
-def _held(config: configs.Config) -> dict[str, str]:
+def _read_secrets(config: configs.Config) -> dict[str, str]:
     found = {}
-    for path, (legacy, typed) in _PLACES.items():
-        kind, *keys = typed.split(".")
-        text = config.body(kind).text(*keys)
+    for path, legacy in _PLACES.items():
+        text = "".join(config.body(place.kind).text(*place.keys) for place in superseded.new_places(legacy))
         text = bundles.encode_pem(text) if text and path.startswith("certs.") else text
         found[path] = text or config.legacy.text(*legacy.split("."))
     for resource in config.body("KubeEtcdEncryptionConfig").maps("config", "resources"):

@@ -1,31 +1,31 @@
 """Which Talos and Kubernetes a set of configs was written for. An upgrade of a node changes neither."""
 
 import collections
-import re
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from ... import errors
-from ...talos import base, diff
+from ...talos import base, diff, superseded, versions
 from ...talos import bundle as bundles
 from ...talos import config as configs
 from ...talos import contract as contracts
 from ...talos import schema as schemas
 from . import settings, sources
 
+if TYPE_CHECKING:
+    import semver
+
 ALL = [contracts.Contract(minor) for minor in range(contracts.OLDEST_MINOR, contracts.NEWEST_MINOR + 1)]
-_TAG = re.compile(r":(v1\.(\d{1,3})\.\d+)[^:/]*(@.*)?$")
-_KUBERNETES_IMAGES = (
-    ("cluster.apiServer.image", "KubeAPIServerConfig.image"),
-    ("machine.kubelet.image", "KubeletConfig.image"),
-)
+_KUBERNETES_IMAGES = ("cluster.apiServer.image", "machine.kubelet.image")
 
 
 def load(source: sources.Source, contract: contracts.Contract) -> configs.Config:
+    """Read a config strictly for one release, in the form that Talos writes."""
     return configs.load(source.text, source.label, schemas.Schema(contract)).normalised()
 
 
 def read(source: sources.Source) -> configs.Config:
-    """As the newest release that can. Raises with the newest one's complaints."""
+    """Read a config as the newest release that can. Raises with the newest one's complaints if none can."""
     failures = []
     for contract in reversed(ALL):
         try:
@@ -36,7 +36,7 @@ def read(source: sources.Source) -> configs.Config:
 
 
 def contract_of(given: Sequence[sources.Source], secrets: bundles.Bundle) -> contracts.Contract:
-    """The release that reads every config, and whose generated base is the closest to them."""
+    """Choose the release that reads every config, and whose generated base is the closest to them."""
     running = [contracts.parse(s.facts.version) for s in given if s.facts and s.facts.version]
     ranked = []
     failure = None
@@ -48,16 +48,16 @@ def contract_of(given: Sequence[sources.Source], secrets: bundles.Bundle) -> con
             continue
         too_new = bool(running) and contract > min(running)
         distance = sum(_distance(config, secrets) for config in loaded)
-        ranked.append(((too_new, distance, remoteness(contract, loaded)), contract))
+        ranked.append(((too_new, distance, rank_by_installer(contract, loaded)), contract))
     if failure and not ranked:
         raise failure
     return min(ranked)[1]
 
 
-def remoteness(contract: contracts.Contract, loaded: Iterable[configs.Config]) -> tuple[bool, int]:
-    """Orders releases of one shape: the newest that is no newer than the installer comes first."""
-    tags = (_TAG.search(settings.text(config, *settings.INSTALLER)) for config in loaded)
-    installer = min((int(tag[2]) for tag in tags if tag), default=contracts.NEWEST_MINOR)
+def rank_by_installer(contract: contracts.Contract, loaded: Iterable[configs.Config]) -> tuple[bool, int]:
+    """Give a sort key for releases of one shape: the newest that is no newer than the installer comes first."""
+    found = _image_versions(loaded, "machine.install.image")
+    installer = min(found).minor if found else contracts.NEWEST_MINOR
     return contract.minor > installer, abs(contract.minor - installer)
 
 
@@ -65,7 +65,7 @@ def _distance(config: configs.Config, secrets: bundles.Bundle) -> int:
     inputs = base.Inputs(
         secrets=secrets,
         role=settings.role(config),
-        cluster_name=settings.text(config, *settings.CLUSTER_NAME),
+        cluster_name=superseded.setting_text(config, "cluster.clusterName"),
         endpoint=settings.endpoint(config),
         kubernetes_version=kubernetes_of([config]),
     )
@@ -73,9 +73,14 @@ def _distance(config: configs.Config, secrets: bundles.Bundle) -> int:
 
 
 def kubernetes_of(loaded: Sequence[configs.Config]) -> str:
-    """What most API servers run, or else most kubelets. Empty if no image says."""
-    for places in _KUBERNETES_IMAGES:
-        tags = (_TAG.search(settings.text(config, *places)) for config in loaded)
-        if counted := collections.Counter(tag[1] for tag in tags if tag):
-            return counted.most_common(1)[0][0]
+    """Return the Kubernetes version that most API servers run, or else most kubelets; "" if no image says."""
+    for path in _KUBERNETES_IMAGES:
+        if counted := collections.Counter(_image_versions(loaded, path)):
+            return versions.spell(counted.most_common(1)[0][0])
     return ""
+
+
+def _image_versions(loaded: Iterable[configs.Config], path: str) -> "list[semver.Version]":
+    """Neither Talos nor Kubernetes has another major version, so such a tag is the image's own."""
+    found = (versions.parse_image(superseded.setting_text(config, path)) for config in loaded)
+    return [version.finalize_version() for version in found if version and version.major == 1]

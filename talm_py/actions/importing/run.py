@@ -10,10 +10,10 @@ from ...project import chartfile, files, layout, nodefile, presets
 from ...secrets import fields, redaction
 from ...talos import bundle as bundles
 from ...talos import contract as contracts
-from ...talos import literals
+from ...talos import literals, superseded
 from ...yamltree import reader
 from .. import encryption, init
-from . import cluster, proof, recovery, release, settings, sources, talm_files, talm_nodes
+from . import cluster, proof, recovery, release, sources, talm_files, talm_nodes
 from . import stage as stages
 
 _TALOS_PIN = "templateOptions.talosVersion"
@@ -22,7 +22,10 @@ _KUBERNETES_PIN = "templateOptions.kubernetesVersion"
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """What is None is detected. `inputs` are files with secrets, for git to ignore if they lie in `root`."""
+    """The flags of an import. What is None is detected.
+
+    `inputs` are files with secrets, for git to ignore if they lie in `root`.
+    """
 
     root: pathlib.Path
     may_nest: bool = False
@@ -34,7 +37,7 @@ class Options:
 
 
 def check(options: Options) -> None:
-    """What can be refused before any node is asked."""
+    """Refuse a bad folder, preset or version, before any node is asked."""
     root = options.root.resolve()
     if (root / chartfile.NAME).exists():
         raise errors.TalmError(f"{root} already holds a project", hint="name a new folder with --root")
@@ -59,6 +62,7 @@ def check(options: Options) -> None:
 def from_configs(
     options: Options, given: Sequence[sources.Source], redactor: redaction.Redactor
 ) -> proof.Report:
+    """Make a project that gives exactly these configs."""
     report = proof.Report(preset=options.preset or "generic")
     read = {source.label: release.read(source) for source in given}
     for config in read.values():
@@ -69,10 +73,10 @@ def from_configs(
     contract = contracts.parse(pin)
     wanted = [(source, release.load(source, contract)) for source in given]
     planes = [(source, config) for source, config in wanted if config.is_controlplane]
-    name = settings.text(planes[0][1], *settings.CLUSTER_NAME)
+    name = superseded.setting_text(planes[0][1], "cluster.clusterName")
     kubernetes = options.kubernetes_version or release.kubernetes_of([config for _, config in wanted])
     endpoints = (each for source, _ in planes for each in source.endpoints or [source.address] if each)
-    with stages.opened(redactor) as stage:
+    with stages.open_stage(redactor) as stage:
         _keep_present_files(options, stage, secrets)
         started = init.Options(
             root=stage.root,
@@ -95,7 +99,7 @@ def from_configs(
 
 
 def _keep_present_files(options: Options, stage: stages.Stage, secrets: bundles.Bundle) -> None:
-    """`talosctl gen` leaves its secrets and talosconfig beside the configs. Those of this cluster stay."""
+    """Keep the secrets and talosconfig that `talosctl gen` left beside the configs, if they are this cluster's."""
     path = options.root / layout.SECRETS
     if path.is_file():
         present = bundles.Bundle.from_data(reader.load_data(files.read(path), str(path)), str(path))
@@ -109,6 +113,7 @@ def _keep_present_files(options: Options, stage: stages.Stage, secrets: bundles.
 
 
 def from_talm(options: Options, folder: pathlib.Path, redactor: redaction.Redactor) -> proof.Report:
+    """Make a project of the talm project in `folder`, which is only read."""
     if not (folder / chartfile.NAME).is_file():
         hint = "name the folder of a talm project"
         raise errors.TalmError(f"there is no {chartfile.NAME} in {folder}", hint=hint)
@@ -121,22 +126,22 @@ def from_talm(options: Options, folder: pathlib.Path, redactor: redaction.Redact
             f"{folder} is already a talm-py project", hint="work in it, or copy the folder"
         )
     report = proof.Report()
-    with stages.opened(redactor) as stage:
+    with stages.open_stage(redactor) as stage:
         transfer = talm_files.Transfer(old, stage, report.notes)
-        report.preset = options.preset or transfer.preset_name()
-        transfer.carry(presets.load(report.preset, stage.root, pathlib.Path()))
-        found = talm_nodes.find(old)
-        _pin(options, stage, old.chart, list(found.values()), report.notes)
+        report.preset = options.preset or transfer.guess_preset()
+        transfer.copy_files(presets.load(report.preset, stage.root, pathlib.Path()))
+        found = talm_nodes.find_files(old)
+        _pin_versions(options, stage, old.chart, list(found.values()), report.notes)
         talm_nodes.convert(old, list(found.values()), stage, report)
         if not found:
             stage.write("nodes/.gitkeep", "")
         transfer.taken.update(found)
-        transfer.note_the_rest()
+        transfer.note_files_left_behind()
         _publish(options, stage)
     return report
 
 
-def _pin(
+def _pin_versions(
     options: Options,
     stage: stages.Stage,
     chart: chartfile.Chart,
@@ -152,7 +157,7 @@ def _pin(
         )
     contract = contracts.parse(talos, chart.where(_TALOS_PIN))
     kubernetes = options.kubernetes_version or chart.text(_KUBERNETES_PIN)
-    kubernetes = kubernetes or release.kubernetes_of(talm_nodes.written(found, contract))
+    kubernetes = kubernetes or release.kubernetes_of(talm_nodes.read_bodies(found, contract))
     if not kubernetes and contract.kubernetes_documents:
         hint = "pass the version that the cluster runs with --kubernetes-version"
         raise errors.TalmError("neither Chart.yaml nor a node file names a Kubernetes version", hint=hint)

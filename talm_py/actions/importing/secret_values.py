@@ -15,6 +15,8 @@ _BESIDE = "values-imported.yaml"
 
 
 class Keeper:
+    """Collects the secrets of the documents that an import writes, for one encrypted value file."""
+
     def __init__(self, stage: stages.Stage) -> None:
         self._stage = stage
         self._names: dict[str, str] = {}
@@ -27,7 +29,7 @@ class Keeper:
         return len(self._names)
 
     def text(self, documents: Iterable[nodes.Node]) -> str:
-        """The documents as they may be committed."""
+        """Write documents as they may be committed, with a `!ref` in place of each secret."""
         return writer.dump(map(self._hidden, documents))
 
     def _hidden(self, document: nodes.Node) -> nodes.Node:
@@ -52,6 +54,7 @@ class Keeper:
         return nodes.map_scalars(document, replaced)
 
     def save(self) -> None:
+        """Write the secrets so far to the encrypted file, and list it in Chart.yaml. Makes a key if needed."""
         if not self._names:
             return
         stage = self._stage
@@ -69,7 +72,7 @@ class Keeper:
 
 
 def _name(document: nodes.Node, path: nodes.Path) -> str:
-    """Such as `registry-example-com-auth-password`: the last few keys and item names on the way."""
+    """Name a secret by the last few keys and item names on its path, as in `registry-example-com-auth-password`."""
     words: list[str] = []
     node = document
     for step in path:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ...compose import masking
 from ...talos import config as configs
-from ...talos import delta, diff, directives
+from ...talos import delta, diff, directives, superseded
 from ...talos import schema as schemas
 from ...yamltree import nodes
 from . import settings
@@ -13,21 +13,24 @@ _HEADER = ("apiVersion", "kind", "name")
 # Only a node's own part may change its type, or the cluster's name and keys.
 _OWN_ONLY = (
     *(f"machine.{key}" for key in ("type", "token", "ca")),
-    *(f"cluster.{key}" for key in ("id", "secret", "clusterName", "token", "ca", "aggregatorCA", "etcd.ca")),
-    *(f"cluster.{key}" for key in ("serviceAccount", "secretboxEncryptionSecret", "aescbcEncryptionSecret")),
-    "DiscoveryIdentityConfig",
-    "KubeClusterConfig.clusterName",
-    "KubeAPIServerCAConfig.issuingCA",
-    "KubeAggregatorCAConfig.issuingCA",
-    "KubeServiceAccountConfig.issuer",
+    *(f"cluster.{key}" for key in ("token", "ca", "aggregatorCA", "etcd.ca", "serviceAccount")),
+    *(f"cluster.{key}" for key in ("secretboxEncryptionSecret", "aescbcEncryptionSecret")),
+)
+# The same goes for these, and for the section of a document that took each over.
+_OWN_ONLY_MOVED = tuple(
+    f"cluster.{key}"
+    for key in ("id", "secret", "clusterName", "ca.key", "aggregatorCA.key", "serviceAccount.key")
 )
 
 
 def common(
     pairs: Sequence[tuple[configs.Config, configs.Config]], excluded: Collection[str]
 ) -> list[nodes.Node]:
-    """The patch that every node needs, given each one's config so far and the config it should have."""
-    barred = {(kind, *keys) for kind, keys in map(settings.split, (*_OWN_ONLY, *excluded))}
+    """Find the patch that every node needs, given each one's config so far and the config that it should have."""
+    barred = {(kind, *keys) for kind, keys in map(settings.split, (*_OWN_ONLY, *_OWN_ONLY_MOVED, *excluded))}
+    barred |= {
+        (place.kind, place.keys[0]) for path in _OWN_ONLY_MOVED for place in superseded.new_places(path)
+    }
     patches = [_by_identity(delta.between(*pair)) for pair in pairs]
     shared: list[nodes.Node] = []
     for (kind, name), first in patches[0].items():

@@ -13,7 +13,7 @@ from ...yamltree import nodes, reader
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """`label` names it in messages; `stem` names its node file if the config has no hostname."""
+    """One config to import. `label` names it in messages; `stem` names its node file if it has no hostname."""
 
     label: str
     text: str
@@ -26,6 +26,7 @@ class Source:
 def from_files(
     paths: Sequence[pathlib.Path], addresses: Sequence[str], endpoints: tuple[str, ...]
 ) -> list[Source]:
+    """Read config files, or what `talosctl get machineconfig -o yaml` printed. `addresses` pair up in order."""
     if addresses and len(addresses) != len(paths):
         raise errors.TalmError(
             f"--nodes names {len(addresses)} addresses for {len(paths)} configs",
@@ -50,10 +51,11 @@ def _from_file(path: pathlib.Path, address: str, endpoints: tuple[str, ...]) -> 
 
 
 def slug(text: str) -> str:
-    """Text from a node or a config, made safe as the name of a file or a value."""
+    """Make text from a node or a config safe as the name of a file or a value."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")
 
 
 def unused(name: str, taken: Collection[str]) -> str:
+    """Return the name, or else the first of `NAME-2`, `NAME-3`, ... that is not taken."""
     numbered = (f"{name}-{number}" for number in range(2, len(taken) + 2))
     return next(each for each in (name, *numbered) if each not in taken)

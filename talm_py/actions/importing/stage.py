@@ -16,23 +16,29 @@ IGNORE = ".gitignore"
 
 
 class Stage:
+    """The files of the project so far. Names are relative to its root."""
+
     def __init__(self, root: pathlib.Path, redactor: redaction.Redactor) -> None:
         self.root, self.redactor = root, redactor
 
     def workspace(self) -> workspaces.Workspace:
-        """A workspace remembers what it has read, so each change of the files needs a new one."""
+        """Open the project as it stands. A workspace remembers what it has read, so a change needs a new one."""
         return workspaces.Workspace(layout.load(self.root), workspaces.Options(), self.redactor)
 
     def has(self, name: str) -> bool:
+        """Tell whether a file exists."""
         return (self.root / name).exists()
 
     def read(self, name: str) -> str:
+        """Read a file, with its line ends as they are."""
         return files.read(self.root / name, name, verbatim=True)
 
     def write(self, name: str, text: str | None, *, private: bool = False) -> None:
+        """Write a file, or remove it if `text` is None. A `private` one gets mode 0600."""
         files.write([files.Write(files.inside(self.root, name), text, files.PRIVATE if private else None)])
 
     def copy(self, source: pathlib.Path, name: str, *, private: bool = False) -> None:
+        """Copy a file in. One that was private stays so."""
         self.write(name, files.read(source, verbatim=True), private=private or _is_private(source))
 
     def set(self, name: str, key: str, value: object) -> None:
@@ -40,6 +46,7 @@ class Stage:
         self.write(name, _with_value(self.read(name), name, tuple(key.split(".")), value))
 
     def publish(self, root: pathlib.Path) -> None:
+        """Copy every file to the user's folder. Raises, and writes nothing, if one would be overwritten."""
         writes, clashing = [], []
         for path in sorted(filter(pathlib.Path.is_file, self.root.rglob("*"))):
             name = path.relative_to(self.root).as_posix()
@@ -57,7 +64,8 @@ class Stage:
 
 
 @contextlib.contextmanager
-def opened(redactor: redaction.Redactor) -> Iterator[Stage]:
+def open_stage(redactor: redaction.Redactor) -> Iterator[Stage]:
+    """Give an empty stage in a temporary folder, which is removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="talm-import-") as folder:
         yield Stage(pathlib.Path(folder).resolve(), redactor)
 

@@ -28,13 +28,14 @@ _ROLE_TEMPLATE = re.compile(
 
 
 class Transfer:
-    """`taken` holds the old project's files that are accounted for."""
+    """Copies a talm project's files to a stage. `taken` holds the old files that are accounted for."""
 
     def __init__(self, old: layout.Project, stage: stages.Stage, notes: list[errors.Problem]) -> None:
         self.old, self._stage, self._notes = old, stage, notes
         self.taken: set[pathlib.Path] = set()
 
-    def preset_name(self) -> str:
+    def guess_preset(self) -> str:
+        """Name the preset that the old project used: by its lock or dependencies, else by its values."""
         lock = presets.read_lock(self.old.root)
         named = [
             lock.preset if lock else "",
@@ -46,15 +47,16 @@ class Transfer:
         keys = reader.load_map(files.read(path), files.shown(path)).entries.keys() if path.exists() else set()
         return "cozystack" if len(keys & _COZYSTACK_VALUES) > 1 else "generic"
 
-    def carry(self, preset: presets.Preset) -> None:
+    def copy_files(self, preset: presets.Preset) -> None:
+        """Write the preset's files, then the old chart, values, secrets and plain templates over them."""
         stage = self._stage
         for name, text in (preset.files | presets.library() | {presets.LOCK: preset.lock()}).items():
             stage.write(name, text)
         for name in (chartfile.NAME, _VALUES, stages.IGNORE):
             self._copy(self.old.root / name, name)
         stage.write(_VALUES, presets.with_new_values(stage.read(_VALUES), preset.files.get(_VALUES, "")))
-        self._secret_files()
-        self._value_files()
+        self._copy_secret_files()
+        self._copy_value_files()
         values = reader.load_map(stage.read(_VALUES), _VALUES)
         hint = f"move it to {layout.SECRET_VALUES}, and run `talm-py init --encrypt`"
         self._notes += [
@@ -62,35 +64,35 @@ class Transfer:
             for node, _ in fields.find("", values)
         ]
         unknown = self._admit_values()
-        self._templates(preset, unknown)
+        self._copy_templates(preset, unknown)
 
     def _copy(self, path: pathlib.Path, name: str, *, private: bool = False) -> None:
         if path.is_file():
             self._stage.copy(path, name, private=private)
             self.taken.add(pathlib.Path(os.path.normpath(path)))
 
-    def _with_twin(self, given: str, elsewhere: str, *, private: bool) -> str:
-        """Gives the file's name in the new project: `elsewhere`, if it lay outside the old one."""
+    def _copy_with_twin(self, given: str, elsewhere: str, *, private: bool) -> str:
+        """Copy a file and its encrypted twin. Returns its new name: `elsewhere`, if it lay outside the project."""
         path = pathlib.Path(os.path.normpath(self.old.root / given))
         name = path.relative_to(self.old.root).as_posix() if path.is_relative_to(self.old.root) else elsewhere
         self._copy(path, name, private=private)
         self._copy(layout.twin(path), layout.twin(pathlib.Path(name)).as_posix(), private=True)
         return name
 
-    def _secret_files(self) -> None:
+    def _copy_secret_files(self) -> None:
         # Missing or locked secrets are reported with the old project's paths, before anything builds on them.
         vaults.Vault(self.old, self._stage.redactor).bundle(self.old.secrets)
         self._copy(self.old.root / layout.KEY, layout.KEY, private=True)
-        self._with_twin(layout.SECRET_VALUES, layout.SECRET_VALUES, private=True)
+        self._copy_with_twin(layout.SECRET_VALUES, layout.SECRET_VALUES, private=True)
         for key, default in _SECRET_FILES.items():
             given = self.old.chart.text(key) or default
-            if (name := self._with_twin(given, default, private=True)) != given:
+            if (name := self._copy_with_twin(given, default, private=True)) != given:
                 self._stage.set(chartfile.NAME, key, name)
 
-    def _value_files(self) -> None:
+    def _copy_value_files(self) -> None:
         given = [item.text for item in self.old.chart.items("templateOptions.valueFiles")]
         names = [
-            self._with_twin(each, f"values/{at}-{pathlib.Path(each).name}", private=False)
+            self._copy_with_twin(each, f"values/{at}-{pathlib.Path(each).name}", private=False)
             for at, each in enumerate(given, 1)
         ]
         if names != given:
@@ -100,7 +102,9 @@ class Transfer:
         for each in given:
             key, _, path = each.partition("=")
             elsewhere = f"values/{sources.slug(key)}"
-            assignments.append(f"{key}={self._with_twin(path, elsewhere, private=False)}" if path else each)
+            assignments.append(
+                f"{key}={self._copy_with_twin(path, elsewhere, private=False)}" if path else each
+            )
         if assignments != given:
             self._stage.set(chartfile.NAME, "templateOptions.fileValues", assignments)
 
@@ -112,7 +116,7 @@ class Transfer:
         text = stage.read(values_schema.NAME)
         stage.write(values_schema.NAME, None)
         workspace, schema = stage.workspace(), json.loads(text)
-        unknown = _admitted(schema, workspace.values().tree.data(), "")
+        unknown = _admit_keys(schema, workspace.values().tree.data(), "")
         stage.write(values_schema.NAME, json.dumps(schema, indent=2) + "\n" if unknown else text)
         if unknown:
             message = f"kept values that the preset does not read: {', '.join(unknown)}"
@@ -120,7 +124,7 @@ class Transfer:
             self._notes.append(errors.Problem(message, hint=hint))
         return unknown
 
-    def _templates(self, preset: presets.Preset, unknown_values: list[str]) -> None:
+    def _copy_templates(self, preset: presets.Preset, unknown_values: list[str]) -> None:
         custom = []
         for path in files.below(self.old.root / "templates", ("",)):
             name, text = self.old.name_of(path), files.read(path)
@@ -141,7 +145,8 @@ class Transfer:
             message = f"these custom Go templates could not be carried over: {', '.join(custom)}"
             self._notes.append(errors.Problem(message, hint=hint))
 
-    def note_the_rest(self) -> None:
+    def note_files_left_behind(self) -> None:
+        """Add a note that names the old files that were not copied."""
         root = self.old.root
         found = (path for path in files.below(root, ("",)) if path not in self.taken)
         left = [self.old.name_of(path) for path in found if not path.is_relative_to(root / layout.LIBRARY)]
@@ -151,11 +156,11 @@ class Transfer:
             self._notes.append(errors.Problem(f"not carried over: {listed}", hint=hint))
 
 
-def _admitted(schema: Any, value: Any, prefix: str) -> list[str]:
+def _admit_keys(schema: Any, value: Any, prefix: str) -> list[str]:
     if not isinstance(schema, dict):
         return []
     if isinstance(value, list):
-        return [key for item in value for key in _admitted(schema.get("items"), item, prefix)]
+        return [key for item in value for key in _admit_keys(schema.get("items"), item, prefix)]
     unknown = []
     for key, inner in value.items() if isinstance(value, dict) else ():
         described = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
@@ -163,5 +168,5 @@ def _admitted(schema: Any, value: Any, prefix: str) -> list[str]:
             schema.setdefault("properties", {})[key] = {"description": "Carried over from talm."}
             unknown.append(prefix + key)
         else:
-            unknown += _admitted(described, inner, f"{prefix}{key}.")
+            unknown += _admit_keys(described, inner, f"{prefix}{key}.")
     return unknown

@@ -30,8 +30,8 @@ _NO_INSTALLER = layers.Layer(
 _ROLE_IN_TEMPLATE = re.compile(r'"MachineType" +"(controlplane|worker)"')
 
 
-def find(old: layout.Project) -> dict[pathlib.Path, nodefile.NodeFile]:
-    """Every file with a modeline, wherever it lies."""
+def find_files(old: layout.Project) -> dict[pathlib.Path, nodefile.NodeFile]:
+    """Find every file with a modeline, wherever it lies."""
     texts = ((path, files.read(path, verbatim=True)) for path in files.below(old.root))
     return {
         path: nodefile.parse(text, old.name_of(path))
@@ -41,27 +41,27 @@ def find(old: layout.Project) -> dict[pathlib.Path, nodefile.NodeFile]:
     }
 
 
-def written(found: Sequence[nodefile.NodeFile], contract: contracts.Contract) -> list[configs.Config]:
-    """The bodies by themselves, as a release reads them."""
+def read_bodies(found: Sequence[nodefile.NodeFile], contract: contracts.Contract) -> list[configs.Config]:
+    """Read each file's body by itself, as a release would."""
     empty = configs.Config((), schemas.Schema(contract))
     steps = (patch.parse(_body(file), empty.schema, repeats=True) for file in found)
     return [empty.having(step.document for step in each if step.document) for each in steps]
 
 
 def contract_of(found: Sequence[nodefile.NodeFile]) -> contracts.Contract:
-    """A release of the oldest shape that reads every body."""
+    """Choose a release of the oldest shape that reads every body."""
     readable = {}
     for contract in release.ALL:
         with contextlib.suppress(errors.TalmError):
-            readable[contract] = written(found, contract)
+            readable[contract] = read_bodies(found, contract)
     if not readable:
-        written(found, contracts.NEWEST)
+        read_bodies(found, contracts.NEWEST)
 
     def rank(contract: contracts.Contract) -> tuple[object, ...]:
         later_shape = (contract.kubernetes_documents, contract.network_documents)
         # With no installer to go by, v1.12 is the safe reading of the documents that v1.13 shares.
         is_v1_13 = contract.network_documents and not contract.empty_network_section
-        return later_shape, is_v1_13, release.remoteness(contract, readable[contract])
+        return later_shape, is_v1_13, release.rank_by_installer(contract, readable[contract])
 
     return min(readable, key=rank)
 
@@ -69,15 +69,16 @@ def contract_of(found: Sequence[nodefile.NodeFile]) -> contracts.Contract:
 def convert(
     old: layout.Project, found: Sequence[nodefile.NodeFile], stage: stages.Stage, report: proof.Report
 ) -> None:
+    """Write a node file for each of talm's, and prove that it gives the same config."""
     workspace, secrets = stage.workspace(), secret_values.Keeper(stage)
     finished: list[nodefile.NodeFile] = []
     wanted = {}
-    for original in (each for file in found for each in _one_for_each_node(file)):
+    for original in (each for file in found for each in _split_by_node(file)):
         body = _body(original)
         for root in body:
             stage.redactor.add(fields.secrets_in(masking.kind_of(root), root))
         modeline = original.modeline or modelines.Modeline()
-        modeline = modeline._replace(templates=_templates(old, stage, original))
+        modeline = modeline._replace(templates=_choose_templates(old, stage, original))
         folder = original.file.rpartition("/")[0] if original.file.startswith("nodes/") else "nodes"
         name = sources.unused(original.name, {each.name for each in finished})
         file = nodefile.NodeFile(
@@ -86,24 +87,24 @@ def convert(
             leading=original.leading,
             newline=original.newline,
         )
-        rendering = proof.rendering(workspace, file)
+        rendering = proof.start_render(workspace, file)
         chart, own = layers.Layer(layers.Role.CHART, rendering.documents), layers.Layer(layers.Role.OWN, body)
         below = [chart] if rendering.values.tree.get("image") else [chart, _NO_INSTALLER]
         with node.located(rendering):
             overlaid = layers.stack(workspace, [*below, own], rendering.values.tree, file.file).config
-        wanted[file.file] = _without_twins(overlaid)
+        wanted[file.file] = _drop_duplicates(overlaid)
         if modeline.templates:
-            report.notes += _additions(workspace, own, wanted[file.file], file)
+            report.notes += _note_additions(workspace, own, wanted[file.file], file)
             body = delta.between(proof.composed(workspace, file), wanted[file.file])
-        comments = "".join(f"{stage.redactor.redact(line)}\n" for line in _comments(original))
+        comments = "".join(f"{stage.redactor.redact(line)}\n" for line in _read_comments(original))
         finished.append(file.with_own(comments + secrets.text(body)))
     secrets.save()
     report.secret_count, report.secret_file = secrets.count, secrets.file
     proof.finish(stage, finished, wanted, report)
 
 
-def _one_for_each_node(file: nodefile.NodeFile) -> Iterator[nodefile.NodeFile]:
-    """talm lets a file with no body stand for several nodes. Here each has facts of its own."""
+def _split_by_node(file: nodefile.NodeFile) -> Iterator[nodefile.NodeFile]:
+    """Yield one file for each node. talm lets a file with no body stand for several; here each has its facts."""
     modeline = file.modeline
     if modeline is None or len(modeline.nodes) < 2 or nodefile.has_content(file.body):
         yield file
@@ -116,8 +117,8 @@ def _one_for_each_node(file: nodefile.NodeFile) -> Iterator[nodefile.NodeFile]:
         )
 
 
-def _templates(old: layout.Project, stage: stages.Stage, file: nodefile.NodeFile) -> tuple[str, ...]:
-    """The preset's template for the node's role takes the place of those that did not carry over."""
+def _choose_templates(old: layout.Project, stage: stages.Stage, file: nodefile.NodeFile) -> tuple[str, ...]:
+    """Put the preset's template for the node's role in place of those that did not carry over."""
     named = [pathlib.PurePosixPath(n).as_posix() for n in file.modeline.templates] if file.modeline else []
     kept = [name for name in named if files.inside(stage.root, name, file.where).is_file()]
     if kept == named or {"templates/controlplane.yaml", "templates/worker.yaml"} & set(kept):
@@ -133,11 +134,11 @@ def _templates(old: layout.Project, stage: stages.Stage, file: nodefile.NodeFile
 
 
 def _body(file: nodefile.NodeFile) -> list[nodes.Node]:
-    return [_unmasked(root) for root in file.body_documents() if not nodes.is_null(root)]
+    return [_drop_masks(root) for root in file.body_documents() if not nodes.is_null(root)]
 
 
-def _unmasked(node: nodes.Node) -> nodes.Node:
-    """talm prints an encrypted value as a mask. The render supplies it, or the list that holds it."""
+def _drop_masks(node: nodes.Node) -> nodes.Node:
+    """Drop what talm printed as a mask. The render supplies that value, or the list that holds it."""
     if not isinstance(node, nodes.Map):
         return node
 
@@ -145,11 +146,13 @@ def _unmasked(node: nodes.Node) -> nodes.Node:
         leaves = () if isinstance(child, nodes.Map) else nodes.leaves(child)
         return any(leaf.data() == masking.MASK for _, leaf in leaves)
 
-    return node.having({key: _unmasked(child) for key, child in node.entries.items() if not is_masked(child)})
+    return node.having(
+        {key: _drop_masks(child) for key, child in node.entries.items() if not is_masked(child)}
+    )
 
 
-def _without_twins(config: configs.Config) -> configs.Config:
-    """Where the preset words a file or a module differently than talm did, the node file's stands alone."""
+def _drop_duplicates(config: configs.Config) -> configs.Config:
+    """Keep only the node file's version of a file or a module that the preset words differently."""
 
     def deduplicated(holder: nodes.Node, path: tuple[str, ...], key: str) -> nodes.Node:
         if isinstance(holder, nodes.Map) and path and path[0] in holder.entries:
@@ -177,10 +180,10 @@ def _without_twins(config: configs.Config) -> configs.Config:
     )
 
 
-def _additions(
+def _note_additions(
     workspace: workspaces.Workspace, body: layers.Layer, wanted: configs.Config, file: nodefile.NodeFile
 ) -> list[errors.Problem]:
-    """What the preset gives beyond the node file. talm's templates may or may not have given the same."""
+    """Note what the preset gives beyond the node file. talm's templates may or may not have given the same."""
     try:
         alone = layers.stack(workspace, [body], workspace.values().tree, file.file).config
     except errors.TalmError:
@@ -188,9 +191,8 @@ def _additions(
     changes = [change for change in diff.changes(alone, wanted) if change.path or not _is_bare(change.new)]
     if not changes:
         return []
-    message = (
-        f"the preset gives settings that talm's node file does not show:\n{proof.listed(changes, workspace)}"
-    )
+    listed = proof.format_changes(changes, workspace)
+    message = f"the preset gives settings that talm's node file does not show:\n{listed}"
     return [
         errors.Problem(message, errors.Location(file.file), "`talm-py diff` tells whether the node has them")
     ]
@@ -200,8 +202,8 @@ def _is_bare(document: nodes.Node | None) -> bool:
     return isinstance(document, nodes.Map) and document.entries.keys() <= {"apiVersion", "kind"}
 
 
-def _comments(file: nodefile.NodeFile) -> list[str]:
-    """The comments in the body, less the hardware listings, which the next render writes again."""
+def _read_comments(file: nodefile.NodeFile) -> list[str]:
+    """Return the comments in the body, less the hardware listings, which the next render writes again."""
     # The closing key collects the comments at the end of the text.
     closed = dataclasses.replace(file, body=f"{file.body}---\n{writer.dump_data({'end': None})}")
     lines = []

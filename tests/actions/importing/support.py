@@ -4,9 +4,15 @@ import functools
 import pathlib
 import tempfile
 
+import pytest
+
 from talm_py.talos import config as configs
 from talm_py.talos import diff
 from tests import harness, judges
+
+
+def exhaustive(*cases):
+    return [pytest.param(case, marks=pytest.mark.exhaustive) for case in cases]
 
 
 @functools.cache

@@ -52,7 +52,7 @@ def by_address(project):
     return {text.split('"')[1]: name[6:-5] for name, text in files.items()}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *support.exhaustive(1, 2, 3)])
 def test_a_running_cluster_round_trips_to_an_empty_diff(tmp_path, lab, seed):
     chance, version = random.Random(seed), ["v1.12", "v1.11"][seed % 2]
     shared, running = chance.sample(SHARED, 7), {}
@@ -124,7 +124,7 @@ def plain_config(version, secrets=None, role="controlplane"):
     return "---\n".join(map(writer.dump_data, documents))
 
 
-@pytest.mark.parametrize("version", ["v1.5", "v1.7", "v1.11", "v1.12", "v1.13", "v1.14"])
+@pytest.mark.parametrize("version", ["v1.11", "v1.14", *support.exhaustive("v1.5", "v1.7", "v1.12", "v1.13")])
 def test_recording_facts_later_changes_nothing_that_the_node_gets(tmp_path, version):
     data = json.loads(json.dumps(sim.secrets().data))
     data["secrets"]["aescbcencryptionsecret"] = data["secrets"].pop("secretboxencryptionsecret")
