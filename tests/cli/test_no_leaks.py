@@ -116,7 +116,8 @@ def decodings(text):
 
 
 def leaks(text, wanted):
-    return [needle for needle in wanted for each in decodings(text) if needle in each]
+    decoded = "\0".join(decodings(text))
+    return [needle for needle in wanted if needle in decoded]
 
 
 def commit(project):
