@@ -1,7 +1,7 @@
 """Do once in a test process what each run of the program would do anew.
 
 The tests run thousands of commands in one process, on the same few templates and schemas. Compiling them was
-nearly half of all the time. Both compilers are pure, and tests that start a process still go without the caches.
+about two fifths of their time. Both compilers are pure, and tests that start a process still go without the caches.
 """
 
 import json

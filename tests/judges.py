@@ -44,7 +44,9 @@ def shared(relative):
     """One of other people's files, which stay outside the repository."""
     path = SHARED / relative
     if not path.exists():
-        _missing(f"other people's files are not at hand: ../shared/{relative}", required=SHARED.exists())
+        # One reason for all keeps the summary of a fresh clone short.
+        absent = f"../shared/{relative}" if SHARED.exists() else "../shared"
+        _missing(f"needs other people's files, and there is no {absent}", required=SHARED.exists())
     return path
 
 
