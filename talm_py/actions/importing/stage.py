@@ -10,7 +10,7 @@ from ... import errors
 from ...compose import workspace as workspaces
 from ...project import chartfile, files, layout
 from ...secrets import redaction
-from ...yamltree import edit, nodes, reader, writer
+from ...yamltree import edit
 
 IGNORE = ".gitignore"
 
@@ -43,7 +43,7 @@ class Stage:
 
     def set(self, name: str, key: str, value: object) -> None:
         """Give a dotted key a value, and keep the rest of the file, comments included."""
-        self.write(name, _with_value(self.read(name), name, tuple(key.split(".")), value))
+        self.write(name, edit.set_text(self.read(name), name, tuple(key.split(".")), value))
 
     def publish(self, root: pathlib.Path) -> None:
         """Copy every file to the user's folder. Raises, and writes nothing, if one would be overwritten."""
@@ -72,29 +72,3 @@ def open_stage(redactor: redaction.Redactor) -> Iterator[Stage]:
 
 def _is_private(path: pathlib.Path) -> bool:
     return stat.S_IMODE(path.stat().st_mode) == files.PRIVATE
-
-
-def _with_value(text: str, file: str, path: tuple[str, ...], value: object) -> str:
-    if reader.load_map(text, file).find(*path) is None:
-        text = edit.set_text(text, file, path, "")
-    if isinstance(value, str):
-        return edit.set_text(text, file, path, value)
-    old = reader.load_map(text, file).find(*path)
-    assert old is not None
-    lines = text.split("\n")
-    first = lines[old.line - 1]
-    indent = first[: len(first) - len(first.lstrip())]
-    last = old.line
-    for number, line in enumerate(lines[old.line :], old.line + 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            if not line.startswith((f"{indent} ", f"{indent}- ", f"{indent}]")):
-                break
-            last = number
-    block = writer.dump_data({path[-1]: value}).removesuffix("\n").split("\n")
-    end = "\r" if first.endswith("\r") else ""
-    lines[old.line - 1 : last] = [f"{indent}{line}{end}" if line else end for line in block]
-    changed = "\n".join(lines)
-    if reader.load_map(changed, file).get(*path) != nodes.build(value, old.source).data():
-        hint = "write the section that holds it with one key on each line"
-        raise errors.TalmError(f"cannot change `{'.'.join(path)}` in place", where=old.where, hint=hint)
-    return changed
