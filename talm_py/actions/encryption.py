@@ -9,6 +9,7 @@ from ..yamltree import nodes, reader, writer
 
 
 def gitignore(project: layout.Project) -> files.Write:
+    """Give the write that adds the project's plain secret files and its key to `.gitignore`."""
     path = project.root / ".gitignore"
     text = files.read(path, verbatim=True) if path.exists() else ""
     inside = [each for each in project.plain_secret_files if each.resolve().is_relative_to(project.root)]
@@ -20,6 +21,7 @@ def gitignore(project: layout.Project) -> files.Write:
 
 
 def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list[str], list[errors.Problem]]:
+    """Write each secret file's encrypted twin, making a key if need be. Returns the changed files, and notes."""
     vault = vaults.Vault(project, redactor)
     writes, notes = [gitignore(project)], []
     twins = {path: layout.twin(path) for path in project.plain_secret_files}
@@ -51,7 +53,7 @@ def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list
             )
         else:
             writes.append(vault.sealed(path, files.read(path), key))
-            notes += _left_clear(reader.load_map(files.read(path), project.name_of(path)))
+            notes += _warn_of_numbers(reader.load_map(files.read(path), project.name_of(path)))
     changed = [
         each.path for each in writes[1:] if not each.path.exists() or files.read(each.path) != each.text
     ]
@@ -59,7 +61,7 @@ def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list
     return list(map(project.name_of, changed)), notes
 
 
-def _left_clear(tree: nodes.Map) -> list[errors.Problem]:
+def _warn_of_numbers(tree: nodes.Map) -> list[errors.Problem]:
     numbers = ((path, leaf) for path, leaf in nodes.leaves(tree) if type(leaf.data()) in (int, float))
     hint = "quote it, if it is a secret"
     return [
@@ -71,6 +73,7 @@ def _left_clear(tree: nodes.Map) -> list[errors.Problem]:
 
 
 def decrypt(project: layout.Project, redactor: redaction.Redactor, *, force: bool) -> list[str]:
+    """Write each twin's plain file, and name those written. One that differs needs `force`; secrets never yield."""
     vault = vaults.Vault(project, redactor)
     writes = [gitignore(project)]
     for path in project.plain_secret_files:

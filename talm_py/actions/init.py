@@ -24,6 +24,8 @@ _IMAGE = re.compile(r"[^\s/]+/\S+(:[\w][\w.-]*|@\w+:[0-9a-f]+)")
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The flags of `init`. With `may_nest`, the folder may lie inside another project."""
+
     root: pathlib.Path
     preset: str
     name: str
@@ -37,13 +39,15 @@ class Options:
 
 @dataclass
 class Result:
+    """The files that `init` wrote, the secret files that it found and kept, and its warnings."""
+
     written: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     notes: list[errors.Problem] = field(default_factory=list)
 
 
 def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle | None = None) -> Result:
-    """`secrets` are those of a cluster that already exists."""
+    """Write a project from a preset. Pass `secrets` for a cluster that already exists."""
     root = options.root.resolve()
     if not literals.is_dns_subdomain(options.name):
         raise errors.TalmError(

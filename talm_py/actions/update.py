@@ -12,7 +12,10 @@ from . import encryption
 
 @dataclass(frozen=True)
 class Change:
-    """`edited` means that taking it drops the user's edits; `preset_changed`, that leaving it misses something."""
+    """One file that the update would write or remove.
+
+    `edited` means that taking it drops the user's edits; `preset_changed`, that leaving it misses something.
+    """
 
     file: str
     old: str | None
@@ -29,11 +32,14 @@ class Change:
 
 @dataclass(frozen=True)
 class Plan:
+    """What an update would change. Nothing is written until `carry_out`."""
+
     project: layout.Project
     preset: presets.Preset
     changes: list[Change]
 
     def carry_out(self, declined: Collection[Change]) -> None:
+        """Write every change but the declined ones, and the new lock."""
         root = self.project.root
         writes = [
             files.Write(root / change.file, change.new) for change in self.changes if change not in declined
@@ -48,6 +54,7 @@ class Plan:
 
 
 def plan(project: layout.Project, preset_name: str | None) -> Plan:
+    """Compare a project with the shipped library and its preset, which the lock names unless one is given."""
     root = project.root
     presets.refuse_go_templates(root)
     try:
@@ -63,7 +70,7 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
     if not name:
         raise errors.TalmError("nothing says which preset this project came from", hint="pass --preset")
     preset = presets.load(name, root, pathlib.Path() if preset_name else root)
-    shipped, present = presets.library(), presets.vendored(root)
+    shipped, present = presets.library(), presets.read_vendored(root)
     changes = [Change(path, present.get(path), shipped.get(path)) for path in sorted(shipped | present)]
     copied = lock.files if lock else {}
     for path in sorted((preset.files.keys() | copied.keys()) - {chartfile.NAME}):

@@ -1,1 +1,1 @@
-"""The Jinja environment, its filters and its context."""
+"""Rendering a chart: the sandboxed Jinja environment, its filters, and what templates can see."""

@@ -29,6 +29,7 @@ class _SpelledFloat(float):
 
 
 def values_data(node: nodes.Node) -> Any:
+    """Turn a tree of values into the plain data that templates see. Numbers print as they were written."""
     if isinstance(node, nodes.Map):
         return {key: values_data(child) for key, child in node.entries.items()}
     if isinstance(node, nodes.Seq):
@@ -41,21 +42,24 @@ def values_data(node: nodes.Node) -> Any:
 
 
 class Files:
-    """The project's files, less its secrets."""
+    """`Files`, as templates see it: the project's files, without its secrets."""
 
     def __init__(self, read: engine.Reader, glob: Callable[[str], list[str]]) -> None:
         self._read, self._glob = read, glob
 
     def get(self, path: str) -> str:
+        """Read a file by its path from the project's root."""
         text = self._read(path)
         if text is None:
             raise FileNotFoundError(f"the project has no file `{path}`")
         return text
 
     def lines(self, path: str) -> list[str]:
+        """Read a file as a list of lines."""
         return self.get(path).splitlines()
 
     def glob(self, pattern: str) -> dict[str, str]:
+        """Read every file that matches a pattern, by path."""
         return {path: self.get(path) for path in self._glob(pattern)}
 
 
@@ -73,11 +77,12 @@ class _Listing(dict[str, Any]):
 
 
 def query(type_name: str, namespace: str, resource_id: str) -> str:
+    """Make the ID under which a lookup is recorded in the facts."""
     return f"{type_name.lower()}/{namespace}/{resource_id}"
 
 
 def answer(resources: list[node_facts.Resource]) -> list[Any]:
-    """A lookup's result as it is recorded."""
+    """Put resources in the form that `lookup` returns and the facts record, without their private keys."""
     return [
         {"metadata": {"namespace": r.namespace, "type": r.type, "id": r.id}, "spec": _without_keys(r.spec)}
         for r in sorted(resources, key=lambda resource: resource.id)
@@ -91,12 +96,13 @@ def _without_keys(spec: Any) -> Any:
 
 
 def sensitive(type_name: str) -> errors.TalmError:
+    """Make the error for a lookup of a resource that holds secrets."""
     hint = "what a template reads is recorded in facts/, which is committed; pass secrets as encrypted values"
     return errors.TalmError(f"lookup of `{type_name}` is refused: the resource is sensitive", hint=hint)
 
 
 class Lookups:
-    """Answers from the node when `live`, else from the facts. `used` is what there is to record."""
+    """`lookup`, as templates see it. It asks the node when `live`, else the facts; `used` is what to record."""
 
     def __init__(self, facts: node_facts.Facts | None, *, live: bool = False) -> None:
         self._facts, self._live = facts, live
@@ -109,20 +115,22 @@ class Lookups:
 
     def __call__(self, type_name: str, namespace: str = "", resource_id: str = "") -> Mapping[str, Any]:
         key = query(type_name, namespace, resource_id)
-        if _names(node_facts.MACHINE_CONFIG.type, type_name):
+        if _is_name_of(node_facts.MACHINE_CONFIG.type, type_name):
             raise sensitive(type_name)
         if key not in self.known:
             if self._live:
                 raise LookupNeededError(type_name, namespace, resource_id)
             resources = self._facts.resources if self._facts else ()
-            of_type = [r for r in resources if _names(r.type, type_name) and namespace in ("", r.namespace)]
+            of_type = [
+                r for r in resources if _is_name_of(r.type, type_name) and namespace in ("", r.namespace)
+            ]
             self.known[key] = answer([each for each in of_type if resource_id in ("", each.id)])
             self.missing += [] if of_type else [type_name]
         found = self.used[key] = self.known[key]
         return (found[0] if found else {}) if resource_id else _Listing(items=found)
 
 
-def _names(full_type: str, name: str) -> bool:
+def _is_name_of(full_type: str, name: str) -> bool:
     """Whether a name is one that Talos would take for a type, as far as a facts file can tell."""
     full = full_type.lower()
     name = _ALIASES.get(name.lower(), name.lower())

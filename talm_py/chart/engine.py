@@ -34,13 +34,13 @@ class InterruptError(Exception):
     """Passes through a render untouched, for the caller to handle."""
 
 
-def _runaway(what: str, limit: int, unit: str) -> filters.RefusalError:
+def _limit_error(what: str, limit: int, unit: str) -> filters.RefusalError:
     hint = "look for a loop or a repetition that runs far longer than meant"
     return filters.RefusalError(limits.over(what, limit, unit), hint)
 
 
 def _too_large() -> filters.RefusalError:
-    return _runaway("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
+    return _limit_error("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -89,7 +89,7 @@ class _Environment(sandbox.ImmutableSandboxedEnvironment):
 
     def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if time.process_time() > self.deadline:
-            raise _runaway("the time to render", limits.TEMPLATE_SECONDS, "seconds")
+            raise _limit_error("the time to render", limits.TEMPLATE_SECONDS, "seconds")
         return super().call(context, function, *args, **kwargs)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
@@ -123,6 +123,8 @@ class _LineMarks(ext.Extension):
 
 
 class Engine:
+    """Renders one project's templates, with limits on time and size."""
+
     def __init__(self, read: Reader, redactor: redaction.Redactor) -> None:
         self._read, self._redactor = read, redactor
         self._environment = self._make_environment()
@@ -142,15 +144,15 @@ class Engine:
         # A render must repeat.
         del environment.filters["random"], environment.globals["lipsum"]
         environment.filters[quoting.FILTER] = quoting.flow
-        helpers = {name: self._tainting(helper) for name, helper in filters.HELPERS.items()}
+        helpers = {name: self._track_secrets(helper) for name, helper in filters.HELPERS.items()}
         for name in _TEXT_FILTERS:
-            environment.filters[name] = self._tainting(environment.filters[name])
+            environment.filters[name] = self._track_secrets(environment.filters[name])
         environment.filters.update(helpers)
         environment.globals.update(helpers)
         return environment
 
-    def _tainting(self, helper: Callable[..., Any]) -> Callable[..., Any]:
-        """What a filter makes of a secret is a secret too."""
+    def _track_secrets(self, helper: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a filter, so that what it makes of a secret counts as a secret too."""
 
         @functools.wraps(helper)
         def watched(*args: Any, **kwargs: Any) -> Any:
@@ -180,10 +182,11 @@ class Engine:
         return text, name, None
 
     def render(self, name: str, context: Mapping[str, Any]) -> str:
+        """Render a template by its path in the project. An error names the template's file and line."""
         return self._render(self._environment, name, context)
 
     def trace(self, name: str, context: Mapping[str, Any], line: int) -> errors.Location:
-        """The template line that wrote a line of output. Renders again, so it is for errors only."""
+        """Find the template line that wrote a line of output. It renders again, so it is for errors only."""
         try:
             marked = self._render(self._tracing_environment, name, context)
         except errors.TalmError:
@@ -207,7 +210,7 @@ class Engine:
         except InterruptError:
             raise
         except Exception as error:  # a template can raise whatever Python can
-            raise _located(error, name) from None
+            raise _locate_error(error, name) from None
         return "".join(pieces)
 
 
@@ -219,7 +222,7 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _located(error: Exception, name: str) -> errors.TalmError:
+def _locate_error(error: Exception, name: str) -> errors.TalmError:
     frames = traceback.walk_tb(error.__traceback__)
     places = [
         errors.Location(frame.f_code.co_filename, line)

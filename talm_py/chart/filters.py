@@ -16,7 +16,7 @@ from . import addresses, quoting, versions
 
 
 class RefusalError(Exception):
-    """A template said no."""
+    """Raised when a template calls `fail`, or goes over a limit."""
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
@@ -24,40 +24,47 @@ class RefusalError(Exception):
 
 
 def fail(message: str, hint: str | None = None) -> NoReturn:
+    """Stop the render with a message."""
     raise RefusalError(str(message), hint)
 
 
 def required(value: object, message: str = "a required value is empty", hint: str | None = None) -> object:
+    """Pass a value through, or stop the render if it is undefined, null or ""."""
     if isinstance(value, jinja2.Undefined) or value is None or value == "":
         fail(message, hint)
     return value
 
 
 def to_yaml(value: object) -> quoting.Yaml:
+    """Write a value as block YAML."""
     if isinstance(value, str):
         return quoting.Yaml(writer.inline(value))
     return quoting.Yaml(writer.dump([quoting.to_node(value)]).removesuffix("\n"))
 
 
 def to_json(value: object) -> quoting.Yaml:
+    """Write a value as JSON on one line."""
     return quoting.Yaml(writer.as_json(quoting.plain(value)))
 
 
 def quote(value: object) -> quoting.Yaml:
+    """Write a value as a double-quoted string."""
     return quoting.Yaml(writer.quote(quoting.text(value)))
 
 
 def squote(value: object) -> quoting.Yaml:
+    """Write a value as a single-quoted string, or a double-quoted one if it needs escapes."""
     text = quoting.text(value)
     return quoting.Yaml("'" + text.replace("'", "''") + "'") if text.isprintable() else quote(text)
 
 
 def nindent(value: object, width: int) -> quoting.Yaml:
+    """Start a new line, and indent every line of a text."""
     return quoting.Yaml("\n" + textwrap.indent(quoting.text(value), " " * width))
 
 
 def flags(given: Mapping[str, object] | None, name: str) -> dict[str, object]:
-    """Command-line flags or sysctls: sorted, and each value as text."""
+    """Sort command-line flags or sysctls, and turn each value into text."""
     for key, value in (given or {}).items():
         if value is None:
             fail(f"{name}.{key} has no value", 'give it one ("" for an empty one), or remove the key')
@@ -70,7 +77,7 @@ def flags(given: Mapping[str, object] | None, name: str) -> dict[str, object]:
 def beside(
     extra: Mapping[str, object] | None, built_in: Mapping[str, object], name: str
 ) -> dict[str, object]:
-    """The preset's own settings, then the extra ones, which may not repeat them. A null only reserves a key."""
+    """Add extra settings after the preset's own, which they may not repeat. A null only reserves a key."""
     for key in extra or {}:
         if key in built_in:
             hint = "remove it from the values; use the preset's own value for it, or override it in a patch"
@@ -79,6 +86,7 @@ def beside(
 
 
 def dns_name(value: object, name: str) -> str:
+    """Pass a DNS name through, and stop the render on anything else."""
     text = quoting.text(value)
     if not literals.is_dns_subdomain(text):
         fail(
@@ -89,6 +97,7 @@ def dns_name(value: object, name: str) -> str:
 
 
 def without_auth_flags(given: Mapping[str, object], name: str) -> Mapping[str, object]:
+    """Pass API server flags through, and stop the render on one that a document replaces in v1.14."""
     for key in given:
         if kind := superseded.kind_for_flag(key):
             hint = f"put the equivalent {kind} document in a patch; `talm-py migrate -c` converts the flags"

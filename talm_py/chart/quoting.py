@@ -24,7 +24,7 @@ class Yaml(str):
 
 
 def flow(value: object) -> str:
-    """Any value as YAML on one line."""
+    """Write any value as YAML on one line."""
     if isinstance(value, Yaml):
         return value
     if isinstance(value, str):
@@ -33,10 +33,12 @@ def flow(value: object) -> str:
 
 
 def to_node(value: object) -> nodes.Node:
+    """Turn a template's value into a tree."""
     return nodes.build(plain(value), nodes.Source(""))
 
 
 def plain(value: object) -> object:
+    """Turn a template's value into dicts, lists and scalars. An undefined one raises."""
     if isinstance(value, jinja2.Undefined):
         value._fail_with_undefined_error()
     if value is None or isinstance(value, str | int | float):
@@ -62,7 +64,7 @@ def _flow(node: nodes.Node) -> str:
 
 
 def text(value: object) -> str:
-    """How `{{ x }}` prints inside other text: in YAML's words, not Python's."""
+    """Print a value inside other text, in YAML's words rather than Python's."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -77,6 +79,7 @@ class WholeValues(ext.Extension):
     """Wraps each expression that is a whole key, value or list item, outside block text, in FILTER."""
 
     def filter_stream(self, stream: lexer.TokenStream) -> Iterator[lexer.Token]:
+        """Pass Jinja's tokens on, with FILTER added to those expressions."""
         tokens = list(stream)
         position = _Position()
         index = 0

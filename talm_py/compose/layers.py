@@ -29,6 +29,8 @@ _RESERVED = {
 
 
 class Role(enum.Enum):
+    """Where a layer comes from, which decides how it merges and what it may change."""
+
     CHART = enum.auto()
     SCOPED = enum.auto()
     OWN = enum.auto()
@@ -36,14 +38,17 @@ class Role(enum.Enum):
 
 
 class Layer(NamedTuple):
-    """`roots` are as written, references unresolved."""
+    """The documents of one source, as written, with references unresolved."""
 
     role: Role
     roots: Sequence[nodes.Node]
 
 
 class Stack(NamedTuple):
-    """`stages` holds the base, then the config after each layer. `config` is the last, normalised."""
+    """A config with the layers that made it.
+
+    `stages` holds the base, then the config after each layer. `config` is the last, normalised.
+    """
 
     layers: Sequence[Layer]
     stages: Sequence[configs.Config]
@@ -52,6 +57,7 @@ class Stack(NamedTuple):
 
 
 def machine_type(layers: Sequence[Layer]) -> nodes.Scalar | None:
+    """Find the `machine.type` that the highest layer sets."""
     return _last([root for layer in layers for root in layer.roots], {LEGACY: ("machine", "type")})
 
 
@@ -65,6 +71,7 @@ def _last(roots: Sequence[nodes.Node], places: dict[str, tuple[str, ...]]) -> no
 
 
 def stack(workspace: workspaces.Workspace, layers: Sequence[Layer], values: nodes.Map, file: str) -> Stack:
+    """Merge layers in order over the generated base, and keep the config after each."""
     resolved = [
         Layer(layer.role, [references.resolve(root, values) for root in layer.roots]) for layer in layers
     ]
@@ -76,20 +83,20 @@ def stack(workspace: workspaces.Workspace, layers: Sequence[Layer], values: node
     stages = [_base(workspace, resolved, file)]
     for layer, steps in zip(resolved, parsed, strict=True):
         below = stages[-1]
-        warnings += _idle_deletes(below, steps or []) if layer.role is Role.OWN else []
+        warnings += _warn_of_idle_deletes(below, steps or []) if layer.role is Role.OWN else []
         if steps is None:
-            stages.append(_json_patched(below, layer))
+            stages.append(_apply_json_patch(below, layer))
         elif layer.role is Role.CHART:
-            stages.append(_with_chart(below, steps))
+            stages.append(_apply_chart(below, steps))
         else:
-            stages.append(_with_hostname_settled(patch.apply(below, steps, restating=True), steps))
+            stages.append(_drop_auto_hostname(patch.apply(below, steps, restating=True), steps))
         if layer.role is Role.SCOPED:
             _check_reserved(below, stages[-1], layer)
     return Stack(layers, stages, stages[-1].normalised(), warnings)
 
 
-def _idle_deletes(config: configs.Config, steps: list[patch.Step]) -> list[errors.Problem]:
-    """An item that the own part swaps for another would come back beside it, were it to change below."""
+def _warn_of_idle_deletes(config: configs.Config, steps: list[patch.Step]) -> list[errors.Problem]:
+    """Warn of deletes that match no list item, as the item may have changed below and come back."""
     found = []
     hint = "the list has changed since this was written: check that the node now gets the right items"
     if not any(delete.selector for step in steps for delete in step.deletes):
@@ -106,7 +113,7 @@ def _idle_deletes(config: configs.Config, steps: list[patch.Step]) -> list[error
 def _parse(
     layer: Layer, workspace: workspaces.Workspace, problems: list[errors.Problem]
 ) -> list[patch.Step] | None:
-    """None stands for a JSON6902 patch."""
+    """Parse a layer into merge steps, or give None for a JSON6902 patch."""
     roots = [root for root in layer.roots if not nodes.is_null(root)]
     if len(roots) == 1 and isinstance(roots[0], nodes.Seq):
         return None
@@ -118,7 +125,7 @@ def _parse(
 
 
 def _base(workspace: workspaces.Workspace, layers: Sequence[Layer], file: str) -> configs.Config:
-    """The base depends on three settings that the layers make."""
+    """Generate the base config for the role, cluster name and endpoint that the layers set."""
     roots = [root for layer in layers for root in layer.roots]
     role = machine_type([layer for layer in layers if layer.role is not Role.SCOPED])
     name = _last(roots, {LEGACY: ("cluster", "clusterName"), "KubeClusterConfig": ("clusterName",)})
@@ -138,7 +145,7 @@ def _base(workspace: workspaces.Workspace, layers: Sequence[Layer], file: str) -
     return workspace.base(role.text if role else "worker", cluster_name, endpoint.text)
 
 
-def _json_patched(config: configs.Config, layer: Layer) -> configs.Config:
+def _apply_json_patch(config: configs.Config, layer: Layer) -> configs.Config:
     operations = next(root for root in layer.roots if isinstance(root, nodes.Seq))
     root = jsonpatch.apply(
         [document.body for document in config.documents], operations.items, operations.where
@@ -150,19 +157,19 @@ def _merges(kind: str) -> bool:
     return kind == LEGACY or (kind.startswith("Kube") and not kind.startswith("KubeSpan"))
 
 
-def _with_chart(config: configs.Config, steps: list[patch.Step]) -> configs.Config:
-    """v1alpha1 and the Kubernetes documents merge into the generated ones. Any other replaces its own."""
+def _apply_chart(config: configs.Config, steps: list[patch.Step]) -> configs.Config:
+    """Lay the chart over the base: v1alpha1 and Kubernetes documents merge, and any other replaces its own."""
     for step in steps:
         generated = config.find(step.kind, step.name)
         if generated and step.document and not step.deletes and not _merges(step.kind):
-            replacement = step.document.having(_keeping(step.document, generated))
+            replacement = step.document.having(_keep_base_fields(step.document, generated))
             config = config.having(replacement if each is generated else each for each in config.documents)
         else:
             config = patch.apply(config, [step], restating=True, insist=True)
     return config
 
 
-def _keeping(document: configs.Document, generated: configs.Document) -> nodes.Map:
+def _keep_base_fields(document: configs.Document, generated: configs.Document) -> nodes.Map:
     path = _KEPT_FROM_BASE.get(document.identity)
     kept = generated.body.find(*path) if path else None
     if path is None or kept is None or document.body.replaces or document.body.find(*path) is not None:
@@ -177,8 +184,8 @@ def _with_entry(holder: nodes.Map, path: tuple[str, ...], value: nodes.Node) -> 
     return holder.having(holder.entries | {path[0]: value})
 
 
-def _with_hostname_settled(config: configs.Config, steps: list[patch.Step]) -> configs.Config:
-    """Talos refuses `hostname` beside `auto: stable`, so a patch that gives only a name displaces the `auto`."""
+def _drop_auto_hostname(config: configs.Config, steps: list[patch.Step]) -> configs.Config:
+    """Drop `auto: stable` when a patch gives only a `hostname`, since Talos refuses the two together."""
     given = [step.document.body for step in steps if step.document and step.kind == "HostnameConfig"]
     document = config.find("HostnameConfig")
     if (

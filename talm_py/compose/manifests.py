@@ -20,17 +20,21 @@ _IN_A_PATCH = "write this manifest in a patch, with `!yaml` and a `!ref` to an e
 
 
 class Inline(NamedTuple):
+    """A manifest whose text goes into the config."""
+
     name: str
     contents: str
 
 
 class External(NamedTuple):
+    """A manifest that the cluster downloads."""
+
     name: str
     url: str
 
 
 class Loader:
-    """Reads each file once, however many control planes there are."""
+    """Checks and loads the entries of `manifests`. It reads each file once, however many nodes ask."""
 
     def __init__(
         self, project: layout.Project, vault: vaults.Vault, read: Callable[[str], str | None]
@@ -39,9 +43,11 @@ class Loader:
         self.inline = functools.lru_cache(maxsize=256)(self._inline)
 
     def is_url(self, item: nodes.Scalar) -> bool:
+        """Tell a URL from a path. A stand-in for an encrypted entry counts as a URL."""
         return "://" in item.text or self._vault.is_stand_in(item)
 
     def external(self, item: nodes.Scalar, index: int) -> External:
+        """Check a URL, and give it a name that reveals nothing of an encrypted one."""
         if item.source.file in self._vault.secret_files:
             # A name is written in the clear, so it may take nothing from this URL.
             stood_in = self._vault.is_stand_in(item)

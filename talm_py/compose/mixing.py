@@ -27,7 +27,10 @@ _OLD_PATCH = (
 
 
 class MixedContractError(errors.ProblemsError):
-    """`only_in_patches` is true when the generated part itself is sound."""
+    """A config holds both a v1alpha1 field and its document.
+
+    `only_in_patches` is true when the generated part itself is sound.
+    """
 
     def __init__(self, problems: Sequence[errors.Problem], *, only_in_patches: bool) -> None:
         heading = errors.Problem("the config mixes v1alpha1 fields with the documents that superseded them")
@@ -36,6 +39,7 @@ class MixedContractError(errors.ProblemsError):
 
 
 def check(config: configs.Config, file: nodefile.NodeFile) -> None:
+    """Raise MixedContractError if a config holds both a v1alpha1 field and the document that superseded it."""
     clashes = superseded.clashes(config)
     if not clashes:
         return

@@ -32,6 +32,8 @@ class Options(NamedTuple):
 
 
 class Workspace:
+    """An open project: its contract, secrets, values, facts, patches and templates."""
+
     def __init__(self, project: layout.Project, options: Options, redactor: redaction.Redactor) -> None:
         self.project, self.options, self.redactor = project, options, redactor
         self.vault = vaults.Vault(project, redactor, stand_ins=options.stand_ins)
@@ -83,7 +85,7 @@ class Workspace:
         return version
 
     def pin_notes(self) -> list[errors.Problem]:
-        """Raises if the pins cannot be rendered with at all."""
+        """List the warnings about the version pins. Raises if nothing can be rendered with them."""
         notes = []
         if not self.kubernetes_version:
             message = "kubernetesVersion is not set: each node runs its Talos release's default, which upgrades move"
@@ -91,6 +93,7 @@ class Workspace:
         return notes + contracts.unknown_release(self.contract)
 
     def stand_in_notes(self) -> list[errors.Problem]:
+        """Warn that made-up secrets were used, if any were."""
         message = f"stand-ins took the place of the secrets in {', '.join(self.vault.stood_in)}; they are never applied"
         return [errors.Problem(message)] if self.vault.stood_in else []
 
@@ -115,7 +118,7 @@ class Workspace:
     def values(
         self, modeline: modelines.Modeline | None = None, where: errors.Location | None = None
     ) -> project_values.Values:
-        """`where` is the modeline's place, and so tells the node's name."""
+        """Load the project's values, or one node's. `where` is the modeline's place, which names the node."""
         named: list[str] = []
         if modeline:
             node = pathlib.PurePosixPath(where.file).stem if where else ""
@@ -127,11 +130,12 @@ class Workspace:
         return self.redactor.is_value(value.text)
 
     def node_file(self, path: pathlib.Path) -> nodefile.NodeFile:
+        """Read and parse a node file."""
         name = self.project.name_of(path)
         return nodefile.parse(files.read(path, name, verbatim=True), name)
 
     def read(self, name: str) -> str | None:
-        """A file for a template: inside the project, and none of its secrets."""
+        """Read a file for a template, or give None if it is missing. Secrets and outside paths are refused."""
         path = files.inside(self.project.root, name)
         if path in self._unreadable or ".git" in path.relative_to(self.project.root).parts:
             hint = "pass a secret as an encrypted value, which is kept out of node files"

@@ -27,29 +27,34 @@ KEYS: dict[str, Any] = {
 
 
 class Chart(NamedTuple):
-    """Options are asked for by dotted key. Text is taken as written, so `1.10` is not 1.1."""
+    """A parsed Chart.yaml, whose options are asked for by dotted key."""
 
     tree: nodes.Map
 
     def text(self, key: str) -> str:
+        """Give an option as written, so that `1.10` is not 1.1, or "" if it is unset."""
         return self.tree.text(*key.split("."))
 
     def flag(self, key: str) -> bool:
+        """Tell whether an option is true. `yes` and `on` count."""
         return self.tree.get(*key.split(".")) is True or scalars.OLD_BOOLEANS.get(self.text(key), False)
 
     def items(self, key: str) -> list[nodes.Scalar]:
+        """List the entries of an option that is a list."""
         return self.tree.scalars(*key.split("."))
 
     def where(self, key: str) -> errors.Location:
+        """Give an option's line, or the top of the file if it is unset."""
         return (self.tree.find(*key.split(".")) or self.tree).where
 
     def for_templates(self) -> dict[str, Any]:
-        """Helm's spelling (`Chart.Name`) beside the file's own."""
+        """Give the data that templates see as `Chart`, with Helm's spelling (`Name`) beside the file's own."""
         data = self.tree.data() | {key: self.text(key) for key in ("name", "version", "description")}
         return data | {key[:1].upper() + key[1:]: value for key, value in data.items()}
 
 
 def parse(text: str, file: str = NAME) -> Chart:
+    """Parse Chart.yaml, and report every unknown key and wrong type at once."""
     chart = Chart(reader.load_map(text, file))
     problems = _check(chart.tree, KEYS, "")
     if not chart.text("name"):

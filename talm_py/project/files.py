@@ -15,7 +15,7 @@ YAML_SUFFIXES = (".yaml", ".yml")
 
 
 class Write(NamedTuple):
-    """With no `mode`, an existing file keeps its own. With no `text`, the file is removed."""
+    """A file to write. With no `mode`, an existing file keeps its own. With no `text`, the file is removed."""
 
     path: pathlib.Path
     text: str | None
@@ -23,12 +23,12 @@ class Write(NamedTuple):
 
 
 def shown(path: pathlib.Path) -> str:
-    """A path as the user would type it from here."""
+    """Spell a path as the user would type it from here."""
     return os.path.relpath(path) if path.is_relative_to(pathlib.Path.cwd().parent) else str(path)
 
 
 def read(path: pathlib.Path, name: str | None = None, *, verbatim: bool = False) -> str:
-    """`verbatim` keeps a BOM and CRLF, for text that is written back."""
+    """Read a UTF-8 file, with `name` for errors. `verbatim` keeps a BOM and CRLF, for text that is written back."""
     where = errors.Location(name or shown(path))
     try:
         with path.open(
@@ -46,7 +46,7 @@ def read(path: pathlib.Path, name: str | None = None, *, verbatim: bool = False)
 
 
 def inside(root: pathlib.Path, relative: str, where: errors.Location | None = None) -> pathlib.Path:
-    """A path that a project file names. It may not lead out of the project, not through a link either."""
+    """Resolve a path that a project file names, and refuse one that leads out of the project, even by a link."""
     path = None if "\0" in relative else pathlib.Path(os.path.realpath(root / relative))
     if path is None or not path.is_relative_to(root):
         raise errors.ForbiddenPathError(
@@ -126,7 +126,7 @@ def locked(root: pathlib.Path) -> Iterator[None]:
 
 
 def below(folder: pathlib.Path, suffixes: tuple[str, ...] = YAML_SUFFIXES) -> list[pathlib.Path]:
-    """The files at any depth, in name order. Hidden ones belong to editors and to git."""
+    """List the files at any depth, in name order, but not the hidden ones of editors and git."""
     found = (path for path in folder.rglob("*") if path.name.endswith(suffixes) and path.is_file())
     return sorted(
         path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)

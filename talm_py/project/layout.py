@@ -14,13 +14,15 @@ LIBRARY = "charts/talm"
 
 
 def twin(path: pathlib.Path) -> pathlib.Path:
-    """The encrypted file that stands for a plain one."""
+    """Give the path of a plain file's encrypted twin."""
     if path.suffix in files.YAML_SUFFIXES:
         return path.with_name(f"{path.stem}.encrypted{path.suffix}")
     return path.with_name(f"{path.name}.encrypted")
 
 
 class Project(NamedTuple):
+    """A project's folder and its Chart.yaml, which together say where its other files are."""
+
     root: pathlib.Path
     chart: chartfile.Chart
 
@@ -38,13 +40,15 @@ class Project(NamedTuple):
 
     @property
     def plain_secret_files(self) -> list[pathlib.Path]:
-        """Each has an encrypted twin."""
+        """The files that git ignores, and that each have an encrypted twin."""
         return [self.secrets, self.talosconfig, self.kubeconfig, self.root / SECRET_VALUES]
 
     def facts(self, name: str) -> pathlib.Path:
+        """Give the path of a node's recorded facts."""
         return files.inside(self.root, f"facts/{name}.yaml")
 
     def node_files(self) -> list[pathlib.Path]:
+        """List the files under nodes/, in name order."""
         return files.below(self.root / "nodes")
 
     def prepare_output(self, folder: pathlib.Path) -> None:
@@ -63,12 +67,13 @@ class Project(NamedTuple):
             raise errors.TalmError(message, hint="add a line `*` to it")
 
     def name_of(self, path: pathlib.Path) -> str:
-        """How messages name a file: from the root, as modelines do."""
+        """Name a file for a message: from the project's root, as modelines do."""
         path = path.absolute()
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else files.shown(path)
 
 
 def load(root: pathlib.Path) -> Project:
+    """Open the project in a folder."""
     root = root.resolve()
     if not (root / chartfile.NAME).is_file():
         hint = "run this inside a project, pass --root, or start one with `talm-py init --preset generic --name NAME`"
@@ -77,7 +82,7 @@ def load(root: pathlib.Path) -> Project:
 
 
 def search(start: pathlib.Path) -> pathlib.Path | None:
-    """The nearest project at or above a path. One that has secrets wins over a bare chart below it."""
+    """Find the nearest project at or above a path. One that has secrets wins over a bare chart below it."""
     start = start.resolve()
     charts = [folder for folder in (start, *start.parents) if (folder / chartfile.NAME).is_file()]
     with_secrets = (f for f in charts if (f / SECRETS).exists() or twin(f / SECRETS).exists())
@@ -87,6 +92,7 @@ def search(start: pathlib.Path) -> pathlib.Path | None:
 def find(
     root: pathlib.Path | None, node_files: Sequence[pathlib.Path] = (), templates: Sequence[str] = ()
 ) -> Project:
+    """Open the project that a command means: by its node files, `--root`, its templates or the current folder."""
     if node_files:
         if not node_files[0].exists():
             raise errors.TalmError("there is no such file", where=errors.Location(str(node_files[0])))
@@ -101,7 +107,7 @@ def find(
 
 
 def expand(paths: Iterable[pathlib.Path]) -> list[tuple[pathlib.Path, bool]]:
-    """What `-f` names: each file once, and whether it came from a folder."""
+    """List the files that `-f` names, each once, with whether it came from a folder."""
     found: dict[pathlib.Path, bool] = {}
     for path in paths:
         if not path.is_dir():

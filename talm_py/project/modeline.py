@@ -13,6 +13,8 @@ _HINT = 'write it like `# talm: nodes=["192.0.2.4"], endpoints=["192.0.2.4"], te
 
 
 class Modeline(NamedTuple):
+    """What a modeline says. `str()` gives the line."""
+
     nodes: tuple[str, ...] = ()
     endpoints: tuple[str, ...] = ()
     templates: tuple[str, ...] = ()
@@ -29,7 +31,7 @@ class Modeline(NamedTuple):
 
 
 def parse(line: str, where: errors.Location) -> Modeline:
-    """Unknown keys are ignored, as in talm."""
+    """Parse a modeline. Unknown keys are ignored, as in talm."""
     text = line.strip().removeprefix(PREFIX.strip())
     found = {}
     position = 0

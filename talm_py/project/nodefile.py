@@ -30,7 +30,10 @@ class EditPolicy(enum.Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class NodeFile:
-    """`leading`, `between` and `own` are kept byte for byte. With no `digest`, `body` was not generated here."""
+    """A parsed node file.
+
+    `leading`, `between` and `own` are kept byte for byte. With no `digest`, `body` was not generated here.
+    """
 
     file: str
     modeline: modelines.Modeline | None
@@ -57,25 +60,40 @@ class NodeFile:
         return self.digest != digest(self.body)
 
     def body_documents(self, *, comments: bool = False) -> list[nodes.Node]:
+        """Parse the generated part."""
         source = nodes.Source(self.file, CHART_LAYER if self.digest else OWN_LAYER)
         return reader.load(self.body, source, first_line=self.body_line, comments=comments)
 
     def own_documents(self, *, comments: bool = False) -> list[nodes.Node]:
+        """Parse the node's own part."""
         source = nodes.Source(self.file, OWN_LAYER)
         return reader.load(self.own, source, first_line=self.own_line, comments=comments)
 
     def generated(self, body: str) -> "NodeFile":
-        """The file with a new generated part."""
+        """Give the file a new generated part."""
         return parse(dataclasses.replace(self, body=body, digest=digest(body)).text(), self.file)
 
     def with_own(self, addition: str) -> "NodeFile":
-        """The file with more documents, or comments, at the end of the own part."""
+        """Append documents or comments to the own part, whose bytes stay as they are."""
+        if not addition:
+            return self
         own = self.own + (self.newline if self.own and not self.own.endswith("\n") else "")
+        if own != self.own and self._own_meaning(own) != self._own_meaning(self.own):
+            raise errors.TalmError(
+                "the file ends inside a block of text, which anything added after it would change",
+                where=errors.Location(self.file, self.own_line + self.own.count("\n")),
+                hint="end the last line; to keep the text without a final line break, start it with `|-`",
+            )
         if has_content(own) and has_content(addition) and not own.rstrip().endswith("\n---"):
             addition = f"---\n{addition}"
         return dataclasses.replace(self, own=own + addition.replace("\n", self.newline))
 
+    def _own_meaning(self, own: str) -> list[object]:
+        return [nodes.meaning(root) for root in dataclasses.replace(self, own=own).own_documents()]
+
     def text(self) -> str:
+        """Write the file out, with its own line ends."""
+
         def ended(text: str) -> str:
             return text.replace("\n", self.newline)
 
@@ -87,18 +105,20 @@ class NodeFile:
 
 
 def digest(body: str) -> str:
-    """Blind to what editors change unasked: line ends, and space at the end of lines and of the text."""
+    """Hash a generated part, ignoring what editors change unasked: line ends and trailing space."""
     lines = (line.rstrip() for line in body.strip().removesuffix("\n---").split("\n"))
     return hashlib.sha256("\n".join(lines).strip().encode()).hexdigest()[:16]
 
 
 def has_content(text: str) -> bool:
+    """Tell whether a text holds more than comments, blank lines and `---`."""
     return any(
         line.strip() not in ("", "---") and not line.lstrip().startswith("#") for line in text.split("\n")
     )
 
 
 def parse(text: str, file: str) -> NodeFile:
+    """Split a node file into its parts. Their YAML is not read yet."""
     bom = _BOM if text.startswith(_BOM) else ""
     lines = re.findall(r"[^\n]*\n|[^\n]+", text.removeprefix(_BOM))
     start = _modeline_index(lines, file)

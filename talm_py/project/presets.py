@@ -21,7 +21,7 @@ _NOT_COPIED = ("nodes", "facts", layout.KEY, "secrets", "talosconfig", "kubeconf
 
 
 class Preset(NamedTuple):
-    """`name` is a shipped preset's, or the path of the user's own from the project."""
+    """The files that `init` copies. `name` is a shipped preset's, or the path of the user's own from the project."""
 
     name: str
     files: dict[str, str]
@@ -37,6 +37,7 @@ class Preset(NamedTuple):
         return total.hexdigest()
 
     def lock(self) -> str:
+        """Write the text of the lock, which records this preset and each of its files."""
         hashes = {path: file_hash(text) for path, text in sorted(self.files.items())}
         return _LOCK_HEADER + writer.dump_data(
             {"preset": self.name, "presetHash": self.hash, "files": hashes}
@@ -44,16 +45,20 @@ class Preset(NamedTuple):
 
 
 class Lock(NamedTuple):
+    """What the lock recorded when the preset was last copied."""
+
     preset: str
     hash: str
     files: dict[str, str]
 
 
 def file_hash(text: str) -> str:
+    """Hash one file for the lock."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def names() -> list[str]:
+    """List the shipped presets."""
     return sorted(path.name for path in (_SHIPPED / "presets").iterdir() if path.is_dir())
 
 
@@ -62,14 +67,17 @@ def _tree(folder: pathlib.Path) -> dict[str, str]:
 
 
 def library() -> dict[str, str]:
+    """Read the shipped library, by its paths in a project."""
     return {f"{layout.LIBRARY}/{path}": text for path, text in _tree(_SHIPPED / layout.LIBRARY).items()}
 
 
-def vendored(root: pathlib.Path) -> dict[str, str]:
+def read_vendored(root: pathlib.Path) -> dict[str, str]:
+    """Read a project's copy of the library."""
     return {f"{layout.LIBRARY}/{path}": text for path, text in _tree(root / layout.LIBRARY).items()}
 
 
 def load(name: str, root: pathlib.Path, relative_to: pathlib.Path) -> Preset:
+    """Read a shipped preset by name, or the user's own by its path from `relative_to`."""
     if name in names():
         return Preset(name, _with_schema(_tree(_SHIPPED / "presets" / name), name))
     folder = (relative_to / name).resolve()
@@ -115,6 +123,7 @@ def _with_schema(texts: dict[str, str], preset: str) -> dict[str, str]:
 
 
 def read_lock(root: pathlib.Path) -> Lock | None:
+    """Read a project's lock, or give None if it has none."""
     if not (root / LOCK).exists():
         return None
     tree = reader.load_map(files.read(root / LOCK, LOCK), LOCK)
@@ -126,11 +135,12 @@ def read_lock(root: pathlib.Path) -> Lock | None:
 
 
 def is_jinja(root: pathlib.Path) -> bool:
+    """Tell whether a project has Jinja templates, which talm's have not."""
     return bool(files.below(root / layout.LIBRARY, (".j2",)) or files.below(root / "templates", (".j2",)))
 
 
 def refuse_go_templates(root: pathlib.Path) -> None:
-    """A talm project fails in many ways here, and only this one says what to do."""
+    """Refuse a talm project, with a hint to import it, before it fails in some less clear way."""
     found = [
         path for folder in ("templates", layout.LIBRARY) for path in files.below(root / folder, (".tpl",))
     ]
@@ -144,10 +154,10 @@ def refuse_go_templates(root: pathlib.Path) -> None:
 
 
 def drift(root: pathlib.Path, *, strict: bool) -> list[errors.Problem]:
-    """How the project's copies differ from what this program ships. The user's template edits never count."""
+    """List how the project's copies differ from what this program ships. Edits of templates never count."""
     refuse_go_templates(root)
     hint = "review and take the changes with `talm-py init --update`"
-    shipped, present = library(), vendored(root)
+    shipped, present = library(), read_vendored(root)
     differing = [
         f"{'missing' if path not in present else 'extra' if path not in shipped else 'modified'} {path}"
         for path in sorted(shipped | present)

@@ -13,11 +13,14 @@ from . import vault as vaults
 
 
 class Store:
+    """Reads and writes the recorded facts of a project's nodes."""
+
     def __init__(self, project: layout.Project, vault: vaults.Vault) -> None:
         self._project, self._vault = project, vault
         self._envelopes: dict[str, str] = {}
 
     def load(self, name: str) -> node_facts.Facts | None:
+        """Read a node's facts, or give None if none are recorded."""
         path = self._project.facts(name)
         if not path.exists():
             return None
@@ -25,6 +28,8 @@ class Store:
         return self.opened(node_facts.parse(files.read(path, shown), shown))
 
     def opened(self, facts: node_facts.Facts) -> node_facts.Facts:
+        """Decrypt the secrets in facts."""
+
         def unseal(node: nodes.Scalar) -> str:
             if not age.is_envelope(node):
                 return node.text
@@ -35,6 +40,8 @@ class Store:
         return _with_secrets(facts, unseal)
 
     def write(self, name: str, facts: node_facts.Facts) -> files.Write:
+        """Give the write that records a node's facts. An unchanged secret keeps its ciphertext."""
+
         def seal(node: nodes.Scalar) -> str:
             if self._vault.key is None:
                 hint = f"copy {layout.KEY} into the project, or make one with `talm-py init --encrypt`"

@@ -17,7 +17,7 @@ _NAMED_SCOPES = ("machines", "sets", "nodes")
 
 
 class Patch(NamedTuple):
-    """`file` is the path from the root, and `scope` a name such as `set gpu`."""
+    """A file under patches/. `file` is the path from the root, and `scope` a name such as `set gpu`."""
 
     file: str
     scope: str
@@ -29,6 +29,8 @@ class Patch(NamedTuple):
 
 
 class Scopes:
+    """Finds the patches of each node."""
+
     def __init__(self, project: layout.Project) -> None:
         self._project = project
         self._root = project.root / "patches"
@@ -68,7 +70,7 @@ class Scopes:
         return Patch(file, scope, weight)
 
     def for_node(self, name: str, uuid: str, role: str, sets: Sequence[str]) -> list[Patch]:
-        """Lowest first. All sets are one scope: weight orders them, then the modeline does."""
+        """List a node's patches, lowest first. All sets are one scope, ordered by weight, then by the modeline."""
         of_sets = [patch for each in dict.fromkeys([role, *sets]) for patch in self._in("sets", each)]
         of_sets.sort(key=lambda patch: patch.weight)
         return [
@@ -85,7 +87,7 @@ class Scopes:
     def strays(
         self, names: Collection[str], uuids: Collection[str], sets: Collection[str]
     ) -> list[errors.Problem]:
-        """Whatever under patches/ reaches no node."""
+        """Report whatever under patches/ reaches no node."""
         used = {"nodes": set(names), "machines": {uuid.lower() for uuid in uuids}, "sets": {*ROLES, *sets}}
         problems = []
         for scope, wanted in used.items():

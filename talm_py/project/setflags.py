@@ -25,7 +25,7 @@ _WORDS: dict[str, object] = {"true": True, "false": False, "null": None, "[]": [
 def parse(
     form: str, text: str, where: errors.Location, read: Callable[[str], str]
 ) -> Iterator[tuple[nodes.Path, object]]:
-    """Each assignment of one argument. An empty path stands for a whole JSON object."""
+    """Give the path and value of each assignment in one argument. An empty path is a whole JSON object."""
     if form == "--set-json" and text.lstrip().startswith("{"):
         value, end = _json(text, 0, where)
         if text[end:].strip():
@@ -61,7 +61,7 @@ def parse(
 def _path(text: str, position: int, where: errors.Location) -> tuple[nodes.Path, int]:
     path: list[str | int] = []
     while step := _NAME.match(text, position):
-        path += [_unescaped(step[1]), *map(int, re.findall(r"\d+", step[2]))]
+        path += [_unescape(step[1]), *map(int, re.findall(r"\d+", step[2]))]
         position = step.end()
         if any(isinstance(part, int) and part > limits.SET_INDEX for part in path):
             hint = "an index is a place in the list, counted from 0"
@@ -76,12 +76,12 @@ def _path(text: str, position: int, where: errors.Location) -> tuple[nodes.Path,
     raise errors.TalmError(f"expected `key=` at character {position + 1}", where=where, hint=hint.strip())
 
 
-def _unescaped(text: str) -> str:
+def _unescape(text: str) -> str:
     return re.sub(r"\\(.)", r"\1", text, flags=re.DOTALL)
 
 
 def _scalar(form: str, escaped: str, read: Callable[[str], str]) -> object:
-    text = _unescaped(escaped)
+    text = _unescape(escaped)
     if form != "--set":
         return read(text) if form == "--set-file" else text
     return int(text) if _INTEGER.fullmatch(text) else _WORDS.get(text.lower(), text)
@@ -109,6 +109,7 @@ def _depth(value: object, depth: int) -> int:
 
 
 def assign(tree: nodes.Node | None, path: nodes.Path, value: nodes.Node) -> nodes.Node:
+    """Copy a tree with a value set at a path. A list that is too short is filled with nulls."""
     if not path:
         return value
     step, rest = path[0], path[1:]

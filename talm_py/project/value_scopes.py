@@ -14,6 +14,8 @@ _ENCRYPTED = ".encrypted"
 
 
 class ValueScopes:
+    """Finds the value files of each node."""
+
     def __init__(self, project: layout.Project) -> None:
         self._project = project
 
@@ -29,7 +31,7 @@ class ValueScopes:
         return found
 
     def for_node(self, name: str, modeline: modelines.Modeline) -> list[str]:
-        """Paths from the root, lowest first. Values are read before the render, so the template's name is the role."""
+        """List a node's value files, lowest first. Its role is its template's name, as nothing is rendered yet."""
         if not self._files:
             return []
         stems = (pathlib.PurePosixPath(template).stem for template in modeline.templates)
@@ -38,6 +40,7 @@ class ValueScopes:
         return [self._project.name_of(path) for key in keys for path in self._files.get(key, ())]
 
     def strays(self, names: Collection[str], sets: Collection[str]) -> list[errors.Problem]:
+        """Report the value files that reach no node."""
         used = {"nodes": set(names), "sets": {*scopes.ROLES, *sets}}
         return [
             errors.Problem(

@@ -15,7 +15,7 @@ from . import vault as vaults
 
 
 class Flags(NamedTuple):
-    """`assignments` maps a form such as `--set` to its arguments."""
+    """The values given on the command line. `assignments` maps a form such as `--set` to its arguments."""
 
     files: tuple[pathlib.Path, ...] = ()
     assignments: Mapping[str, Sequence[str]] = types.MappingProxyType({})
@@ -23,11 +23,15 @@ class Flags(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Values:
+    """Merged values: `tree` knows where each came from, and `data` is what templates see."""
+
     tree: nodes.Map
     data: dict[str, Any]
 
 
 class Loader:
+    """Merges and checks values. `load` remembers its results, since many nodes share their files."""
+
     def __init__(
         self,
         project: layout.Project,
@@ -42,19 +46,19 @@ class Loader:
         self.load = functools.lru_cache(maxsize=16)(self._load)
 
     def _load(self, node_files: tuple[pathlib.Path, ...] = ()) -> Values:
-        """`node_files` are the value files of one node: those of its scopes, then those that its modeline names."""
+        """Merge every source. `node_files` are one node's value files: its scopes', then its modeline's."""
         root, chart = self._project.root, self._project.chart
         standing = [root / item.text for item in chart.items("templateOptions.valueFiles")]
         given = nodes.Map({}, nodes.Source("values.yaml"), 0)
         for path in (*standing, *node_files, *self._flags.files):
-            given = merged(given, self._file(path))
+            given = merge(given, self._file(path))
         for form, key in setflags.FORMS.items():
             for item in chart.items(f"templateOptions.{key}"):
-                given = _assigned(given, form, item.text, item.where, root)
+                given = _assign(given, form, item.text, item.where, root)
             for text in self._flags.assignments.get(form, ()):
-                given = _assigned(given, form, text, errors.Location(form), pathlib.Path())
+                given = _assign(given, form, text, errors.Location(form), pathlib.Path())
         defaults = root / "values.yaml"
-        tree = merged(self._file(defaults), given) if defaults.exists() else given
+        tree = merge(self._file(defaults), given) if defaults.exists() else given
         for _, leaf in nodes.leaves(tree):
             if leaf.tag is not None:
                 hint = "quote a value that starts with `!`; `!ref` works in patches and node files"
@@ -77,24 +81,22 @@ class Loader:
                 )
 
 
-def merged(lower: nodes.Map, upper: nodes.Map) -> nodes.Map:
-    """Maps merge deeply; lists, scalars and null replace."""
+def merge(lower: nodes.Map, upper: nodes.Map) -> nodes.Map:
+    """Lay values over others: maps merge deeply; lists, scalars and null replace."""
     entries = dict(lower.entries)
     for key, value in upper.entries.items():
         below = entries.get(key)
         entries[key] = (
-            merged(below, value) if isinstance(below, nodes.Map) and isinstance(value, nodes.Map) else value
+            merge(below, value) if isinstance(below, nodes.Map) and isinstance(value, nodes.Map) else value
         )
     return lower.having(entries)
 
 
-def _assigned(
-    tree: nodes.Map, form: str, text: str, where: errors.Location, folder: pathlib.Path
-) -> nodes.Map:
+def _assign(tree: nodes.Map, form: str, text: str, where: errors.Location, folder: pathlib.Path) -> nodes.Map:
     for path, value in setflags.parse(form, text, where, lambda name: files.read(folder / name, name)):
         node = nodes.build(value, nodes.Source(where.file), where.line)
         changed = (
-            merged(tree, node)
+            merge(tree, node)
             if not path and isinstance(node, nodes.Map)
             else setflags.assign(tree, path, node)
         )

@@ -20,7 +20,7 @@ _REF_OUTSIDE_DEFINITIONS = re.compile(r'"\$ref": "(?!#/definitions/)')
 
 
 class _NoRemoteSchemas(dict[str, Any]):
-    """Left alone, the library would fetch whatever a `$ref` names."""
+    """Refuses every `$ref` to another file, which the library would otherwise fetch."""
 
     def __contains__(self, scheme: object) -> bool:
         return True
@@ -41,22 +41,24 @@ def _compile(schema: str, *, detailed: bool) -> Callable[[Any], Any]:
     return validate
 
 
-def needed(schema: dict[str, Any], data: Any) -> Any:
-    """The schema without its rules for what the data does not hold. Most of a preset's values are empty."""
-    return schema if _REF_OUTSIDE_DEFINITIONS.search(json.dumps(schema)) else _trimmed(schema, data)
+def trim_to_data(schema: dict[str, Any], data: Any) -> Any:
+    """Drop a schema's rules for what the data does not hold, so that it compiles faster."""
+    return schema if _REF_OUTSIDE_DEFINITIONS.search(json.dumps(schema)) else _trim(schema, data)
 
 
-def _trimmed(schema: Any, data: Any) -> Any:
+def _trim(schema: Any, data: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     if data in ([], {}):
         return {word: rule for word, rule in schema.items() if word not in _ABOUT_MEMBERS}
     if isinstance(data, dict) and isinstance(known := schema.get("properties"), dict):
-        return schema | {"properties": {key: _trimmed(known[key], data[key]) for key in known if key in data}}
+        return schema | {"properties": {key: _trim(known[key], data[key]) for key in known if key in data}}
     return schema
 
 
 class Checker:
+    """Checks values against the project's schema, if it has one."""
+
     def __init__(self, project: layout.Project, vault: vaults.Vault) -> None:
         self._project, self._vault = project, vault
         self._validator = functools.lru_cache(maxsize=64)(_compile)
@@ -72,6 +74,7 @@ class Checker:
             ) from None
 
     def check(self, tree: nodes.Map) -> None:
+        """Raise one error that lists each top-level value that breaks the schema."""
         if not isinstance(self._schema, dict):
             return
         import fastjsonschema
@@ -83,7 +86,7 @@ class Checker:
         # Building a validator is the slow part, most of all one that can say what is wrong.
         with contextlib.suppress(fastjsonschema.JsonSchemaValueException):
             data = self._data(tree.having(entries))
-            self._validator(json.dumps(needed(self._schema, data)), detailed=False)(data)
+            self._validator(json.dumps(trim_to_data(self._schema, data)), detailed=False)(data)
             return
         # The library stops at the first fault, so each faulty key is set aside in turn.
         problems: list[errors.Problem] = []
@@ -104,13 +107,13 @@ class Checker:
             raise errors.ProblemsError(problems)
 
     def _data(self, node: nodes.Node) -> Any:
-        """A null clears a value, as in Helm, so the schema does not see it."""
+        """Give the data that the schema judges. A null clears a value, as in Helm, so it is left out."""
         if isinstance(node, nodes.Map):
             return {key: self._data(child) for key, child in node.entries.items() if not nodes.is_null(child)}
         return [self._data(item) for item in node.items] if isinstance(node, nodes.Seq) else node.data()
 
     def _is_own(self, key: str, node: nodes.Node) -> bool:
-        """A key of the user's own, rather than a slip: the project uses it, or it is an unrelated secret."""
+        """Tell the user's own key from a typo: the project uses it, or it is an unrelated secret."""
         if self._schema.get("additionalProperties") is not False:
             return False
         is_near_miss = decode.suggestion(key, self._schema.get("properties", {}), closeness=0.9)

@@ -18,7 +18,10 @@ _SOPS_STAND_INS: dict[str, object] = {"int": 61001, "float": 61001.5, "bool": Tr
 
 
 class Vault:
-    """With `stand_ins`, a secret that cannot be had is made up; `stood_in` then names its file."""
+    """Opens and saves a project's secret files.
+
+    With `stand_ins`, a secret that cannot be had is made up, and `stood_in` names its file.
+    """
 
     def __init__(
         self, project: layout.Project, redactor: redaction.Redactor, *, stand_ins: bool = False
@@ -36,6 +39,7 @@ class Vault:
         return key
 
     def require_key(self, where: errors.Location | None) -> age.Key:
+        """Give the project's key, or raise LockedError."""
         if self.key is None:
             hint = f"copy {layout.KEY} into the project; it is never in git"
             raise sops.LockedError(
@@ -44,9 +48,11 @@ class Vault:
         return self.key
 
     def is_stand_in(self, node: nodes.Node) -> bool:
+        """Tell whether a value holds a made-up secret."""
         return isinstance(node, nodes.Scalar) and any(text in node.text for text in self._stand_ins)
 
     def bundle(self, path: pathlib.Path) -> bundles.Bundle:
+        """Load the cluster's secrets from a file or its twin, and tell the redactor of them."""
         try:
             source = self.existing(path)
             if source is None:
@@ -64,10 +70,11 @@ class Vault:
         return bundle
 
     def existing(self, path: pathlib.Path) -> pathlib.Path | None:
-        """The plain file, or else its encrypted twin."""
+        """Give the plain file if it exists, else its encrypted twin, else None."""
         return next((each for each in (path, layout.twin(path)) if each.exists()), None)
 
     def values(self, path: pathlib.Path) -> nodes.Map:
+        """Load a value file, plain or encrypted. A twin that differs from its plain file is refused."""
         path = self.existing(path) or path
         name = self._project.name_of(path)
         tree, secrets = self.open(path, stand_ins=self._may_stand_in)
@@ -101,7 +108,7 @@ class Vault:
         return tree
 
     def open(self, path: pathlib.Path, *, stand_ins: bool = False) -> tuple[nodes.Map, list[str]]:
-        """A file's content, and the texts that were encrypted in it."""
+        """Read and decrypt a file. Returns its content, and the texts that were encrypted in it."""
         name = self._project.name_of(path)
         tree = reader.load_map(files.read(path, name), name)
         clear: dict[nodes.Path, nodes.Node] = {}
@@ -136,19 +143,20 @@ class Vault:
         return result, secrets
 
     def unseal(self, node: nodes.Scalar, *, stand_ins: bool | None = None) -> str:
+        """Decrypt one value, or make up a stand-in where that is allowed and there is no key."""
         if self.key is None and (self._may_stand_in if stand_ins is None else stand_ins):
             return self._stand_in(node)
         return self.require_key(node.where).decrypt(node.text, node.where)
 
     def _stand_in(self, node: nodes.Scalar) -> str:
-        """Shaped like a 32-byte key, which suits most secret fields. It changes when the ciphertext does."""
+        """Make up a secret that changes with the ciphertext. It looks like a 32-byte key, which suits most fields."""
         text = base64.b64encode(hashlib.sha256(node.text.encode()).digest()).decode()
         self.stood_in[node.source.file] = None
         self._stand_ins.add(text)
         return text
 
     def writes(self, path: pathlib.Path, text: str) -> list[files.Write]:
-        """What saves a secret file, keeping its encrypted twin in step."""
+        """Give the writes that save a secret file, and its encrypted twin if it has one."""
         plain = files.Write(path, text, files.PRIVATE)
         return (
             [plain, self.sealed(path, text, self.require_key(None))]
@@ -166,6 +174,7 @@ class Vault:
         return edit.set_data(files.read(path, name, verbatim=True), name, data)
 
     def sealed(self, path: pathlib.Path, text: str, key: age.Key) -> files.Write:
+        """Give the write of a file's encrypted twin. Unchanged values keep their ciphertext."""
         twin = layout.twin(path)
         name = self._project.name_of(twin)
         previous = reader.load_map(files.read(twin, name), name) if twin.exists() else None

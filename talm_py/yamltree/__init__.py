@@ -1,1 +1,1 @@
-"""YAML as a tree whose nodes keep their source text, position and layer."""
+"""YAML: trees that keep each node's text, position and layer; reading and writing them; editing a user's file."""

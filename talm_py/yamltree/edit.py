@@ -43,7 +43,7 @@ def set_text(text: str, file: str, path: tuple[str, ...], value: object) -> str:
 def set_data(text: str, file: str, data: Mapping[str, Any]) -> str:
     """Make a file hold `data`, and touch only what differs. The data may be secret, so no error shows it."""
     old = reader.load_map(text, file)
-    new = _respelt(nodes.build_map(data, old.source), old)
+    new = _keep_spelling(nodes.build_map(data, old.source), old)
     assert isinstance(new, nodes.Map)
     return set_tree(text, file, new)
 
@@ -75,6 +75,8 @@ def json_step(text: str) -> str | None:
 
 
 def _edit(text: str, old: nodes.Map, new: nodes.Map, blocks: dict[str, str], refusal: errors.Problem) -> str:
+    if "\r" in text and "\n" not in text:
+        return _edit(text.replace("\r", "\n"), old, new, blocks, refusal).replace("\n", "\r")
     for changed in _attempts(text, old, new, blocks):
         with contextlib.suppress(errors.TalmError):
             found = reader.load_map(changed, old.source.file)
@@ -138,16 +140,19 @@ def _with_value(holder: nodes.Node | None, path: tuple[str, ...], value: nodes.N
     return section.having(section.entries | entry if path[0] in section.entries else entry | section.entries)
 
 
-def _respelt(new: nodes.Node, old: nodes.Node | None) -> nodes.Node:
+def _keep_spelling(new: nodes.Node, old: nodes.Node | None) -> nodes.Node:
     """Put the file's own nodes wherever plain data repeats them, as such data has lost tags and spellings."""
     if old is not None and repr(new.data()) == repr(old.data()):
         return old
     if isinstance(new, nodes.Map) and isinstance(old, nodes.Map):
-        return old.having({key: _respelt(child, old.find(key)) for key, child in new.entries.items()})
+        return old.having({key: _keep_spelling(child, old.find(key)) for key, child in new.entries.items()})
     if isinstance(new, nodes.Seq) and isinstance(old, nodes.Seq):
         same, placed = {repr(item.data()): item for item in old.items}, dict(enumerate(old.items))
         return old.having(
-            [_respelt(item, same.get(repr(item.data()), placed.get(at))) for at, item in enumerate(new.items)]
+            [
+                _keep_spelling(item, same.get(repr(item.data()), placed.get(at)))
+                for at, item in enumerate(new.items)
+            ]
         )
     return new
 

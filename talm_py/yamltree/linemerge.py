@@ -21,26 +21,26 @@ class _Hunk(NamedTuple):
     lines: list[str]
 
 
-def split(text: str) -> list[str]:
+def _split_lines(text: str) -> list[str]:
     """Split text into lines that keep their ends."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def merge(original: str, before: str, after: str, newline: str) -> str:
     """Make in `original` the changes that turn `before` into `after`. New lines end in `newline`."""
-    own, base = split(original), split(before)
+    own, base = _split_lines(original), _split_lines(before)
     spans = _spans(own, base)
     remarks = {each.line: each for each in comments.find(original, first_line=0)}
     out: list[str] = []
     done = 0
-    for hunk in _hunks(base, split(after), spans):
+    for hunk in _hunks(base, _split_lines(after), spans):
         start = spans[hunk.start].start if hunk.start < len(base) else len(own)
         if hunk.start == hunk.end and any(line.startswith((" ", "- ")) for line in _code(hunk.lines)[:1]):
             # An inner entry goes above the comments of whatever follows it.
             while start > done and (not own[start - 1].strip() or _is_alone(remarks.get(start - 1))):
                 start -= 1
         end = spans[hunk.end - 1].stop if hunk.end > hunk.start else start
-        lines = _shifted(hunk.lines, _shift(hunk, own, base, spans))
+        lines = _reindent(hunk.lines, _measure_shift(hunk, own, base, spans))
         out += own[done:start]
         if out and not out[-1].endswith("\n"):
             out[-1] += newline
@@ -88,7 +88,7 @@ def _opcodes(old: Sequence[str], new: Sequence[str]) -> Sequence[tuple[str, int,
     return difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
 
 
-def _shift(hunk: _Hunk, own: Sequence[str], base: Sequence[str], spans: Sequence[range]) -> int:
+def _measure_shift(hunk: _Hunk, own: Sequence[str], base: Sequence[str], spans: Sequence[range]) -> int:
     """Measure how much further in than the round trip the user writes a hunk's nearest sibling, or parent."""
     depth = next(map(_indent, _code(hunk.lines)), 0)
 
@@ -102,7 +102,7 @@ def _shift(hunk: _Hunk, own: Sequence[str], base: Sequence[str], spans: Sequence
     return next((theirs - ours for ours, theirs in itertools.chain(below, above)), 0)
 
 
-def _shifted(lines: list[str], shift: int) -> list[str]:
+def _reindent(lines: list[str], shift: int) -> list[str]:
     return [" " * (_indent(line) + shift) + line.lstrip(" ") if line != "\n" else line for line in lines]
 
 

@@ -19,12 +19,14 @@ class Source(NamedTuple):
 
 
 class Comments(NamedTuple):
+    """The comment lines above an entry, and the comment at the end of its line."""
+
     above: tuple[str, ...] = ()
     beside: str = ""
 
 
 class Node:
-    """`line` is that of the node's key, where it has one."""
+    """A part of a YAML document. `line` is that of its key, where it has one."""
 
     __slots__ = ("comments", "line", "source", "tag")
 
@@ -38,7 +40,7 @@ class Node:
         return errors.Location(self.source.file, self.line)
 
     def data(self) -> Any:
-        """The node as plain dicts, lists and scalars."""
+        """Give the node as plain dicts, lists and scalars."""
         raise NotImplementedError
 
     def annotated_like(self, other: "Node") -> Self:
@@ -48,7 +50,7 @@ class Node:
 
 
 class Scalar(Node):
-    """`text` is what was written and `value` what it means: Talos picks one by the field's type."""
+    """A single value. `text` is what was written and `value` what it means: Talos picks by the field's type."""
 
     __slots__ = ("text", "value")
 
@@ -67,6 +69,8 @@ class Quoted(Scalar):
 
 
 class Seq(Node):
+    """A list. `replaces` marks `$patch: replace`."""
+
     __slots__ = ("items", "replaces")
 
     def __init__(self, items: list[Node], source: Source, line: int, replaces: bool = False) -> None:
@@ -77,11 +81,12 @@ class Seq(Node):
         return [item.data() for item in self.items]
 
     def having(self, items: list[Node]) -> "Seq":
+        """Copy the list with other items."""
         return Seq(items, self.source, self.line, self.replaces).annotated_like(self)
 
 
 class Map(Node):
-    """`replaces` marks `$patch: replace`. `merge_key` is the value of a `<<` that was expanded here."""
+    """A mapping. `replaces` marks `$patch: replace`; `merge_key` is the value of a `<<` that was expanded here."""
 
     __slots__ = ("entries", "merge_key", "replaces")
 
@@ -94,11 +99,13 @@ class Map(Node):
         return {key: node.data() for key, node in self.entries.items()}
 
     def having(self, entries: dict[str, Node]) -> "Map":
+        """Copy the mapping with other entries."""
         copy = Map(entries, self.source, self.line, self.replaces).annotated_like(self)
         copy.merge_key = self.merge_key
         return copy
 
     def find(self, *keys: str) -> Node | None:
+        """Give the node at a path, or None."""
         node: Node | None = self
         for key in keys:
             if not isinstance(node, Map):
@@ -107,22 +114,22 @@ class Map(Node):
         return node
 
     def get(self, *keys: str) -> Any:
-        """The plain data at a path, or None."""
+        """Give the plain data at a path, or None."""
         node = self.find(*keys)
         return None if node is None else node.data()
 
     def text(self, *keys: str) -> str:
-        """The source text of the scalar at a path, or ""."""
+        """Give the source text of the scalar at a path, or ""."""
         node = self.find(*keys)
         return node.text if isinstance(node, Scalar) and node.value is not None else ""
 
     def maps(self, *keys: str) -> list["Map"]:
-        """The mappings in the list at a path."""
+        """List the mappings in the list at a path."""
         node = self.find(*keys)
         return [item for item in node.items if isinstance(item, Map)] if isinstance(node, Seq) else []
 
     def scalars(self, *keys: str) -> list[Scalar]:
-        """The scalars in the list at a path."""
+        """List the scalars in the list at a path."""
         node = self.find(*keys)
         return [item for item in node.items if isinstance(item, Scalar)] if isinstance(node, Seq) else []
 
@@ -131,11 +138,12 @@ Path = tuple[str | int, ...]
 
 
 def is_null(node: Node | None) -> bool:
+    """Tell whether a node is missing, or a null with no tag."""
     return node is None or (isinstance(node, Scalar) and node.value is None and node.tag is None)
 
 
 def string(text: str, like: Node) -> Scalar:
-    """A string at the position of another node."""
+    """Make a string at the position of another node."""
     return Scalar(text, text, like.source, like.line)
 
 
@@ -155,11 +163,12 @@ def build(data: object, source: Source, line: int = 0) -> Node:
 
 
 def build_map(data: Mapping[Any, object], source: Source, line: int = 0) -> Map:
+    """Make a mapping of plain data, which may hold nodes."""
     return Map({str(key): build(value, source, line) for key, value in data.items()}, source, line)
 
 
 def leaves(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
-    """Every scalar and every empty collection."""
+    """Give every scalar and every empty collection, with its path."""
     if isinstance(node, Map) and node.entries:
         for key, child in node.entries.items():
             yield from leaves(child, (*path, key))
@@ -171,11 +180,13 @@ def leaves(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
 
 
 def spell_path(path: Path) -> str:
+    """Write a path as `a.b[0].c`."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     return "".join(parts).removeprefix(".")
 
 
 def map_scalars(node: Node, change: Callable[[Scalar], Node]) -> Node:
+    """Copy a tree with each scalar replaced by what `change` makes of it."""
     if isinstance(node, Map):
         return node.having({key: map_scalars(child, change) for key, child in node.entries.items()})
     if isinstance(node, Seq):
@@ -185,6 +196,7 @@ def map_scalars(node: Node, change: Callable[[Scalar], Node]) -> Node:
 
 
 def walk(node: Node) -> Iterator[Node]:
+    """Give a node and all below it, parents first."""
     yield node
     for child in (
         node.entries.values() if isinstance(node, Map) else node.items if isinstance(node, Seq) else ()

@@ -18,7 +18,7 @@ _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
 def load(text: str, source: nodes.Source, *, first_line: int = 1, comments: bool = False) -> list[nodes.Node]:
-    """Every document of a stream, null ones included."""
+    """Read every document of a stream, null ones included."""
     if len(text) > limits.FILE_BYTES:
         raise limits.too_long("this YAML text", errors.Location(source.file))
     text = text.removeprefix("\ufeff")
@@ -35,7 +35,7 @@ def load(text: str, source: nodes.Source, *, first_line: int = 1, comments: bool
 
 
 def load_map(text: str, file: str) -> nodes.Map:
-    """The one mapping that a file holds. An empty file is an empty mapping."""
+    """Read the one mapping that a file holds. An empty file is an empty mapping."""
     source = nodes.Source(file)
     document = _only_document(text, source)
     if document is None:
@@ -46,6 +46,7 @@ def load_map(text: str, file: str) -> nodes.Map:
 
 
 def load_data(text: str, file: str) -> Any:
+    """Read a file's one document as plain data, or give None if it is empty."""
     document = _only_document(text, nodes.Source(file))
     return None if document is None else document.data()
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Timestamp(NamedTuple):
+    """A scalar that Talos's YAML library takes for a date."""
+
     text: str
 
 
@@ -33,6 +35,7 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d?-\d\d?([Tt ]\d\d?:\d\d?:\d\d?(\.\d+)?(Z|[-+
 
 
 def resolve(text: str) -> Value:
+    """Give the value of an unquoted scalar."""
     if text in _WORDS:
         return _WORDS[text]
     return _resolve_number(text) if text[0] in "+-.0123456789" else text
@@ -54,6 +57,7 @@ def _resolve_number(text: str) -> Value:
 
 
 def spell(value: bool | int | float | None) -> str:
+    """Write a value that is not text, so that `resolve` reads it back."""
     if value is None:
         return "null"
     if isinstance(value, bool):

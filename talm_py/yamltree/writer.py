@@ -20,20 +20,22 @@ _ANYWHERE = nodes.Source("")
 
 
 def dump(documents: Iterable[nodes.Node], indent: int = 2) -> str:
+    """Write documents in block style, with `---` between them. To change a user's file, use `edit`."""
     return "---\n".join(_document(document, " " * indent) for document in documents)
 
 
 def dump_data(data: object) -> str:
+    """Write plain data as one document."""
     return dump([nodes.build(data, _ANYWHERE)])
 
 
 def quote(text: str) -> str:
-    """A double-quoted scalar on one line."""
+    """Write a string in double quotes, on one line."""
     return as_json(text)
 
 
 def as_json(data: object) -> str:
-    """Compact JSON that is also YAML, which knows no surrogate pairs and has more line breaks."""
+    """Write compact JSON that is also YAML, which knows no surrogate pairs and has more line breaks."""
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
@@ -61,7 +63,7 @@ def _is_json_number(node: nodes.Scalar) -> bool:
 
 @functools.lru_cache(maxsize=8192)
 def inline(text: str) -> str:
-    """A string on one line, quoted only if it has to be."""
+    """Write a string on one line, quoted only if it has to be."""
     plain = (
         _PLAIN.fullmatch(text)
         and " !" not in text
@@ -91,7 +93,7 @@ def _is_block(node: nodes.Node) -> bool:
 
 
 def _children(node: nodes.Node, first: str, indent: str, step: str, out: list[str]) -> None:
-    """`first` leads the first line, and differs from `indent` after a list's dash."""
+    """Write a collection's entries. `first` leads the first line, and differs from `indent` after a dash."""
     if isinstance(node, nodes.Map):
         for key, child in node.entries.items():
             if child.comments:

@@ -198,3 +198,12 @@ def test_an_edit_that_the_base_undoes_is_named(project):
     project.add_node()
     project.replace(FILE, "    podSubnets:\n      - 10.244.0.0/16\n", "")
     assert "changed nothing in the config" in project.ok(*REFRESH).err
+
+
+def test_a_carried_edit_never_changes_text_that_ends_the_own_part(project):
+    file = project.add_node()
+    project.append(file, "machine:\n  env:\n    A: |\n      no line end")
+    project.replace(file, "  kubelet:\n", "  nodeLabels: {rack: r7}\n  kubelet:\n")
+    line = project.read(file).count("\n") + 1
+    error = project.refused("template", "-f", file, "-I", "--offline")
+    assert f"{file}:{line}: the file ends inside a block of text" in error

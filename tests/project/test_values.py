@@ -171,5 +171,7 @@ def test_the_needed_part_of_a_schema_judges_as_the_whole_does(preset):
     for _ in range(300):
         data = invent(schema)
         verdicts.add(verdict := accepts(whole, data))
-        assert accepts(fastjsonschema.compile(values_schema.needed(schema, data)), data) == verdict, data
+        assert accepts(fastjsonschema.compile(values_schema.trim_to_data(schema, data)), data) == verdict, (
+            data
+        )
     assert verdicts == {True, False}

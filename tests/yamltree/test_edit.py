@@ -41,6 +41,7 @@ script: |
     [
         ("a:\n  b: 1.10  # pin\nc: 1\n", 'a:\n  b: "x y"  # pin\nc: 1\n'),
         ("a:\r\n  b:\r\n", 'a:\r\n  b: "x y"\r\n'),
+        ("# old Mac\ra:\r  b:\r", '# old Mac\ra:\r  b: "x y"\r'),
         ("\ufeffa:\n  b: 1", '\ufeffa:\n  b: "x y"'),
         ("a: {b: 'it''s', c: 1}\n", "a: {b: 'x y', c: 1}\n"),
         ("a: {c: 1}\n", 'a: {b: "x y", c: 1}\n'),

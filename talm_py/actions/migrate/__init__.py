@@ -1,1 +1,1 @@
-"""Move superseded v1alpha1 fields into their documents, and read what a config makes Talos do."""
+"""`migrate`: move a project or one file to a newer contract, and prove that each node's settings stay the same."""

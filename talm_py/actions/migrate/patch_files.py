@@ -31,7 +31,7 @@ class Member:
 
 
 class Converter:
-    """What has to stay in v1alpha1 in one file stays in all, so that the layers still meet."""
+    """Converts a project's patches and node files. What must stay in v1alpha1 in one file stays in all."""
 
     def __init__(self, workspace: workspaces.Workspace, members: Sequence[Member]) -> None:
         self._workspace, self._members = workspace, members
@@ -40,15 +40,15 @@ class Converter:
         self.notes: list[errors.Problem] = []
 
     def run(self) -> None:
-        """Fills `texts` with the changed patches, and gives each member its new file."""
-        self._keep = self._held_back()
+        """Fill `texts` with the changed patches, and give each member its new file."""
+        self._keep = self._find_kept()
         while True:
             known = set(self._keep)
-            self._pass()
+            self._convert_all()
             if self._keep.keys() == known:
                 return
 
-    def _held_back(self) -> dict[str, str]:
+    def _find_kept(self) -> dict[str, str]:
         keep = {}
         for member in self._members:
             with node.located(member.fresh):
@@ -85,7 +85,7 @@ class Converter:
         names = (name for name in member.before.patches if name.endswith(".j2"))
         return [root for name in names for root in member.fresh.template(name, "patch", **variables)]
 
-    def _pass(self) -> None:
+    def _convert_all(self) -> None:
         self.texts, self.notes = {}, []
         problems: list[errors.Problem] = []
         for member in self._members:
@@ -102,22 +102,22 @@ class Converter:
             )
             member.below += stack.config.documents if stack else ()
             if member.file.digest and member.before.as_written:
-                self._body(member)
+                self._convert_body(member)
         for name in self._patch_files():
             try:
-                self._patch(name)
+                self._convert_patch(name)
             except errors.TalmError as error:
                 problems += error.problems
         for member in self._members:
             try:
-                self._node_file(member)
+                self._convert_node_file(member)
             except errors.TalmError as error:
                 problems += error.problems
         if problems:
             raise errors.ProblemsError(problems)
 
     def _patch_files(self) -> list[str]:
-        """Lowest first, those that reach no node yet included."""
+        """List the plain patches, lowest first, with those that reach no node yet."""
         project = self._workspace.project
         scopes = (project.root / "patches" / scope for scope in ("machines", "cluster", "sets", "nodes"))
         return [
@@ -126,7 +126,7 @@ class Converter:
             for path in files.below(scope, (*files.YAML_SUFFIXES, ".json"))
         ]
 
-    def _converted(
+    def _convert_text(
         self, text: str, name: str, reached: Sequence[Member], role: str, line: int = 1
     ) -> convert.Converted:
         source = nodes.Source(name)
@@ -157,7 +157,7 @@ class Converter:
             member.below += added
         return result
 
-    def _patch(self, name: str) -> None:
+    def _convert_patch(self, name: str) -> None:
         root = self._workspace.project.root
         text = files.read(files.inside(root, name), name, verbatim=True)
         reached = [member for member in self._members if name in member.before.patches]
@@ -165,7 +165,7 @@ class Converter:
         # A cluster's or a set's patch may reach a node of the other role tomorrow.
         role = folder if scope == "sets" and folder in ("controlplane", "worker") else ""
         role = reached[0].before.role if scope == "nodes" and reached else role
-        result = self._converted(text, name, reached, role)
+        result = self._convert_text(text, name, reached, role)
         if result.text != text:
             self.texts[name] = result.text
         if result.controlplane:
@@ -178,19 +178,19 @@ class Converter:
                 errors.Problem(f"the documents that workers refuse went to {other}", errors.Location(name))
             )
 
-    def _body(self, member: Member) -> None:
+    def _convert_body(self, member: Member) -> None:
         file = member.file
-        body = self._converted(file.body, file.file, [member], member.before.role, file.body_line).text
+        body = self._convert_text(file.body, file.file, [member], member.before.role, file.body_line).text
         # An edited part keeps its digest, so that a later render still asks about the edits.
         digest = nodefile.digest(body) if file.digest and not file.edited else file.digest
         member.file = dataclasses.replace(file, body=body, digest=digest)
 
-    def _node_file(self, member: Member) -> None:
+    def _convert_node_file(self, member: Member) -> None:
         if not member.file.digest:
-            self._body(member)
+            self._convert_body(member)
         elif not member.before.as_written:
             body = member.fresh.text
             member.file = dataclasses.replace(member.file, body=body, digest=nodefile.digest(body))
         file = member.file
-        own = self._converted(file.own, file.file, [member], member.before.role, file.own_line).text
+        own = self._convert_text(file.own, file.file, [member], member.before.role, file.own_line).text
         member.file = nodefile.parse(dataclasses.replace(file, own=own).text(), file.file)

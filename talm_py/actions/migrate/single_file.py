@@ -14,7 +14,7 @@ from .proof import compare, effective
 
 
 class Result(NamedTuple):
-    """A patch has no effective settings, and so no `differences`."""
+    """The converted text. A patch has no effective settings to compare, so its `differences` is None."""
 
     text: str
     notes: list[errors.Problem]
@@ -22,6 +22,7 @@ class Result(NamedTuple):
 
 
 def target(version: str) -> contracts.Contract:
+    """Parse the version given to `--to`, and refuse one that there is no migration to."""
     contract = contracts.parse(version, errors.Location("--to"))
     if not (contract.pinned and contract.known and contract.network_documents):
         choices = ", ".join(f"v1.{minor}" for minor in range(12, contracts.NEWEST_MINOR + 1))
@@ -30,6 +31,7 @@ def target(version: str) -> contracts.Contract:
 
 
 def learn_secrets(roots: list[nodes.Node], redactor: redaction.Redactor) -> None:
+    """Tell the redactor the values of these documents' secret fields."""
     for root in roots:
         if isinstance(root, nodes.Map):
             redactor.add(
@@ -39,20 +41,21 @@ def learn_secrets(roots: list[nodes.Node], redactor: redaction.Redactor) -> None
 
 def check_patch(roots: list[nodes.Node], schema: schemas.Schema) -> None:
     """Refuse a malformed patch before converting it. What a tag stands for is not known yet."""
-    patch.parse(map(_untagged, roots), schema, repeats=True)
+    patch.parse(map(_blank_tags, roots), schema, repeats=True)
 
 
-def _untagged(node: nodes.Node) -> nodes.Node:
+def _blank_tags(node: nodes.Node) -> nodes.Node:
     if node.tag is not None:
         return nodes.build(None, node.source, node.line)
     if isinstance(node, nodes.Map):
-        return node.having({key: _untagged(child) for key, child in node.entries.items()})
-    return node.having(list(map(_untagged, node.items))) if isinstance(node, nodes.Seq) else node
+        return node.having({key: _blank_tags(child) for key, child in node.entries.items()})
+    return node.having(list(map(_blank_tags, node.items))) if isinstance(node, nodes.Seq) else node
 
 
 def run(
     text: str, name: str, schema: schemas.Schema, redactor: redaction.Redactor, *, accept: bool = False
 ) -> Result:
+    """Convert one config or patch. A whole config whose settings would change is refused, unless `accept`."""
     source = nodes.Source(name, name)
     roots = [root for root in reader.load(text, source) if not nodes.is_null(root)]
     if not roots:
@@ -87,11 +90,12 @@ def run(
     lost = [each.shown(redactor) for each in differences if not each.reason]
     # An invalid config does nothing, so there is nothing to hold the result to.
     if lost and not accept and not old_faults:
-        raise changed({name: lost})
+        raise changed_settings_error({name: lost})
     return Result(output, notes + new_faults + compatibility.kubernetes_problems(before), differences)
 
 
-def changed(lines: dict[str, list[str]]) -> errors.TalmError:
+def changed_settings_error(lines: dict[str, list[str]]) -> errors.TalmError:
+    """Make the error that lists, file by file, the settings that a migration would change."""
     hint = "restate these in a form that converts, or take them with --accept-changes"
     return errors.ProblemsError(
         errors.Problem("the migration would change:\n  " + "\n  ".join(found), errors.Location(file), hint)
@@ -100,7 +104,7 @@ def changed(lines: dict[str, list[str]]) -> errors.TalmError:
 
 
 def _is_whole(root: nodes.Node) -> bool:
-    """No patch states the role, the machine's authority and the cluster's token all at once."""
+    """Tell a whole config from a patch, which never states the role, the token and the CA all at once."""
     return (
         isinstance(root, nodes.Map)
         and all(root.find(*path) for path in (("machine", "type"), ("machine", "token"), ("cluster",)))

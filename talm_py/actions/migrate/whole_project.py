@@ -35,6 +35,8 @@ config:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The flags of `migrate`. With `accept`, settings may change."""
+
     version: str
     kubernetes_version: str | None = None
     accept: bool = False
@@ -43,7 +45,10 @@ class Options:
 
 @dataclass(kw_only=True)
 class Plan:
-    """`report` gives the node files that share a list of differences. `diff` and `report` are redacted."""
+    """What a migration changes.
+
+    `report` gives the node files that share a list of differences. `diff` and `report` are redacted.
+    """
 
     contract: contracts.Contract
     changed: list[str] = field(default_factory=list)
@@ -53,6 +58,7 @@ class Plan:
 
 
 def run(root: pathlib.Path, options: Options, redactor: redaction.Redactor) -> Plan:
+    """Migrate a project under its lock. Every file is written or none is, and none on a dry run."""
     with files.locked(root):
         migration = _Migration(layout.load(root), options, redactor)
         texts, plan = migration.texts(), migration.plan
@@ -84,10 +90,10 @@ class _Migration:
         self._now = workspaces.Workspace(project, workspaces.Options(), redactor)
         self._options, self._redactor = options, redactor
         self.plan = Plan(contract=single_file.target(options.version))
-        self._pending = {chartfile.NAME: self._pinned()}
+        self._pending = {chartfile.NAME: self._move_pins()}
         self._project = layout.Project(project.root, chartfile.parse(self._pending[chartfile.NAME]))
 
-    def _pinned(self) -> str:
+    def _move_pins(self) -> str:
         now, target, asked = self._now, self.plan.contract, self._options
         chart = now.project.chart
         if now.contract.pinned and now.contract > target:
@@ -114,7 +120,7 @@ class _Migration:
         return text
 
     def texts(self) -> dict[str, str]:
-        """Every file as it will be. Raises unless each node then composes to a valid config."""
+        """Give every file's new text. Raises unless each node then composes to a valid config."""
         notes, now = self.plan.notes, self._now
         chosen = selection.select(now, []).files if now.project.node_files() else []
         history, draft = node_state.History(now), node_state.Draft(self._project, self._redactor, {})
@@ -153,12 +159,12 @@ class _Migration:
         if problems:
             raise errors.ProblemsError(problems)
         if refused and not self._options.accept:
-            raise single_file.changed(refused)
+            raise single_file.changed_settings_error(refused)
         self.plan.report = [(names, lines) for lines, names in groups.items()]
         return self._pending
 
     def _check_flags(self, before: node_state.Before) -> None:
-        """The values have no place for the documents that these flags become."""
+        """Refuse API server flags in the values that become documents, for which the values have no place."""
         given = before.render.values.tree.find("extraApiServerArgs")
         if not (self.plan.contract.kubernetes_documents and isinstance(given, nodes.Map)):
             return
@@ -210,12 +216,12 @@ class _Migration:
     ) -> list[compare.Difference]:
         before, file = member.before, member.file
         old = effective.settings(before.config, before.nics)
-        composed = _composed(draft, file, facts, node.Scrutiny.NONE)
+        composed = _compose(draft, file, facts, node.Scrutiny.NONE)
         found = compare.differences(old, effective.settings(composed.config, before.nics))
         if not before.mixed and any(each.setting.startswith(("link.", "vip.")) for each in found):
             file = file.with_own(link_repair.repair(before, composed.config, self.plan.notes))
             file = nodefile.parse(file.text(), file.file)
-        composed = _composed(draft, file, facts, node.Scrutiny.DRAFT)
+        composed = _compose(draft, file, facts, node.Scrutiny.DRAFT)
         if unsupported := compatibility.kubernetes_problems(composed.config):
             raise errors.ProblemsError(unsupported)
         self._pending[file.file] = file.text()
@@ -240,7 +246,7 @@ class _Migration:
         ]
 
 
-def _composed(
+def _compose(
     draft: node_state.Draft,
     file: nodefile.NodeFile,
     facts: node_facts.Facts | None,

@@ -15,6 +15,7 @@ _BUILT_IN = {"Node": "node", "RBAC": "rbac"}
 
 
 def image(work: Work, section: str, kind: str, *, optional: bool = False) -> None:
+    """Move a component's image to its document. A whole config must state one, unless it is `optional`."""
     holder, given = work.find(section), work.take(f"{section}.image")
     if given is not None and given.data() and not draft.deleted(given):
         work.put(kind, {"image": given})
@@ -24,6 +25,7 @@ def image(work: Work, section: str, kind: str, *, optional: bool = False) -> Non
 
 
 def convert(work: Work) -> None:
+    """Move `cluster.apiServer` into its documents."""
     work.refuse(_PATH, "extraVolumes")
     work.take(f"{_PATH}.disablePodSecurityPolicy")  # Kubernetes dropped that plugin in 1.25
     image(work, _PATH, _KIND)
@@ -90,7 +92,7 @@ def _authentication(work: Work, flags: dict[str, nodes.Node]) -> None:
 
 def _authenticator(work: Work, oidc: dict[str, nodes.Node]) -> dict[str, Any]:
     def text(node: nodes.Node) -> nodes.Node:
-        """A flag is text whatever it looks like, and a free-form field is not."""
+        """Make a flag's value a string, as the document's free-form field would type it by its look."""
         return nodes.string(node.text, node) if isinstance(node, nodes.Scalar) and not node.tag else node
 
     oidc = {key: text(node) for key, node in oidc.items()}

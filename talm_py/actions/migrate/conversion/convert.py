@@ -28,7 +28,10 @@ _SEPARATOR = re.compile(r"(?m)^(?=---(?:[ \t\r]|$))")
 
 @dataclass(kw_only=True)
 class Converted:
-    """`controlplane` holds the documents that a worker must not get. `kept` says what stayed, and why."""
+    """A converted text.
+
+    `controlplane` holds the documents that a worker must not get. `kept` says what stayed, and why.
+    """
 
     text: str
     controlplane: str = ""
@@ -46,14 +49,17 @@ class _Chunk(NamedTuple):
 
 
 def moves_for(contract: contracts.Contract) -> list[draft.Move]:
+    """List the moves that a contract calls for, in the order in which they run."""
     return [move for move in MOVES if contract.at_least(move.since)]
 
 
 def is_legacy(root: nodes.Node) -> bool:
+    """Tell whether a document is the v1alpha1 one, which has no `kind`."""
     return isinstance(root, nodes.Map) and not root.text("kind")
 
 
 def text(written: str, source: nodes.Source, context: draft.Context, *, first_line: int = 1) -> Converted:
+    """Convert the text of a config or a patch to the context's contract."""
     plain = written.removeprefix("\ufeff").replace("\r\n", "\n")
     roots = [
         root for root in reader.load(plain, source, first_line=first_line) if isinstance(root, nodes.Map)
@@ -63,7 +69,7 @@ def text(written: str, source: nodes.Source, context: draft.Context, *, first_li
     replaced: dict[nodes.Map, list[nodes.Map]] = {}
     apart: dict[nodes.Map, list[nodes.Map]] = {}
     for root in filter(is_legacy, roots):
-        work = _converted(root, context, typed)
+        work = _run_moves(root, context, typed)
         if work.documents or work.removed or not diff.same(work.legacy, root):
             apart[root] = []
             replaced[root] = list(_documents(work, typed, replaced, apart[root]))
@@ -71,7 +77,7 @@ def text(written: str, source: nodes.Source, context: draft.Context, *, first_li
         result.kept |= work.kept
     result.roots = [each for root in roots for each in replaced.get(root, [root]) + apart.get(root, [])]
     if replaced:
-        result.text, result.controlplane = _rewritten(plain, first_line, roots, replaced, apart)
+        result.text, result.controlplane = _rewrite_text(plain, first_line, roots, replaced, apart)
         result.text = result.text.replace("\n", "\r\n") if "\r\n" in written else result.text
         result.text = "\ufeff" * written.startswith("\ufeff") + result.text
     return result
@@ -81,7 +87,7 @@ def _identity(root: nodes.Map) -> configs.Identity:
     return root.text("kind"), root.text("name")
 
 
-def _converted(
+def _run_moves(
     root: nodes.Map, context: draft.Context, typed: dict[configs.Identity, nodes.Map]
 ) -> draft.Work:
     work, problems = draft.Work(root, context, typed.keys()), list[errors.Problem]()
@@ -119,7 +125,7 @@ def _is_blank(node: nodes.Node) -> bool:
 
 
 def _keep_kernel_arguments(work: draft.Work) -> None:
-    """From v1.12 the base boots with the image's own command line, and Talos refuses arguments beside that."""
+    """Turn off the image's own command line, beside which Talos refuses kernel arguments from v1.12."""
     install, contract = work.legacy.find("machine", "install"), work.context.schema.contract
     if work.whole or contract.kubernetes_documents or not isinstance(install, nodes.Map):
         return
@@ -137,17 +143,17 @@ def _documents(
     replaced: dict[nodes.Map, list[nodes.Map]],
     apart: list[nodes.Map],
 ) -> Iterator[nodes.Map]:
-    """What takes the legacy document's place. Fills in the file's documents that had to take some of it."""
+    """Give what takes the v1alpha1 document's place. Documents that the file already has go into `replaced`."""
     source = work.legacy.source
     if work.legacy.entries.keys() - {"version"}:
         if work.whole:
             work.legacy.entries.setdefault("cluster", nodes.build({}, source))
-        yield draft.copied(work.legacy)
+        yield draft.copy_tree(work.legacy)
     for (kind, name), cause in work.removed.items():
         header = {"apiVersion": "v1alpha1", "kind": kind} | ({"name": name} if name else {})
         yield nodes.build_map(header | {directives.KEY: draft.made("delete", cause)}, source)
     for key, fields in work.documents.items():
-        document: nodes.Map = draft.copied(nodes.build_map(fields, source))
+        document: nodes.Map = draft.copy_tree(nodes.build_map(fields, source))
         existing = typed.get(key[:2])
         if key.controlplane_only and work.role == "worker":
             message = (
@@ -161,15 +167,15 @@ def _documents(
         elif key.controlplane_only and not work.context.schema.kinds[key.kind].controlplane_only:
             apart.append(document)
         elif key.kind not in _DOCUMENT_WINS:
-            joined = _joined(document, replaced.get(existing, [existing])[0])
+            joined = _join(document, replaced.get(existing, [existing])[0])
             assert isinstance(joined, nodes.Map)
-            replaced[existing] = [draft.copied(joined)]
+            replaced[existing] = [draft.copy_tree(joined)]
 
 
-def _joined(lower: nodes.Node, upper: nodes.Node) -> nodes.Node:
+def _join(lower: nodes.Node, upper: nodes.Node) -> nodes.Node:
     if isinstance(lower, nodes.Map) and isinstance(upper, nodes.Map):
         shared = {
-            key: _joined(lower.entries[key], each)
+            key: _join(lower.entries[key], each)
             for key, each in upper.entries.items()
             if key in lower.entries
         }
@@ -181,7 +187,7 @@ def _joined(lower: nodes.Node, upper: nodes.Node) -> nodes.Node:
     return upper
 
 
-def _rewritten(
+def _rewrite_text(
     plain: str,
     first_line: int,
     roots: Sequence[nodes.Map],
@@ -192,7 +198,7 @@ def _rewritten(
     chunks = list(_chunks(plain, first_line, roots))
     # An alias in an untouched document may lean on an anchor in a rewritten one.
     final = {
-        chunk.root: replaced.get(chunk.root, [draft.copied(chunk.root)])
+        chunk.root: replaced.get(chunk.root, [draft.copy_tree(chunk.root)])
         for chunk in chunks
         if chunk.root and (chunk.root in replaced or not _stands_alone(chunk))
     }
@@ -206,7 +212,7 @@ def _rewritten(
         if chunk.root and chunk.root in final
     }
     texts = (
-        _changed(chunk, final[chunk.root], homes[chunk.root])
+        _rewrite_chunk(chunk, final[chunk.root], homes[chunk.root])
         if chunk.root and chunk.root in final
         else chunk.text
         for chunk in chunks
@@ -229,7 +235,7 @@ def _stands_alone(chunk: _Chunk) -> bool:
     return True
 
 
-def _changed(
+def _rewrite_chunk(
     chunk: _Chunk, documents: list[nodes.Map], homes: dict[yaml_comments.Comment, nodes.Map | None]
 ) -> str:
     """Write what takes a document's place: what is left of it, edited in place, and then the new documents."""
@@ -244,11 +250,11 @@ def _changed(
         staying = yaml_comments.remove(chunk.text, leaving, chunk.lines.start)
         # A document whose aliases reach into another one cannot be edited alone, and is written out in full.
         with contextlib.suppress(errors.TalmError):
-            texts[0], opening = _edited(staying, documents[0]), ""
+            texts[0], opening = _edit_document(staying, documents[0]), ""
     loose = (f"{comment.text}\n" for comment, home in homes.items() if home is None)
     return opening + "---\n".join(texts) + "".join(loose)
 
 
-def _edited(text: str, document: nodes.Map) -> str:
+def _edit_document(text: str, document: nodes.Map) -> str:
     """Edit a document, and end its last line, as others may follow."""
     return edit.set_tree(text if text.endswith("\n") else f"{text}\n", "", document)

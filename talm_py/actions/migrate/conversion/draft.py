@@ -1,4 +1,4 @@
-"""One v1alpha1 document being taken apart, as it was written: tags and directives included."""
+"""A v1alpha1 document while its fields move into new documents, with its tags and directives as written."""
 
 import contextlib
 import copy
@@ -55,12 +55,15 @@ class Move(NamedTuple):
 
 
 class Key(NamedTuple):
+    """Names a new document. One that is `controlplane_only` goes into a file that workers do not get."""
+
     kind: str
     name: str
     controlplane_only: bool
 
 
 def directive(node: nodes.Node | None) -> str:
+    """Give the word of a node's `$patch` directive, or "" if it has none."""
     if isinstance(node, nodes.Seq):
         first = node.items[0] if node.items else None
         alone = isinstance(first, nodes.Map) and len(first.entries) == 1
@@ -69,26 +72,31 @@ def directive(node: nodes.Node | None) -> str:
 
 
 def deleted(node: nodes.Node | None) -> bool:
+    """Tell whether a node is a `$patch: delete`."""
     return directive(node) == "delete"
 
 
 def made(data: object, like: nodes.Node) -> nodes.Node:
-    """A value that takes the place of a node, and so its comments."""
+    """Build a value at the position of the node that it replaces, so that it gets that node's comments."""
     return nodes.build(data, like.source, like.line)
 
 
-def copied(node: nodes.Node) -> Any:
+def copy_tree(node: nodes.Node) -> Any:
+    """Copy a tree, so that the copy can be changed in place."""
     return nodes.map_scalars(node, copy.copy)
 
 
 def text_of(name: Name) -> str:
+    """Give a document's name as text."""
     return name if isinstance(name, str) else name.text
 
 
 class Work:
+    """One conversion in progress: moves take fields out of `legacy`, and put them into `documents`."""
+
     def __init__(self, legacy: nodes.Map, context: Context, others: Collection[configs.Identity]) -> None:
         self.original, self.context, self.others = legacy, context, others
-        self.legacy: nodes.Map = copied(legacy)
+        self.legacy: nodes.Map = copy_tree(legacy)
         self.whole = context.whole
         self.role = context.role or legacy.text("machine", "type").replace("init", "controlplane")
         self.removed: dict[configs.Identity, nodes.Node] = {}
@@ -101,12 +109,13 @@ class Work:
         return self.role == "controlplane"
 
     def note(self, message: str, node: nodes.Node, hint: str | None = None) -> None:
+        """Warn the user about a node."""
         self.notes.append(errors.Problem(message, node.where, hint))
 
     @contextlib.contextmanager
     def unit(self, name: str, *, displaced: bool = False) -> Iterator[None]:
         """Move all of something, or leave all of it in v1alpha1, or stop where it cannot stay."""
-        saved = copied(self.legacy), dict(self.removed), _cloned(self.documents), list(self.notes)
+        saved = copy_tree(self.legacy), dict(self.removed), _clone(self.documents), list(self.notes)
         try:
             yield
         except NoHomeError as error:
@@ -119,13 +128,14 @@ class Work:
             self.notes.append(errors.Problem(f"{name} stays in v1alpha1: {reason}", error.where))
 
     def check_free(self, name: str, node: nodes.Node) -> None:
+        """Raise NoHomeError if the project keeps this move's fields in v1alpha1."""
         if name in self.context.keep:
             raise NoHomeError(name, node, self.context.keep[name])
 
     # Reading.
 
     def touches(self, path: str) -> nodes.Node | None:
-        """The node at a path, or the reference or directive above it that decides it."""
+        """Find the node at a path, or the reference or directive above it that decides it."""
         node: nodes.Node | None = self.legacy
         for key in path.split("."):
             if node is not None and (node.tag == references.REF or directive(node)):
@@ -134,11 +144,13 @@ class Work:
         return node
 
     def find(self, path: str) -> nodes.Node | None:
+        """Find the node at a dotted path. A null counts as absent."""
         holder = self._holder(path)
         node = holder.entries.get(path.rpartition(".")[2]) if holder else None
         return None if nodes.is_null(node) else node
 
     def take(self, path: str) -> nodes.Node | None:
+        """Remove the node at a dotted path, and return it. A null counts as absent."""
         holder = self._holder(path)
         node = holder.entries.pop(path.rpartition(".")[2], None) if holder else None
         return None if nodes.is_null(node) else node
@@ -153,8 +165,8 @@ class Work:
             holder.entries[key] = holder = _spread(self.mapping(child, key), struct)
         return holder
 
-    def _opened(self, node: nodes.Node, path: str) -> nodes.Node:
-        """A reference to a collection, as a collection of references."""
+    def _open_reference(self, node: nodes.Node, path: str) -> nodes.Node:
+        """Turn a reference to a collection into a collection of references."""
         if node.tag != references.REF:
             return node
         if self.context.values is None:
@@ -168,19 +180,20 @@ class Work:
         return found
 
     def mapping(self, node: nodes.Node | None, path: str) -> nodes.Map:
-        found = None if node is None else self._opened(node, path)
+        """Read a node as a mapping without its nulls. Anything else gives an empty one."""
+        found = None if node is None else self._open_reference(node, path)
         if not isinstance(found, nodes.Map):
             return self.legacy.having({})
         return found.having({key: each for key, each in found.entries.items() if not nodes.is_null(each)})
 
     def items(self, node: nodes.Node | None, path: str) -> list[nodes.Node]:
-        """A list's entries, without its `$patch: replace`."""
-        found = None if node is None else self._opened(node, path)
+        """List a list's entries, without its nulls and its `$patch: replace`."""
+        found = None if node is None else self._open_reference(node, path)
         items = found.items[bool(directive(found)) :] if isinstance(found, nodes.Seq) else []
         return [item for item in items if not nodes.is_null(item)]
 
     def each(self, node: nodes.Node | None, path: str, change: Callable[[nodes.Node], object]) -> Any:
-        """A list with every entry reshaped, and its directive as it was."""
+        """Reshape every entry of a list, and keep its directive."""
         if node is None or deleted(node):
             return node
         head = [{directives.KEY: "replace"}] if directive(node) else []
@@ -191,7 +204,7 @@ class Work:
         )
 
     def peek(self, node: nodes.Node | None) -> str | None:
-        """A scalar's text, through a reference. None if only the values, which are not at hand, can tell."""
+        """Read a scalar's text, through a reference. None if that needs the values, and they are not at hand."""
         if node is not None and node.tag == references.REF:
             if self.context.values is None:
                 return None
@@ -199,21 +212,23 @@ class Work:
         return node.text if isinstance(node, nodes.Scalar) and node.value is not None else ""
 
     def literal(self, node: nodes.Node | None, path: str) -> str:
-        """The text of a setting that decides what is written, and that a reference so cannot stand for."""
+        """Read the text of a setting that decides what is written. A reference there raises NoHomeError."""
         if node is not None and node.tag is not None:
             hint = "write the value itself here, or use a `.j2` patch that writes the document"
             raise NoHomeError(path, node, f"its {node.tag} would have to be rewritten or decided now", hint)
         return self.peek(node) or ""
 
     def flag(self, node: nodes.Node | None, path: str) -> bool | None:
-        """None if unset. A deleted flag is false."""
+        """Read a boolean: None if it is unset, and false if it is deleted."""
         text = self.literal(node, path)
         return None if node is None else text.lower() == "true" or scalars.OLD_BOOLEANS.get(text, False)
 
     def inverted(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
+        """Give the opposite of a boolean, as when `disabled` becomes `enabled`."""
         return node and made(not self.flag(node, path), node)
 
     def pem(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
+        """Decode a base64 field into the PEM text that documents take."""
         if node is None or deleted(node):
             return node
         if node.tag is not None:
@@ -226,7 +241,7 @@ class Work:
             raise NoHomeError(path, node, "it is not base64 of PEM text") from None
 
     def refuse(self, section: str, keys: str, hint: str | None = None) -> None:
-        """Fields with no new home. An empty one says nothing."""
+        """Raise NoHomeError if one of these fields, which no document has, is set. Empty ones are dropped."""
         for key in keys.split():
             node = self.take(f"{section}.{key}")
             if node is not None and not deleted(node) and node.data():
@@ -235,6 +250,7 @@ class Work:
     # Writing.
 
     def document(self, kind: str, name: Name = "", *, controlplane_only: bool = False) -> dict[str, Any]:
+        """Give the fields of a new document, and start it if need be."""
         only = self.context.schema.kinds[kind].controlplane_only or controlplane_only
         header = {"apiVersion": "v1alpha1", "kind": kind} | ({"name": name} if name else {})
         return self.documents.setdefault(Key(kind, text_of(name), only and not self.controlplane), header)
@@ -260,20 +276,21 @@ class Work:
             self.removed[kind, name] = cause
 
     def restart(self, path: str, kind: str, name: str = "") -> None:
-        """A directive on a section that is one document deletes that document."""
+        """Turn a directive on a section that becomes one document into a delete of that document."""
         node = self.find(path)
         if isinstance(node, nodes.Map) and directive(node):
             self.remove(kind, name, node)
             del node.entries[directives.KEY]
 
     def clear(self, node: nodes.Node | None, path: str, *kinds: str) -> None:
-        """A directive on a collection whose entries are documents deletes each of those."""
+        """Turn a directive on a collection whose entries become documents into a delete of each."""
         if node is not None and directive(node):
             for document in self.lower(node, path):
                 if document.kind in kinds:
                     self.remove(document.kind, document.name, node)
 
     def lower(self, node: nodes.Node, path: str) -> Sequence[configs.Document]:
+        """List the documents of the layers below this patch. Raises if there is no project to tell."""
         if self.context.below is None:
             raise errors.TalmError(
                 f"the `$patch` in `{path}` cannot be migrated alone: what it removes is in other files",
@@ -283,24 +300,24 @@ class Work:
         return self.context.below
 
 
-def _cloned(data: Any) -> Any:
+def _clone(data: Any) -> Any:
     if isinstance(data, dict):
-        return {key: _cloned(value) for key, value in data.items()}
+        return {key: _clone(value) for key, value in data.items()}
     return list(data) if isinstance(data, list) else data
 
 
 def _spread(section: nodes.Map, struct: schemas.Type) -> nodes.Map:
-    """A directive on a section, said of each of its fields, since they now part ways."""
+    """Repeat a section's directive on each of its fields, since they go to different documents."""
     word = directive(section)
     if not word:
         return section
     given = {} if word == "delete" else section.entries
-    entries = {key: _replacing(node) for key, node in given.items() if key != directives.KEY}
+    entries = {key: _mark_replacing(node) for key, node in given.items() if key != directives.KEY}
     absent = {key: made(DELETE, section) for key in struct.fields if key not in entries}
     return section.having(entries | absent)
 
 
-def _replacing(node: nodes.Node) -> nodes.Node:
+def _mark_replacing(node: nodes.Node) -> nodes.Node:
     mark = nodes.build_map({directives.KEY: "replace"}, node.source)
     if node.tag is not None or directive(node):
         return node

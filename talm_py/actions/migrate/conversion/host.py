@@ -112,7 +112,7 @@ def _mirrors(work: Work) -> None:
 
 
 def _check_not_displaced(work: Work, host: str, override: nodes.Node) -> None:
-    """Beside a lower layer's document, Talos would ignore what stays in v1alpha1."""
+    """Refuse a mirror that a lower layer's document also states, as Talos would ignore the v1alpha1 one."""
     if any(each.identity == ("RegistryMirrorConfig", host) for each in work.context.below or ()):
         raise errors.TalmError(
             f"`overridePath` of {host} cannot be migrated: a document has it on each endpoint, "
@@ -147,6 +147,7 @@ def _registry_access(work: Work) -> None:
 
 
 def pem_pair(work: Work, node: nodes.Node | None, path: str) -> object:
+    """Convert a base64 `crt` and `key` into a document's PEM `cert` and `key`."""
     if node is None or draft.deleted(node):
         return node
     pair = work.mapping(node, path)
@@ -226,7 +227,7 @@ def _disk_expression(work: Work, selector: nodes.Map) -> str:
     return " && ".join([*tests, 'disk.transport != ""', "!disk.readonly", "!disk.cdrom"])
 
 
-def _staying(path: str, reason: str) -> Move:
+def _stay_move(path: str, reason: str) -> Move:
     def run(work: Work) -> None:
         node = work.find(path)
         if node is not None and node.data():
@@ -235,7 +236,7 @@ def _staying(path: str, reason: str) -> Move:
     return Move(path, "v1.14" if path == "machine.files" else "v1.12", path, run)
 
 
-def _renamed(path: str, since: str, kind: str, target: str) -> Move:
+def _rename_move(path: str, since: str, kind: str, target: str) -> Move:
     section, _, key = path.rpartition(".")
     return Move(path, since, path, lambda work: work.carry(section, kind, f"{key}>{target}"))
 
@@ -249,21 +250,21 @@ MOVES = [
         _resolver,
         True,
     ),
-    _renamed(f"{_FEATURES}.hostDNS", "v1.14", "ResolverConfig", "hostDNS"),
+    _rename_move(f"{_FEATURES}.hostDNS", "v1.14", "ResolverConfig", "hostDNS"),
     Move("the host entries", "v1.12", f"{_NETWORK}.extraHostEntries", _static_hosts),
     Move("machine.time", "v1.12", "machine.time", _time),
     Move("machine.registries.mirrors", "v1.12", "machine.registries.mirrors", _mirrors),
     Move("machine.registries.config", "v1.12", "machine.registries.config", _registry_access),
     Move("machine.systemDiskEncryption", "v1.12", "machine.systemDiskEncryption", _encryption),
-    _staying("machine.disks", "a UserVolumeConfig would make a new volume, not adopt these partitions"),
+    _stay_move("machine.disks", "a UserVolumeConfig would make a new volume, not adopt these partitions"),
     Move("KubeSpan", "v1.13", f"{_NETWORK}.kubespan", _kubespan),
-    _renamed("machine.env", "v1.13", "EnvironmentConfig", "variables"),
-    _renamed("machine.sysctls", "v1.14", "SysctlConfig", "params"),
-    _renamed("machine.sysfs", "v1.14", "SysfsConfig", "params"),
+    _rename_move("machine.env", "v1.13", "EnvironmentConfig", "variables"),
+    _rename_move("machine.sysctls", "v1.14", "SysctlConfig", "params"),
+    _rename_move("machine.sysfs", "v1.14", "SysfsConfig", "params"),
     Move("machine.kernel.modules", "v1.14", "machine.kernel.modules", _kernel_modules),
-    _renamed("machine.udev.rules", "v1.14", "UdevRulesConfig", "rules"),
-    _renamed("machine.baseRuntimeSpecOverrides", "v1.14", "CRIBaseRuntimeSpecConfig", "overrides"),
-    _renamed(f"{_FEATURES}.imageCache.localEnabled", "v1.14", "ImageCacheConfig", "local.enabled"),
-    _staying("machine.files", "the documents cover only some paths, and own a file whole"),
+    _rename_move("machine.udev.rules", "v1.14", "UdevRulesConfig", "rules"),
+    _rename_move("machine.baseRuntimeSpecOverrides", "v1.14", "CRIBaseRuntimeSpecConfig", "overrides"),
+    _rename_move(f"{_FEATURES}.imageCache.localEnabled", "v1.14", "ImageCacheConfig", "local.enabled"),
+    _stay_move("machine.files", "the documents cover only some paths, and own a file whole"),
     Move(_INSTALL, "v1.14", _INSTALL, _install, True),
 ]

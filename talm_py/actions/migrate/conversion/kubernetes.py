@@ -68,7 +68,7 @@ def _component(section: str, kind: str, switch: str, keys: str) -> Move:
 
 
 def _feature(key: str, kind: str, keys: str) -> Move:
-    """A feature that is on while its document exists."""
+    """Make the move for a feature that is on while its document exists."""
     path = f"{_FEATURES}.{key}"
 
     def run(work: Work) -> None:
@@ -145,7 +145,7 @@ def _extra_manifests(work: Work) -> None:
     _external(work, MANIFESTS)
 
 
-def _named(work: Work, kind: str, name: nodes.Node | None, path: str, entry: nodes.Map) -> nodes.Scalar:
+def _check_name(work: Work, kind: str, name: nodes.Node | None, path: str, entry: nodes.Map) -> nodes.Scalar:
     text = work.peek(name)
     if not isinstance(name, nodes.Scalar) or (text is not None and not literals.is_dns_subdomain(text)):
         raise NoHomeError(path, entry, "a document's name must be a DNS subdomain")
@@ -163,7 +163,7 @@ def _inline_manifests(work: Work) -> None:
         if draft.deleted(entry):
             work.remove(kind, entry.text("name"), entry)
         else:
-            name = _named(work, kind, entry.find("name"), path, entry)
+            name = _check_name(work, kind, entry.find("name"), path, entry)
             work.put(kind, {"manifest": entry.find("contents") or ""}, name)
 
 
@@ -174,7 +174,7 @@ def _pods(work: Work) -> None:
     for item in work.items(pods, path):
         pod = work.mapping(item, path)
         parts = (work.literal(pod.find("metadata", key), path) or "default" for key in ("namespace", "name"))
-        work.put(kind, {"pod": item}, _named(work, kind, nodes.string("-".join(parts), pod), path, pod))
+        work.put(kind, {"pod": item}, _check_name(work, kind, nodes.string("-".join(parts), pod), path, pod))
 
 
 def _discovery(work: Work) -> None:
@@ -245,40 +245,42 @@ def _etcd_encryption(work: Work) -> None:
         work.put("KubeEtcdEncryptionConfig", {"config": {"resources": resources}})
 
 
-def _displaced(name: str, paths: str, run: Callable[[Work], None]) -> Move:
+def _displacing_move(name: str, paths: str, run: Callable[[Work], None]) -> Move:
     return Move(name, "v1.14", paths, run, True)
 
 
 _CONTROL_PLANE = "machine.controlPlane"
 MOVES = [
-    _displaced("cluster.discovery", "cluster.discovery", _discovery),
-    _displaced("the discovery identity", "cluster.id cluster.secret", _identity),
-    _displaced(
+    _displacing_move("cluster.discovery", "cluster.discovery", _discovery),
+    _displacing_move("the discovery identity", "cluster.id cluster.secret", _identity),
+    _displacing_move(
         "the node's labels and taints",
         f"{_KUBELET} machine.nodeLabels machine.nodeAnnotations machine.nodeTaints "
         "cluster.allowSchedulingOnControlPlanes cluster.allowSchedulingOnMasters",
         _node,
     ),
-    _displaced(_KUBELET, _KUBELET, _kubelet),
+    _displacing_move(_KUBELET, _KUBELET, _kubelet),
     Move("machine.pods", "v1.14", "machine.pods", _pods),
     _feature("kubePrism", "KubePrismConfig", "port"),
     _feature(
         "kubernetesTalosAPIAccess", "KubeTalosAPIAccessConfig", "allowedRoles allowedKubernetesNamespaces"
     ),
-    _displaced("cluster.network", "cluster.network", _network),
-    _displaced("the Kubernetes CAs", "cluster.ca cluster.acceptedCAs cluster.aggregatorCA", _authorities),
-    _displaced(
+    _displacing_move("cluster.network", "cluster.network", _network),
+    _displacing_move(
+        "the Kubernetes CAs", "cluster.ca cluster.acceptedCAs cluster.aggregatorCA", _authorities
+    ),
+    _displacing_move(
         "the service account key", "cluster.serviceAccount cluster.controlPlane.endpoint", _service_account
     ),
-    _displaced(
+    _displacing_move(
         "etcd encryption",
         "cluster.secretboxEncryptionSecret cluster.aescbcEncryptionSecret",
         _etcd_encryption,
     ),
-    _displaced(
+    _displacing_move(
         "cluster.apiServer", "cluster.apiServer cluster.controlPlane.localAPIServerPort", apiserver.convert
     ),
-    _displaced("the cluster's name and endpoint", "cluster.clusterName cluster.controlPlane", _cluster),
+    _displacing_move("the cluster's name and endpoint", "cluster.clusterName cluster.controlPlane", _cluster),
     _component(
         "cluster.controllerManager",
         "KubeControllerManagerConfig",
