@@ -59,7 +59,7 @@ def regenerate(
     comments = _added_comments(file, basis.text, fresh.text)
     if patch or comments:
         notes.append(errors.Problem("carried your edits into the node's own part", file.where))
-        return updated.with_own((_CARRIED if patch else "") + comments + patch)
+        return file.with_own((_CARRIED if patch else "") + comments + patch).generated(fresh.text)
     return updated
 
 

@@ -39,7 +39,7 @@ EDITS = [
 ]
 
 
-@pytest.mark.parametrize("version", ["v1.11", "v1.12", "v1.14"])
+@pytest.mark.parametrize("version", ["v1.11", pytest.param("v1.12", marks=pytest.mark.exhaustive), "v1.14"])
 @pytest.mark.parametrize(("old", "new"), EDITS)
 def test_an_edit_is_carried_over_and_the_node_gets_the_same(new_project, version, old, new):
     project = new_project(version)

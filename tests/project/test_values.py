@@ -149,7 +149,7 @@ def test_an_empty_value_does_not_switch_a_rule_off(project, schema):
     assert re.search(r"values\.yaml:\d+: `(a|b\[0\]|c)` must", result.err)
 
 
-@pytest.mark.parametrize("preset", ["generic", "cozystack"])
+@pytest.mark.parametrize("preset", [pytest.param("generic", marks=pytest.mark.exhaustive), "cozystack"])
 def test_the_needed_part_of_a_schema_judges_as_the_whole_does(preset):
     schema = json.loads(presets.load(preset, judges.ROOT, judges.ROOT).files["values.schema.json"])
     whole, chance, verdicts = fastjsonschema.compile(schema), random.Random(1), set()

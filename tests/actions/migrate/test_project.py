@@ -82,7 +82,12 @@ def test_a_project_moves_with_its_patches(old, version):
     [
         ("cozystack", "bond-vlan"),
         ("cozystack", "running-leader"),
-        *(("generic", name) for name in harness.FIXTURES[:6]),
+        ("generic", "hetzner"),
+        *(
+            pytest.param("generic", name, marks=pytest.mark.exhaustive)
+            for name in harness.FIXTURES[:6]
+            if name != "hetzner"
+        ),
     ],
 )
 def test_every_kind_of_node_keeps_its_links(new_project, preset, facts):
