@@ -12,9 +12,9 @@ from talm_py import errors
 from talm_py.actions import patch
 from talm_py.discovery import inventory, record, settle
 from talm_py.discovery import node as template_node
-from talm_py.machine import facts
+from talm_py.machine import facts, lint, model
 from talm_py.project import chartfile, nodefile, setflags
-from talm_py.talos import config, contract, lint, schema, validation
+from talm_py.talos import config, contract, schema, validation
 from talm_py.yamltree import nodes
 from tests import judges
 from tests.discovery.made_up import Node
@@ -114,7 +114,7 @@ def set_flag(form):
 def merged(text):
     result = patch.run(patch.Text("base", CONFIG.partition("---")[0]), [patch.Text("patch", text)], SCHEMA)
     loaded = config.load(result.text, "result", SCHEMA)
-    validation.validate(loaded), lint.check(loaded, known_links=[])
+    validation.validate(loaded), lint.check(model.resolve(loaded))
 
 
 def described(text):

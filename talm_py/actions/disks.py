@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..compose import node
 from ..compose import workspace as workspaces
-from ..discovery import disk_roles, inventory, selectors
+from ..discovery import disk_roles
 from ..fleet import selection
+from ..machine import disks as disk_model
 from ..project import nodefile
 
 _ROLES = {
@@ -32,7 +33,7 @@ class Report:
     """One node's disks with their uses, or the error that kept them from being worked out."""
 
     file: str
-    disks: list[tuple[inventory.Disk, list[Use]]] = field(default_factory=list)
+    disks: list[tuple[disk_model.Disk, list[Use]]] = field(default_factory=list)
     warnings: list[errors.Problem] = field(default_factory=list)
     error: errors.TalmError | None = None
 
@@ -64,7 +65,7 @@ def _report(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> Report:
     seen = rendering.known.inventory
     assert seen is not None
     with node.located(rendering):
-        found = selectors.disk_selectors(composed.config, seen.disks, seen.system_disk)
+        found = composed.machine.disk_selectors
     for selector in found:
         if len(selector.matches) != 1:
             message = f"{selector.owner} matches {len(selector.matches) or 'none'} of the node's disks"
@@ -74,7 +75,7 @@ def _report(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> Report:
 
 
 def _uses(
-    disk: inventory.Disk, found: list[selectors.Selector], composed: node.Composed, installed_on: str
+    disk: disk_model.Disk, found: list[disk_model.Selector], composed: node.Composed, installed_on: str
 ) -> list[Use]:
     facts = composed.render.node
     entry = next((each.entry for each in facts.disk_roles if each.disk == disk), None)
@@ -98,7 +99,7 @@ def _uses(
     return uses
 
 
-def _is_picked(composed: node.Composed, selector: selectors.Selector) -> bool:
+def _is_picked(composed: node.Composed, selector: disk_model.Selector) -> bool:
     """Whether the install disk is still the one that the chart picked."""
     disk = composed.config.legacy.find("machine", "install", "disk")
     from_chart = (
@@ -107,7 +108,7 @@ def _is_picked(composed: node.Composed, selector: selectors.Selector) -> bool:
     return from_chart and selector.text == composed.render.node.install_disk
 
 
-def _role(selector: selectors.Selector) -> tuple[str, str]:
+def _role(selector: disk_model.Selector) -> tuple[str, str]:
     kind, name = selector.document
     if selector.installs:
         return disk_roles.SYSTEM, ""

@@ -6,7 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from .. import errors
+from ..fleet import ui as uis
 from ..project import chartfile, files, layout, presets
+from ..secrets import redaction
 from . import encryption
 
 
@@ -51,6 +53,36 @@ class Plan:
                 files.Write(root / presets.LOCK, self.preset.lock()),
             ]
         )
+
+
+def run(
+    project: layout.Project,
+    preset_name: str | None,
+    redactor: redaction.Redactor,
+    ui: uis.UI,
+    *,
+    force: bool,
+    ask: bool,
+) -> tuple[list[Change], list[Change]]:
+    """Update the project, and return the changes that were taken and those that were declined.
+
+    An edited file is replaced by `force`, or after a yes. If one may not `ask`, it is kept where that misses nothing.
+    """
+    with files.locked(project.root):
+        planned, declined = plan(project, preset_name), []
+        for change in planned.changes:
+            ui.show(redactor.redact(change.diff()), result=True)
+            if not change.edited or force:
+                continue
+            if not ask and change.preset_changed:
+                hint = (
+                    "run this on a terminal to choose file by file; --force replaces it. Nothing was changed"
+                )
+                raise errors.TalmError(f"{change.file} has edits that the update would drop", hint=hint)
+            if not (ask and ui.confirm(f"Replace {change.file}, and lose your edits to it?")):
+                declined.append(change)
+        planned.carry_out(declined)
+    return [change for change in planned.changes if change not in declined], declined
 
 
 def plan(project: layout.Project, preset_name: str | None) -> Plan:

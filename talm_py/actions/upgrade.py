@@ -16,6 +16,7 @@ from ..fleet import ui as uis
 from ..gates import model as gates
 from ..gates import versions
 from ..machine import facts
+from ..machine import model as machines
 from ..talos import compatibility, contract, installer
 
 _Result = results.Result
@@ -80,7 +81,7 @@ class _Upgrade:
         composed = composition.from_file(
             self._dialer.workspace, member.file, allow_stale=self._options.allow_stale
         )
-        return images.installer(composed)
+        return composed.installer
 
     async def check(self, member: _Member, node: client.Node) -> None:
         """Run the version gates on a node, or mark it as unchanged if it runs the image already."""
@@ -114,7 +115,7 @@ class _Upgrade:
         findings.warnings += _warn_of_dropped(wanted, extensions)
         if (
             self._options.image
-            and (written := images.written_image(member.config))
+            and (written := machines.resolve(member.config).install.image)
             and written.text != wanted.image
         ):
             message = "--image is not recorded, so a later upgrade or install may use another image"

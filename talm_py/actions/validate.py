@@ -7,27 +7,33 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..compose import across_nodes, node
 from ..compose import workspace as workspaces
+from ..gates import offline
+from ..machine import lint
 from ..project import files, nodefile
 from ..secrets import fields, redaction
 from ..talos import config as configs
-from ..talos import lint, validation
 from ..talos import schema as schemas
+from ..talos import validation
 
 
 @dataclass
 class Report:
+    """What `validate` checked and found. `notes` never make it fail."""
+
     checked: list[str] = field(default_factory=list)
     failures: list[errors.Problem] = field(default_factory=list)
     warnings: list[errors.Problem] = field(default_factory=list)
     notes: list[errors.Problem] = field(default_factory=list)
 
     def is_valid(self, *, strict: bool) -> bool:
+        """Tell whether the check passed. With `strict`, a warning fails it."""
         return not self.failures and not (strict and self.warnings)
 
 
 def config(
     path: pathlib.Path, schema: schemas.Schema, mode: str, redactor: redaction.Redactor, *, strict: bool
 ) -> Report:
+    """Validate one whole config file, with no project."""
     report = Report(checked=[str(path)])
     try:
         loaded = configs.load(files.read(path, str(path)), str(path), schema)
@@ -42,14 +48,18 @@ def config(
 
 
 def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFile]) -> Report:
+    """Compose and check each selected node, against its recorded facts and against the others."""
     report = Report(notes=workspace.pin_notes())
     workspace.values()  # a fault in the values shows even before there is a node
     claims = {}
     for file in selected:
         report.checked.append(file.file)
         if composed := _compose(workspace, file, report):
-            report.warnings += (warning.in_file(file.file) for warning in composed.notes + composed.warnings)
-            claims[file.file] = lint.summarise(composed.config)
+            report.warnings += (
+                warning.in_file(file.file)
+                for warning in composed.notes + composed.warnings + offline.check(composed)
+            )
+            claims[file.file] = lint.summarise(composed.machine)
     report.warnings += across_nodes.warnings(workspace, selected, claims)
     report.notes += workspace.stand_in_notes()
     report.failures, report.warnings = (

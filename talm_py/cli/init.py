@@ -5,7 +5,6 @@ import sys
 
 import click
 
-from .. import errors
 from . import state
 
 
@@ -44,7 +43,10 @@ def command(
     if update or encrypt or decrypt:
         if image or cluster_endpoint or talos_version:
             raise click.UsageError("--image, --cluster-endpoint and --talos-version are for a new project")
-        _maintain(session, preset, update=update, encrypt=encrypt, force=force)
+        if update:
+            _update(session, preset, force)
+        else:
+            _encrypt_or_decrypt(session, encrypt=encrypt, force=force)
         return
     if not preset or not name:
         raise click.UsageError("a new project needs --preset and --name")
@@ -75,17 +77,12 @@ def command(
     session.console.say(f"Next: {state.command_in(root, discover)}")
 
 
-def _maintain(
-    session: state.Session, preset: str | None, *, update: bool, encrypt: bool, force: bool
-) -> None:
+def _encrypt_or_decrypt(session: state.Session, *, encrypt: bool, force: bool) -> None:
     from ..actions import encryption
     from ..project import files, layout
 
     project = layout.find(session.flags.get("root"))
     with files.locked(project.root):
-        if update:
-            _update(session, preset, force)
-            return
         if encrypt:
             written, notes = encryption.encrypt(project, session.redactor)
             session.console.warn(notes)
@@ -98,26 +95,12 @@ def _update(session: state.Session, preset: str | None, force: bool) -> None:
     from ..actions import update
     from ..project import layout
 
-    plan = update.plan(layout.find(session.flags.get("root")), preset)
-    declined = []
-    for change in plan.changes:
-        session.console.diff(change.diff())
-        if not change.edited or force:
-            continue
-        if sys.stdin.isatty():
-            keep = not click.confirm(f"Replace {change.file}, and lose your edits to it?", err=True)
-        elif change.preset_changed:
-            hint = "run this on a terminal to choose file by file; --force replaces it. Nothing was changed"
-            raise errors.TalmError(f"{change.file} has edits that the update would drop", hint=hint)
-        else:
-            keep = True
-        declined += [change] * keep
-    plan.carry_out(declined)
+    project, ask = layout.find(session.flags.get("root")), sys.stdin.isatty()
+    taken, declined = update.run(project, preset, session.redactor, session.console, force=force, ask=ask)
     for change in declined:
         session.console.say(f"Kept your edits to {change.file}; --force replaces it.")
-    taken = len(plan.changes) - len(declined)
     session.console.say(
-        f"Updated {taken} files. Render again with `talm-py template -f nodes/ -I --offline`."
+        f"Updated {len(taken)} files. Render again with `talm-py template -f nodes/ -I --offline`."
         if taken
         else "Nothing to update."
     )

@@ -3,15 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from .. import errors
+from ..machine import lint
 from ..project import nodefile
-from ..talos import lint
 from . import workspace as workspaces
 
 
 def warnings(
     workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFile], claims: Mapping[str, lint.Summary]
 ) -> list[errors.Problem]:
-    """A patch folder counts as a stray only when every node of the project is selected."""
+    """Warn of what two nodes both claim, and of sets, patches and values that reach no node.
+
+    A patch folder counts as a stray only when every node of the project is selected.
+    """
     found = lint.check_cluster(claims)
     project = workspace.project
     found += [

@@ -1,9 +1,10 @@
 """Talos's verdict on a composed config, and the project's own warnings."""
 
 from .. import errors
-from ..discovery import disk_roles, selectors
+from ..discovery import disk_roles
+from ..machine import lint, model
 from ..secrets import fields
-from ..talos import lint, validation
+from ..talos import validation
 from ..yamltree import nodes
 from . import images, layers, masking, render
 
@@ -11,12 +12,17 @@ _NAME_A_DISK = "set `machine.install.disk` in the node's own part"
 _NO_FACTS = f"{_NAME_A_DISK}, or have it discovered with `talm-py template -I`"
 
 
-def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list[errors.Problem]:
-    """Raises with every error, and returns the warnings. Only a config for `sending` must name its disk."""
+def run(
+    rendering: render.Render, stack: layers.Stack, machine: model.Machine, *, sending: bool
+) -> list[errors.Problem]:
+    """Validate a composed config: raise with every error, and return the warnings.
+
+    Only a config for `sending` must name its disk.
+    """
     config, vault = stack.config, rendering.workspace.vault
-    install = config.legacy.find("machine", "install")
-    names_disk = config.find("UnattendedInstallConfig") or (
-        isinstance(install, nodes.Map) and (install.get("disk") or install.get("diskSelector"))
+    install = machine.install
+    names_disk = config.find("UnattendedInstallConfig") or any(
+        node and node.data() for node in (install.choice, install.shadowed)
     )
     blind = not names_disk and rendering.known.inventory is None
     verdict = validation.validate(config, mode="cloud" if blind else "metal")
@@ -32,27 +38,24 @@ def run(rendering: render.Render, stack: layers.Stack, *, sending: bool) -> list
             node.where for doc in config.documents for node in nodes.walk(doc.body) if vault.is_stand_in(node)
         }
         found = [problem for problem in found if problem.where not in made_up]
-    clashes, overlaps = _against_roles(rendering, stack) if not found else ([], [])
+    clashes, overlaps = _against_roles(rendering, machine) if not found else ([], [])
     found += clashes + _masks(stack)
     if found:
         raise errors.ProblemsError(found)
-    seen = rendering.known.inventory
-    nics = [link.name for link in seen.links.values() if link.kind == "nic"] if seen else None
-    warnings += [*stack.warnings, *overlaps, *images.disagreement(rendering, config)]
+    warnings += [*stack.warnings, *overlaps, *images.disagreement(rendering, machine)]
     warnings += _lost_etcd_keys(rendering, stack)
-    return warnings + lint.check(config, known_links=nics) + _literal_secrets(stack)
+    return warnings + lint.check(machine) + _literal_secrets(stack)
 
 
 def _against_roles(
-    rendering: render.Render, stack: layers.Stack
+    rendering: render.Render, machine: model.Machine
 ) -> tuple[list[errors.Problem], list[errors.Problem]]:
     """The errors and warnings of selectors, such as a patch's, that go against the roles in `disks`."""
-    seen = rendering.known.inventory
-    if seen is None or not rendering.node.disk_roles:
+    if machine.facts is None or not rendering.node.disk_roles:
         return [], []
     owners = {each.disk.name: each.entry for each in rendering.node.disk_roles}
     clashes, overlaps = [], []
-    for selector in selectors.disk_selectors(stack.config, seen.disks, seen.system_disk):
+    for selector in machine.disk_selectors:
         for disk in selector.matches[:1] if selector.installs else selector.matches:
             entry = owners.get(disk.name)
             if entry is None or entry.role == disk_roles.SYSTEM:
@@ -62,13 +65,12 @@ def _against_roles(
             if selector.installs or entry.role == disk_roles.UNUSED:
                 clashes.append(errors.Problem(message, selector.where, hint))
     if not clashes:
-        disk_roles.check_install(rendering.node.disk_roles, stack.config, seen)
-    install = stack.config.legacy.find("machine", "install")
+        disk_roles.check_install(rendering.node.disk_roles, machine)
     chosen = disk_roles.with_role(rendering.node.disk_roles, disk_roles.SYSTEM)
-    if chosen and isinstance(install, nodes.Map) and install.text("disk") and install.find("diskSelector"):
+    if chosen and (shadowed := machine.install.shadowed):
         message = f"Talos ignores `machine.install.disk` beside a diskSelector, and {chosen.entry} names the disk too"
         hint = "name the install disk in one place: in `disks`, or in the patch"
-        overlaps.append(errors.Problem(message, install.entries["disk"].where, hint))
+        overlaps.append(errors.Problem(message, shadowed.where, hint))
     return clashes, overlaps
 
 

@@ -1,14 +1,11 @@
 """The installer image of a node. Install and upgrade both take it from here."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .. import errors
-from ..talos import config as configs
+from ..machine import model
 from ..talos import installer as installers
-from ..yamltree import nodes
-
-if TYPE_CHECKING:  # they compose a config with the help of this module
-    from . import node, render
+from . import render
 
 
 class Installer(NamedTuple):
@@ -23,30 +20,22 @@ class Installer(NamedTuple):
     notes: tuple[errors.Problem, ...] = ()
 
 
-def installer(composed: "node.Composed") -> Installer:
-    """The image that the composed config installs, so that an upgrade cannot go to another."""
-    wanted, written = composed.render.installer.choice, written_image(composed.config)
+def installer(rendering: render.Render, machine: model.Machine) -> Installer:
+    """Return the image that a composed config installs, so that an upgrade cannot go to another."""
+    wanted, written = rendering.installer.choice, machine.install.image
     if written is None and not wanted.explicit:
         hint = "set `schematic.version` or `image` in the values"
-        raise errors.TalmError("the config names no installer image", where=composed.file.where, hint=hint)
-    notes = tuple(disagreement(composed.render, composed.config))
+        raise errors.TalmError("the config names no installer image", where=rendering.file.where, hint=hint)
+    notes = tuple(disagreement(rendering, machine))
     if written is not None and written.text != wanted.image:
         return Installer(written.text, installers.release_of(written.text), None, notes)
     extensions = wanted.build.schematic.extensions if wanted.build else None
     return Installer(wanted.image, wanted.version, extensions, wanted.notes + notes)
 
 
-def written_image(config: configs.Config) -> nodes.Scalar | None:
-    places = (
-        config.body("UnattendedInstallConfig").find("installer", "image"),
-        config.legacy.find("machine", "install", "image"),
-    )
-    return next((place for place in places if isinstance(place, nodes.Scalar) and place.value), None)
-
-
-def disagreement(rendering: "render.Render", config: configs.Config) -> list[errors.Problem]:
-    """A warning when the values ask for an image that the config does not install."""
-    wanted, written = rendering.installer.choice, written_image(config)
+def disagreement(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:
+    """Warn when the values ask for an image that the config does not install."""
+    wanted, written = rendering.installer.choice, machine.install.image
     if not wanted.explicit or (written is not None and written.text == wanted.image):
         return []
     if written is None:

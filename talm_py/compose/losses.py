@@ -5,22 +5,25 @@ from collections.abc import Sequence
 from .. import errors
 from ..discovery import inventory, unwritten
 from ..machine import facts as node_facts
+from ..machine import model
 from ..talos import config as configs
-from ..talos import literals, network
+from ..talos import literals
 
 
 def undescribed(
     seen: node_facts.Facts, cluster_subnets: Sequence[literals.Network], config: configs.Config
 ) -> list[errors.Problem]:
+    """Warn of the addresses and routes of a node that discovery does not write, and no patch states."""
     found = unwritten.find(
-        seen, inventory.read(seen, cluster_subnets), cluster_subnets, network.declared(config)
+        seen, inventory.read(seen, cluster_subnets), cluster_subnets, model.resolve(config, seen)
     )
     hint = "if the node needs it, state it in the node's own part"
     return [errors.Problem(f"discovery does not write {each}", hint=hint) for each in found]
 
 
-def removed(running: configs.Config, config: configs.Config, *, rediscovering: bool) -> list[errors.Problem]:
-    wanted = _items(config)
+def removed(running: model.Machine, new: model.Machine, *, rediscovering: bool) -> list[errors.Problem]:
+    """Warn of the links, addresses, routes and MTUs that the running config has and the new one lacks."""
+    wanted = _items(new)
     gone = [item for item in _items(running) if item not in wanted]
     hint = "to keep it, state it in a patch"
     if not rediscovering:
@@ -32,10 +35,10 @@ def removed(running: configs.Config, config: configs.Config, *, rediscovering: b
     )
 
 
-def _items(config: configs.Config) -> list[str]:
-    links = network.declared(config).links
-    items = [f"{link.kind} {link.name}" for link in links if link.kind != "link" and link.name]
-    items += [f"address {address}" for link in links for address in link.addresses]
+def _items(machine: model.Machine) -> list[str]:
+    links = machine.links.values()
+    items = [f"{link.kind} {link.name}" for link in links if link.is_made]
+    items += [f"address {address.prefix}" for link in links for address in link.addresses]
     routes = [route for link in links for route in link.routes]
     items += [
         f"route to {route.destination}" if route.destination else f"gateway {route.gateway}"

@@ -8,16 +8,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .. import errors
+from ..machine import model
 from ..project import files, nodefile, scopes
 from ..secrets import fields, references
 from ..talos import config as configs
 from ..talos import diff
 from ..yamltree import nodes, reader
-from . import checks, layers, masking, mixing, render
+from . import checks, images, layers, masking, mixing, render
 from . import workspace as workspaces
 
 
 class Scrutiny(enum.Enum):
+    """How much of a composed config is checked."""
+
     NONE = enum.auto()
     DRAFT = enum.auto()  # valid, though it may still lack what only discovery can tell
     SENDING = enum.auto()
@@ -33,10 +36,14 @@ class NeedsSecretsError(errors.TalmError):
 
 @dataclass(frozen=True, kw_only=True)
 class Composed:
-    """`notes` say how it was composed; `warnings` are about the config itself."""
+    """A node's whole config, and what it does on the `machine` that the recorded facts describe.
+
+    `notes` say how it was composed; `warnings` are about the config itself.
+    """
 
     render: render.Render
     stack: layers.Stack
+    machine: model.Machine
     notes: list[errors.Problem]
     warnings: list[errors.Problem]
 
@@ -47,6 +54,11 @@ class Composed:
     @property
     def config(self) -> configs.Config:
         return self.stack.config
+
+    @property
+    def installer(self) -> images.Installer:
+        """The image that installs and upgrades this node."""
+        return images.installer(self.render, self.machine)
 
     @functools.cached_property
     def text(self) -> str:
@@ -87,6 +99,7 @@ def from_file(
 def finished(
     rendering: render.Render, stack: layers.Stack, notes: list[errors.Problem], scrutiny: Scrutiny
 ) -> Composed:
+    """Check a stack of layers, learn its secrets, and return it as a composed config."""
     rendering.workspace.redactor.add(fields.secrets_of(stack.config))
     _learn_respelled(rendering, stack.config)
     seen = rendering.known.inventory
@@ -96,13 +109,14 @@ def finished(
             *notes,
             errors.Problem(message, rendering.file.where, "record its facts with `talm-py template -I`"),
         ]
+    machine = model.resolve(stack.config, rendering.facts)
     warnings: list[errors.Problem] = []
     with located(rendering):
         if scrutiny is not Scrutiny.NONE:
             mixing.check(stack.config, rendering.file)
-            found = checks.run(rendering, stack, sending=scrutiny is Scrutiny.SENDING)
+            found = checks.run(rendering, stack, machine, sending=scrutiny is Scrutiny.SENDING)
             warnings = list(map(rendering.located, found))
-    return Composed(render=rendering, stack=stack, notes=notes, warnings=warnings)
+    return Composed(render=rendering, stack=stack, machine=machine, notes=notes, warnings=warnings)
 
 
 def _learn_respelled(rendering: render.Render, config: configs.Config) -> None:
@@ -121,13 +135,13 @@ def _learn_respelled(rendering: render.Render, config: configs.Config) -> None:
 
 
 def is_stale(rendering: render.Render) -> bool:
-    """Whether the inputs now give other settings than they did when the file was rendered."""
+    """Tell whether the inputs now give other settings than they did when the file was rendered."""
     file = rendering.file
     return file.digest != nodefile.digest(rendering.text) and differs(rendering, file)
 
 
 def differs(rendering: render.Render, file: nodefile.NodeFile) -> bool:
-    """Whether a generated part has other settings than the render, whatever its comments and layout."""
+    """Tell whether a generated part has other settings than the render, whatever its comments and layout."""
     written = masking.restored(file.body_documents(), rendering.documents)
     return len(written) != len(rendering.documents) or not all(map(diff.same, written, rendering.documents))
 
@@ -154,6 +168,7 @@ def _refuse_stale(rendering: render.Render) -> None:
 
 @contextlib.contextmanager
 def located(rendering: render.Render) -> Iterator[None]:
+    """Point the errors raised inside at template lines, where they arose in rendered text."""
     try:
         yield
     except errors.TalmError as error:
@@ -169,7 +184,10 @@ def stacked(
     file_lines: bool = False,
     chart_only: bool = False,
 ) -> layers.Stack:
-    """`file` is the rendering's own, or a version of it."""
+    """Merge the chart's output, the scoped patches and the node's own patches over the base config.
+
+    `file` is the rendering's own node file, or a version of it.
+    """
     with located(rendering):
         chart = [layers.Layer(layers.Role.CHART, _chart_documents(rendering, file, file_lines))]
         own = [] if file.digest else [layers.Layer(layers.Role.OWN, file.body_documents())]
@@ -212,6 +230,7 @@ def _chart_documents(rendering: render.Render, file: nodefile.NodeFile, file_lin
 
 
 def scoped_layers(rendering: render.Render, others: Sequence[layers.Layer]) -> list[layers.Layer]:
+    """Load the patches that reach a node. Its role comes from the `others`."""
     workspace, file = rendering.workspace, rendering.file
     declared = layers.machine_type(others)
     role = "controlplane" if declared and declared.text in ("controlplane", "init") else "worker"

@@ -11,6 +11,7 @@ from ..chart import context
 from ..discovery import inventory, record, settle
 from ..discovery import node as template_node
 from ..machine import facts as node_facts
+from ..machine import model
 from ..project import modeline as modelines
 from ..project import nodefile
 from ..secrets import fields, references
@@ -22,7 +23,10 @@ from . import workspace as workspaces
 
 
 class Refreshed(NamedTuple):
-    """`facts` is what to record. Nothing is `composed` while patches are `mixed` with another contract."""
+    """A node file rendered anew, and the `facts` to record.
+
+    Nothing is `composed` while its patches are `mixed` with another contract.
+    """
 
     file: nodefile.NodeFile
     facts: node_facts.Facts | None
@@ -33,7 +37,10 @@ class Refreshed(NamedTuple):
 
 
 class Refresh:
-    """`modeline` is the file's, with the flags' overrides. With nothing `seen`, the recorded facts serve."""
+    """Renders one node file anew, from the facts that were `seen` or else from the recorded ones.
+
+    `modeline` is the file's, with the flags' overrides.
+    """
 
     def __init__(
         self,
@@ -103,7 +110,10 @@ class Refresh:
         scrutiny: node.Scrutiny | None,
         side_patches: Sequence[pathlib.Path] = (),
     ) -> Refreshed:
-        """With no `scrutiny` the render is not even composed, so a broken one can be looked at."""
+        """Render, carry over hand edits, and compose.
+
+        With no `scrutiny` the render is not even composed, so a broken one can be looked at.
+        """
         workspace, notes = self._workspace, list(self._notes)
         fresh = render.Render(workspace, self._file, render.Knowledge(self._inventory, self.lookups))
         if scrutiny is None:
@@ -120,6 +130,8 @@ class Refresh:
         try:
             composed = node.finished(fresh, node.stacked(fresh, file, side_patches), [], scrutiny)
             notes += composed.notes + composed.warnings + self._losses(composed.config)
+            if scrutiny is not node.Scrutiny.NONE:
+                notes += map(fresh.located, composed.machine.missing_links)
         except node.NeedsSecretsError as error:
             notes += error.problems
         except mixing.MixedContractError as error:
@@ -164,5 +176,9 @@ class Refresh:
             return []
         found = losses.undescribed(self._seen, template_node.cluster_subnets(self._values.tree), config)
         if self._running is not None:
-            found += losses.removed(self._running, config, rediscovering=self._rediscover)
+            running, new = (
+                model.resolve(each, self._seen, release=self._seen.release)
+                for each in (self._running, config)
+            )
+            found += losses.removed(running, new, rediscovering=self._rediscover)
         return found

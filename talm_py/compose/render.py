@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .. import errors
 from ..chart import context
-from ..discovery import inventory
+from ..discovery import inventory, record
 from ..discovery import node as template_node
 from ..machine import facts as node_facts
 from ..project import files, nodefile
@@ -34,6 +34,7 @@ class Knowledge(NamedTuple):
 
 
 def knowledge(facts: node_facts.Facts | None, values: project_values.Values) -> Knowledge:
+    """Read what templates may know of a node from its facts."""
     seen = inventory.read(facts, template_node.cluster_subnets(values.tree)) if facts else None
     return Knowledge(seen, context.Lookups(facts))
 
@@ -88,7 +89,13 @@ class Render:
             "lookup": known.lookups,
         }
 
+    @functools.cached_property
+    def facts(self) -> node_facts.Facts | None:
+        """The facts that this render stands on, as they are recorded."""
+        return record.to_facts(self.known.inventory, {}) if self.known.inventory else None
+
     def template(self, name: str, layer: str, **variables: str) -> list[nodes.Node]:
+        """Render one template, and parse what it wrote as documents of a layer."""
         self._contexts[name] = self._context | variables
         text = self.workspace.engine.render(name, self._contexts[name])
         self.raw.append(text)
@@ -107,6 +114,7 @@ class Render:
         return problem._replace(where=self.location(problem.where)) if problem.where else problem
 
     def location(self, where: errors.Location) -> errors.Location:
+        """Turn a place in rendered text into the template line that wrote it."""
         name = where.file.removesuffix(RENDERED)
         if name == where.file or name not in self._contexts:
             return where

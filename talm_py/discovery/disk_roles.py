@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import errors
+from ..machine import disks as disk_model
+from ..machine import model
 from ..talos import cel, literals
-from ..talos import config as configs
 from ..yamltree import nodes
-from . import disks, inventory, selectors
+from . import disks, inventory
 
 SYSTEM, EPHEMERAL, USER_VOLUME, STORAGE, UNUSED = ROLES = (
     "system",
@@ -35,11 +36,12 @@ class Entry:
         return f"disks[{self.index}] ({self.role})"
 
     def refusal(self, complaint: str, hint: str | None, *at: str) -> errors.TalmError:
+        """Make the error for this entry, placed at the key `at`."""
         where = (self.settings.find(*at) or self.settings).where
         return errors.TalmError(f"{self} {complaint}", where=where, hint=hint)
 
     def size(self, *at: str) -> int:
-        """0 when it is not set."""
+        """Return the size at a key in bytes, or 0 when it is not set."""
         try:
             return literals.byte_size(self.settings.text(*at) or "0")
         except ValueError:
@@ -48,11 +50,14 @@ class Entry:
 
 @dataclass(frozen=True)
 class Assignment:
+    """An entry of `disks`, and the one disk that it matches."""
+
     entry: Entry
-    disk: inventory.Disk
+    disk: disk_model.Disk
 
 
 def entries(values: nodes.Map) -> list[Entry]:
+    """Read the `disks` value, and refuse an entry with no known role or no usable match."""
     found = [Entry(index, settings) for index, settings in enumerate(values.maps("disks"))]
     first: dict[str, Entry] = {}
     for entry in found:
@@ -78,7 +83,7 @@ def _check_match(entry: Entry) -> None:
 
 
 def assign(values: nodes.Map, node: inventory.Inventory, notes: list[errors.Problem]) -> list[Assignment]:
-    """In the order of the values. Raises unless each entry has exactly one disk to itself."""
+    """Give each entry of `disks` its disk, in the order of the values. Raises unless each has exactly one to itself."""
     wanted = entries(values)
     # `system_disk` has to mean the same before the install as after it, so entries that ask come last.
     later = [e for e in wanted if e.role != SYSTEM and "system_disk" in e.settings.text("match", "cel")]
@@ -92,21 +97,22 @@ def assign(values: nodes.Map, node: inventory.Inventory, notes: list[errors.Prob
 
 
 def system_disk(found: Sequence[Assignment], node: inventory.Inventory, notes: list[errors.Problem]) -> str:
-    """The path of the disk that the config installs to."""
+    """Return the path of the disk that the config installs to."""
     chosen = with_role(found, SYSTEM)
     return chosen.disk.path if chosen else disks.install_disk(node, notes, {each.disk.name for each in found})
 
 
 def with_role(found: Sequence[Assignment], role: str) -> Assignment | None:
+    """Return the first assignment with a role, or None."""
     return next((each for each in found if each.entry.role == role), None)
 
 
-def check_install(found: Sequence[Assignment], config: configs.Config, node: inventory.Inventory) -> None:
-    """Raises if a patch sends the install to another disk than the one with the role `system`."""
+def check_install(found: Sequence[Assignment], machine: model.Machine) -> None:
+    """Refuse a patch that sends the install to another disk than the one with the role `system`."""
     chosen = with_role(found, SYSTEM)
     if chosen is None:
         return
-    for selector in selectors.disk_selectors(config, node.disks, node.system_disk):
+    for selector in machine.disk_selectors:
         if selector.installs and selector.matches and selector.matches[0].name != chosen.disk.name:
             raise errors.TalmError(
                 f"{selector.owner} picks {selector.matches[0].path}, "
@@ -116,7 +122,7 @@ def check_install(found: Sequence[Assignment], config: configs.Config, node: inv
             )
 
 
-def _only_disk(entry: Entry, node: inventory.Inventory, system: str) -> inventory.Disk:
+def _only_disk(entry: Entry, node: inventory.Inventory, system: str) -> disk_model.Disk:
     offered = [disk for disk in node.disks if disk.usable or entry.role == UNUSED]
     matched = [disk for disk in offered if _matches(entry, disk, system)]
     if len(matched) > 1:
@@ -131,18 +137,18 @@ def _only_disk(entry: Entry, node: inventory.Inventory, system: str) -> inventor
     return matched[0]
 
 
-def _matches(entry: Entry, disk: inventory.Disk, system: str) -> bool:
+def _matches(entry: Entry, disk: disk_model.Disk, system: str) -> bool:
     match = entry.settings.entries["match"]
     assert isinstance(match, nodes.Map)
     tests = [match.text(key) == disk.text(key) for key in ("serial", "wwid", "transport") if match.text(key)]
     if device := match.text("device"):
-        tests.append(selectors.is_at(disk, device) or device == disk.name)
+        tests.append(disk.is_at(device) or device == disk.name)
     if model := match.text("model"):
         tests.append(cel.glob(model, disk.text("model")))
     low, high = (entry.size("match", "size", bound) for bound in ("min", "max"))
     tests += [disk.size >= low, disk.size <= high or not match.text("size", "max")]
     if isinstance(expression := match.find("cel"), nodes.Scalar):
-        tests.append(selectors.cel_matches(expression, disk, system))
+        tests.append(disk_model.expression_matches(expression, disk, system))
     return all(tests)
 
 

@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .. import errors
+from ..machine import disks as disk_model
 from ..talos import cel
 from ..talos import contract as contracts
-from . import inventory, selectors
+from . import inventory
 
 # These links follow what is written on a disk, not the disk.
 _CONTENT_LINK = re.compile(r"/dev/disk/by-id/(lvm|md|dm)-")
 # Below this, the boot partitions and EPHEMERAL do not fit: such a device is an eMMC boot area or the like.
 _SMALLEST_SYSTEM_DISK = 3 * 10**9
-_LEGACY_KEYS = {"wwid": "wwid", "serial": "serial", "bus_path": "busPath"}
+_SELECTOR_KEYS = {field: key for key, field in disk_model.SELECTOR_GLOBS.items()}
 
 
 class Install(NamedTuple):
@@ -31,7 +32,7 @@ class Trait(NamedTuple):
 
 
 def install_disk(node: inventory.Inventory, notes: list[errors.Problem], taken: Collection[str] = ()) -> str:
-    """`taken` are the names of the disks that have a role."""
+    """Pick the install disk of a node whose values name none. `taken` are the disks that have a role."""
     if node.system_disk:
         return node.system_disk
     if candidates := install_candidates(node, taken):
@@ -51,21 +52,22 @@ def install_disk(node: inventory.Inventory, notes: list[errors.Problem], taken: 
     )
 
 
-def install_candidates(node: inventory.Inventory, taken: Collection[str] = ()) -> list[inventory.Disk]:
-    """A USB disk is most often the boot medium, so it counts only when there is no other."""
+def install_candidates(node: inventory.Inventory, taken: Collection[str] = ()) -> list[disk_model.Disk]:
+    """List the disks that Talos could go on. A USB disk is most often the boot medium, so it comes last of all."""
     usable = [disk for disk in node.disks if disk.usable and not 0 < disk.size < _SMALLEST_SYSTEM_DISK]
     preferred = [disk for disk in usable if disk.text("transport") != "usb"] or usable
     return [disk for disk in preferred if disk.name not in taken]
 
 
-def listing(disks: Sequence[inventory.Disk]) -> str:
+def listing(disks: Sequence[disk_model.Disk]) -> str:
+    """List disks for a message, one on each line."""
     return "\n".join(f"  {disk}" for disk in disks) or "  no disk at all"
 
 
 def expression(
-    disk: inventory.Disk, among: Sequence[inventory.Disk], contract: contracts.Contract
+    disk: disk_model.Disk, among: Sequence[disk_model.Disk], contract: contracts.Contract
 ) -> str | None:
-    """The CEL that picks this disk alone, if anything lasting tells it from the others."""
+    """Write the CEL that picks this disk alone, if anything lasting tells it from the others."""
     for field, value in _own_traits(disk, among):
         if field != "symlinks":
             return f"disk.{field} == {cel.quote(value)}"
@@ -74,18 +76,18 @@ def expression(
     return None
 
 
-def install_target(disk: inventory.Disk, among: Sequence[inventory.Disk]) -> Install | None:
-    """As `expression`, for `machine.install`."""
+def install_target(disk: disk_model.Disk, among: Sequence[disk_model.Disk]) -> Install | None:
+    """Name this disk alone for `machine.install`, if anything lasting tells it from the others."""
     for field, value in _own_traits(disk, among):
         if field == "symlinks":
             return Install(value, {})
         # A diskSelector reads `*` as a wildcard, and passes over disks that report no transport.
         if "*" not in value and disk.text("transport"):
-            return Install("", {_LEGACY_KEYS[field]: value})
+            return Install("", {_SELECTOR_KEYS[field]: value})
     return None
 
 
-def _own_traits(disk: inventory.Disk, among: Sequence[inventory.Disk]) -> Iterator[Trait]:
+def _own_traits(disk: disk_model.Disk, among: Sequence[disk_model.Disk]) -> Iterator[Trait]:
     """What no other disk shares, steadiest first."""
     others = [other for other in among if other.name != disk.name]
     traits = [Trait(field, disk.text(field)) for field in ("wwid", "serial")]
@@ -94,23 +96,22 @@ def _own_traits(disk: inventory.Disk, among: Sequence[inventory.Disk]) -> Iterat
     traits += [Trait("symlinks", link) for link in _links(disk, "by-path")]
     for field, value in traits:
         shared = (
-            value in selectors.links(other) if field == "symlinks" else value == other.text(field)
-            for other in others
+            value in other.symlinks if field == "symlinks" else value == other.text(field) for other in others
         )
         if value.strip() and not any(shared):
             yield Trait(field, value)
 
 
-def _links(disk: inventory.Disk, folder: str) -> list[str]:
-    return [link for link in selectors.links(disk) if link.startswith(f"/dev/disk/{folder}/")]
+def _links(disk: disk_model.Disk, folder: str) -> list[str]:
+    return [link for link in disk.symlinks if link.startswith(f"/dev/disk/{folder}/")]
 
 
-def _is_lasting(link: str, disk: inventory.Disk, others: Sequence[inventory.Disk]) -> bool:
+def _is_lasting(link: str, disk: disk_model.Disk, others: Sequence[disk_model.Disk]) -> bool:
     """udev gives a name that twins both claim to just one of them, and to either at the next boot."""
     family = link.rpartition("/")[2].partition("-")[0]
 
-    def of_family(owner: inventory.Disk) -> int:
-        return sum(each.startswith(f"/dev/disk/by-id/{family}-") for each in selectors.links(owner))
+    def of_family(owner: disk_model.Disk) -> int:
+        return sum(each.startswith(f"/dev/disk/by-id/{family}-") for each in owner.symlinks)
 
     identity = ("model", "serial", "wwid")
     twins = (other for other in others if all(other.text(key) == disk.text(key) for key in identity))

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection
 
+from ..machine import bonds, declarations
 from ..talos import literals
 from ..yamltree import nodes
 from . import inventory, plan
@@ -13,7 +14,7 @@ _Links = dict[str, plan.Link]
 def declare(
     links: _Links, entries: list[nodes.Map], vips: Collection[literals.Address], preserved: Collection[str]
 ) -> _Links:
-    """`links` includes member NICs. A declared link replaces the discovered one of its name."""
+    """Add the declared links to the discovered ones, member NICs included. Each replaces the link of its name."""
     result = dict(links)
     stated: list[tuple[nodes.Map, list[plan.Link]]] = []
     for entry in entries:
@@ -67,10 +68,10 @@ def _bond(name: str, bond: nodes.Map) -> plan.Link:
     members = [member.text for member in bond.scalars("interfaces")]
     if not members:
         raise plan.refusal(bond, f"the bond `{name}` has no members", "list them under `bond.interfaces`")
-    if bond.text("mode") not in plan.BOND_MODES:
-        hint = f"set `bond.mode` to one of {', '.join(plan.BOND_MODES)}"
+    if bond.text("mode") not in bonds.MODES:
+        hint = f"set `bond.mode` to one of {', '.join(bonds.MODES)}"
         raise plan.refusal(bond.find("mode") or bond, f"the bond `{name}` has no known mode", hint)
-    return plan.Link(name=name, kind="bond", members=members, bond=plan.bond_settings(bond.data()))
+    return plan.Link(name=name, kind="bond", members=members, bond=bonds.from_status(bond.data()))
 
 
 def _addressed(link: plan.Link, entry: nodes.Map, vips: Collection[literals.Address]) -> plan.Link:
@@ -118,7 +119,7 @@ def _route(route: nodes.Map) -> inventory.Route:
         version=(gateway or destination or literals.address("::")).version,
         destination=destination if destination and destination.prefixlen else None,
         gateway=gateway,
-        metric=route.get("metric") or inventory.DEFAULT_METRIC,
+        metric=route.get("metric") or declarations.DEFAULT_METRIC,
     )
 
 

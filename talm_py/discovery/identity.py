@@ -1,24 +1,17 @@
 """`network.linkIdentity`: picking NICs by MAC address or bus path, which outlast a change of name."""
 
-import json
-import re
 from dataclasses import dataclass
 from typing import Any
 
+from ..machine import selectors
 from ..talos import contract as contracts
 from ..yamltree import nodes
 from . import inventory, plan
 
-_CEL = {
-    "permanentAddr": "mac(link.permanent_addr)",
-    "hardwareAddr": "mac(link.hardware_addr)",
-    "busPath": "link.bus_path",
-}
-
 
 @dataclass(frozen=True)
 class Pin:
-    """`name` is the alias that link documents use for the NIC."""
+    """A NIC picked by one field of its hardware. `name` is the alias that link documents use for it."""
 
     name: str
     field: str
@@ -26,7 +19,7 @@ class Pin:
 
     @property
     def match(self) -> str:
-        return f"{_CEL[self.field]} == {json.dumps(self.value)}"
+        return selectors.as_expression({self.field: self.value})
 
     @property
     def selector(self) -> dict[str, Any]:
@@ -35,7 +28,7 @@ class Pin:
 
 
 def pins(node: inventory.Inventory, values: nodes.Map, contract: contracts.Contract) -> dict[str, Pin]:
-    """By the NIC's present name."""
+    """Pin each NIC as `network.linkIdentity` asks. The result is keyed by the NIC's present name."""
     setting, mode = values.find("network", "linkIdentity"), values.text("network", "linkIdentity")
     if mode in ("", "name"):
         return {}
@@ -60,6 +53,5 @@ def pins(node: inventory.Inventory, values: nodes.Map, contract: contracts.Contr
                 f"a selector must match exactly one link; use {'busPath' if mode == 'mac' else 'mac'} or name"
             )
             raise plan.refusal(setting, f"cannot pin links by {mode}: {fault}", hint)
-        suffix = value.replace(":", "") if mode == "mac" else re.sub(r"\W+", "-", value)
-        found[nic.name] = Pin(f"nic-{suffix}", key, value)
+        found[nic.name] = Pin(selectors.alias_name({key: value}), key, value)
     return found

@@ -6,32 +6,36 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .. import errors
+from ..machine import declarations, state
+from ..machine import disks as disk_model
 from ..machine import facts as node_facts
 from ..talos import literals
 
-DEFAULT_METRIC = 1024
 _LOCAL_SCOPES = ("", "host", "link", "nowhere")
-_VIRTUAL_KINDS = ("bond", "vlan", "bridge")
 _NIC_FIELDS = ("hardwareAddr", "permanentAddr", "busPath", "pciID", "driver", "vendor", "product")
 _T = TypeVar("_T")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Address:
-    """`origin` is static, dhcp or ra (a router advertisement)."""
+    """An address on a link. `origin` is static, dhcp or ra (a router advertisement).
+
+    `layer` is set for a static one that the platform or the kernel command line gives, whatever the config.
+    """
 
     prefix: literals.Interface
     origin: str = "static"
+    layer: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Route:
-    """A default route has no destination. `leased` marks protocol `boot`, which DHCP uses."""
+    """A route on a link. A default route has no destination. `leased` marks protocol `boot`, which DHCP uses."""
 
     version: int
     destination: literals.Network | None
     gateway: literals.Address | None
-    metric: int = DEFAULT_METRIC
+    metric: int = declarations.DEFAULT_METRIC
     mtu: int = 0
     leased: bool = False
 
@@ -45,7 +49,7 @@ class Route:
 
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    """`kind` is nic, bond, vlan or bridge. `settings` is the spec of that kind, as Talos reports it."""
+    """A link of the node. `kind` is nic, bond, vlan or bridge, and `settings` that kind's spec as Talos reports it."""
 
     name: str
     kind: str
@@ -53,6 +57,7 @@ class Link:
     master: str = ""
     parent: str = ""
     primary: str = ""
+    alt_names: tuple[str, ...] = ()
     hardware: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     addresses: tuple[Address, ...] = ()
@@ -72,43 +77,8 @@ class Link:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Disk:
-    name: str
-    spec: dict[str, Any]
-
-    def text(self, key: str) -> str:
-        return str(self.spec.get(key) or "")
-
-    @property
-    def path(self) -> str:
-        return self.text("dev_path") or f"/dev/{self.name}"
-
-    @property
-    def size(self) -> int:
-        return int(self.spec.get("size") or 0)
-
-    @property
-    def virtual(self) -> bool:
-        return self.text("bus_path").startswith("/virtual")
-
-    @property
-    def usable(self) -> bool:
-        return not (
-            self.spec.get("readonly") or self.spec.get("cdrom") or self.virtual or self.spec.get("size") == 0
-        )
-
-    def __str__(self) -> str:
-        traits = [self.text(key) for key in ("pretty_size", "transport", "model")]
-        traits += [f"{key} {self.text(key)}" for key in ("serial", "wwid") if self.text(key)]
-        traits += [
-            word for key, word in (("cdrom", "CD drive"), ("readonly", "read-only")) if self.spec.get(key)
-        ]
-        return f"{self.path}: {', '.join(filter(None, traits))}"
-
-
-@dataclass(frozen=True, kw_only=True)
 class Inventory:
-    """`running` is the node's config as text, or the part of it that recorded facts keep."""
+    """What lasts of a node. `running` is its config as text, or the part of it that recorded facts keep."""
 
     node: str = ""
     version: str = ""
@@ -117,7 +87,7 @@ class Inventory:
     nameservers: tuple[str, ...] = ()
     search_domains: tuple[str, ...] = ()
     links: dict[str, Link] = field(default_factory=dict)
-    disks: tuple[Disk, ...] = ()
+    disks: tuple[disk_model.Disk, ...] = ()
     system_disk: str = ""
     running: str = ""
 
@@ -126,6 +96,7 @@ class Inventory:
         return str(self.system.get("uuid") or "")
 
     def members(self, name: str) -> list[Link]:
+        """Return the links in a bond or bridge."""
         return [link for link in self.links.values() if link.master == name]
 
 
@@ -162,19 +133,16 @@ class _Spec:
 
 
 def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = ()) -> Inventory:
-    """Whatever lies in `cluster_subnets` (pods and services) belongs to Kubernetes and is left out."""
+    """Read the lasting part of a node's facts. What lies in `cluster_subnets` is Kubernetes's, and is left out."""
 
     def only(kind: node_facts.Kind) -> _Spec:
         missing = node_facts.Resource(namespace=kind.namespace, type=kind.type, id="", spec=None)
         return _Spec(next(iter(facts.all(kind)), missing))
 
-    resolvers, system_disk = only(node_facts.RESOLVERS), only(node_facts.SYSTEM_DISK)
+    resolvers, installed = only(node_facts.RESOLVERS), facts.system_disk
     servers = resolvers.of("dnsServers", list) or [
         server.get("addr", "") for server in resolvers.of("nameServers", list) if isinstance(server, dict)
     ]
-    installed = system_disk.text("devPath") or (
-        system_disk.text("diskID") and f"/dev/{system_disk.text('diskID')}"
-    )
     disks = [_disk(_Spec(resource)) for resource in facts.all(node_facts.DISKS)]
     running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
     system = only(node_facts.SYSTEM)
@@ -207,11 +175,11 @@ def _as_talos_spells(address: object) -> str:
         return str(address)
 
 
-def _disk(spec: _Spec) -> Disk:
+def _disk(spec: _Spec) -> disk_model.Disk:
     spec.of("size", int)
     links = [str(path) for path in spec.of("symlinks", list) if "/by-diskseq/" not in str(path)]
     kept = {key: value for key, value in spec.data.items() if key not in ("symlinks", "secondary_disks")}
-    return Disk(name=spec.id, spec=kept | ({"symlinks": links} if links else {}))
+    return disk_model.Disk(name=spec.id, spec=kept | ({"symlinks": links} if links else {}))
 
 
 def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network]) -> dict[str, Link]:
@@ -221,7 +189,7 @@ def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network])
     links = {}
     for spec in specs:
         kind = spec.text("kind") or ("nic" if spec.text("type") == "ether" else "")
-        if kind != "nic" and kind not in _VIRTUAL_KINDS:
+        if kind != "nic" and kind not in state.STACKED_KINDS:
             continue
         settings = dict(spec.of({"bond": "bondMaster", "bridge": "bridgeMaster"}.get(kind, kind), dict))
         if isinstance(targets := settings.get("nsIp6Targets"), list):
@@ -233,6 +201,7 @@ def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network])
             master=names.get(spec.of("masterIndex", int), ""),
             parent=names.get(spec.of("linkIndex", int), "") if kind == "vlan" else "",
             primary=names.get(_number(settings.pop("primary", 0)), ""),
+            alt_names=tuple(map(str, spec.of("altNames", list))),
             hardware={key: spec.text(key) for key in _NIC_FIELDS if kind == "nic" and spec.text(key)},
             settings=settings,
             addresses=tuple(addresses.get(spec.id, ())),
@@ -266,17 +235,19 @@ def _within(network: literals.Network, subnets: Sequence[literals.Network]) -> b
 
 
 def _addresses(facts: node_facts.Facts) -> dict[str, list[Address]]:
-    leases = {
-        spec.parsed("address", literals.prefix)
+    layers = {
+        spec.parsed("address", literals.prefix): spec.text("layer")
         for spec in map(_Spec, facts.all(node_facts.ADDRESS_SPECS))
-        if spec.text("layer") == "operator"
+        if spec.text("layer") in ("operator", *state.LASTING_LAYERS)
     }
     found: dict[str, list[Address]] = {}
     for spec in map(_Spec, facts.all(node_facts.ADDRESSES)):
         if spec.text("scope") not in _LOCAL_SCOPES and (prefix := spec.parsed("address", literals.prefix)):
             advertised = prefix.version == 6 and "permanent" not in spec.text("flags").split(",")
-            origin = "dhcp" if prefix in leases else "ra" if advertised else "static"
-            found.setdefault(spec.text("linkName"), []).append(Address(prefix=prefix, origin=origin))
+            layer = layers.get(prefix, "")
+            origin = "dhcp" if layer == "operator" else "ra" if advertised else "static"
+            address = Address(prefix=prefix, origin=origin, layer=layer if origin == "static" else "")
+            found.setdefault(spec.text("linkName"), []).append(address)
     return found
 
 

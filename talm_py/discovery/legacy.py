@@ -5,23 +5,19 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .. import errors
+from ..machine import bonds
 from ..talos import contract as contracts
 from ..talos import literals, network
 from . import identity, plan, topology
 
 Entry = dict[str, Any]
 
-_BOND_KEYS = {
-    "bondMode": "mode",
-    "resendIGMP": "resendIgmp",
-    "tlbLogicalLb": "tlbDynamicLb",
-    "peerNotifDelay": "peerNotifyDelay",
-}
-_TYPED_ONLY = ("arpIpTargets", "nsIp6Targets", "adLACPActive", "missedMax")
 _NEWER = "pin talosVersion to v1.12 or later"
 
 
 class Interfaces:
+    """Lays a topology out as `machine.network.interfaces`."""
+
     def __init__(
         self, found: topology.Topology, pins: Mapping[str, identity.Pin], contract: contracts.Contract
     ) -> None:
@@ -30,13 +26,14 @@ class Interfaces:
         self._pins, self._contract = pins, contract
 
     def name(self, name: str) -> str:
-        """A legacy VLAN cannot choose its name."""
+        """Return the name that a link has under v1alpha1, where a VLAN cannot choose its own."""
         link = self._links.get(name)
         return (
             network.legacy_vlan_name(self.name(link.parent), link.vlan_id) if link and link.parent else name
         )
 
     def rebuild(self) -> list[Entry]:
+        """Write an entry for each link, with its VLANs inside it."""
         entries = {name: self._entry(link) for name, link in self._links.items() if link.kind != "vlan"}
         for link in sorted(self._links.values(), key=lambda link: link.vlan_id):
             if link.vlan_mode:
@@ -73,19 +70,22 @@ class Interfaces:
         return entry | _addressing(link)
 
     def _bond(self, link: plan.Link) -> Entry:
-        if lost := [key for key in _TYPED_ONLY if key in link.bond]:
+        # v1alpha1 has a key for the ARP targets, but Talos refuses it.
+        keys = {new: old for new, old in network.legacy_keys("bond").items() if new != "arpIpTargets"}
+        if lost := [key for key in link.bond if key not in keys]:
             raise errors.TalmError(
                 f"v1alpha1 cannot describe {', '.join(lost)} of `{link.name}`", hint=_NEWER
             )
         bond: Entry = {"interfaces": [self.name(member) for member in link.members]}
         if all(member in self._pins for member in link.members):
             bond = {"deviceSelectors": [self._pins[member].selector for member in link.members]}
-        bond |= {_BOND_KEYS.get(key, key): value for key, value in link.bond.items()}
-        if bond.get("mode") != "802.3ad":
+        bond |= {keys[key]: value for key, value in link.bond.items()}
+        if bond.get("mode") != bonds.LACP:
             bond.pop("lacpRate", None)  # reported for every mode, accepted for this one
         return bond | ({"primary": link.primary_member} if link.primary_member else {})
 
     def with_vips(self, entries: list[Entry], vips: list[plan.Vip], *, copied: bool) -> list[Entry]:
+        """Return the entries with each VIP on its link. `copied` entries are the node's own, and take few changes."""
         entries = copy.deepcopy(entries)
         for vip in vips:
             holder = next(
@@ -121,6 +121,7 @@ class Interfaces:
 
 
 def same_ip(one: str, other: str) -> bool:
+    """Tell whether two texts spell one address."""
     try:
         return literals.address(one) == literals.address(other)
     except ValueError:
@@ -128,7 +129,7 @@ def same_ip(one: str, other: str) -> bool:
 
 
 def without_vips(entries: list[Entry]) -> list[Entry]:
-    """Leaves a VIP that has a cloud provider's settings, which the values cannot state."""
+    """Return the entries less their VIPs. One with a cloud provider's settings stays, as the values cannot state it."""
     stripped = []
     for entry in entries:
         rest = {key: value for key, value in entry.items() if key != "vip" or list(value) != ["ip"]}

@@ -8,10 +8,10 @@ import json
 from dataclasses import dataclass
 
 from .. import errors
+from ..machine import model
 from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import literals
-from ..talos import network as declarations
 from ..yamltree import nodes
 from . import disk_roles as roles
 from . import disks, identity, inventory, legacy, plan, settle, topology, vips
@@ -22,7 +22,7 @@ _PLACEHOLDER_NAMES = ("", "rescue", "talos", "localhost")
 
 @dataclass(frozen=True, kw_only=True)
 class Network:
-    """`interfaces` goes into v1alpha1; the rest are documents, and are empty before v1.12."""
+    """The links to write. `interfaces` goes into v1alpha1; the rest are documents, and are empty before v1.12."""
 
     interfaces: list[legacy.Entry]
     aliases: list[identity.Pin] = dataclasses.field(default_factory=list)
@@ -31,6 +31,7 @@ class Network:
 
 
 def cluster_subnets(values: nodes.Map) -> list[literals.Network]:
+    """Return the pod and service subnets of the values."""
     subnets = []
     for item in values.scalars("podSubnets") + values.scalars("serviceSubnets"):
         with contextlib.suppress(ValueError):
@@ -39,6 +40,8 @@ def cluster_subnets(values: nodes.Map) -> list[literals.Network]:
 
 
 class Node:
+    """One node, as templates see it. With nothing `seen`, it has no links and no disks."""
+
     def __init__(
         self,
         seen: inventory.Inventory | None,
@@ -147,6 +150,7 @@ class Node:
         return list(dict.fromkeys(found))
 
     def network(self, machine_type: str) -> Network:
+        """Return the links and VIPs to write for a role, in the contract's shape."""
         found = self._topology
         placed = vips.place(self._values, found, self._notes, controlplane=machine_type != "worker")
         pins = identity.pins(self._seen, self._values, self._contract)
@@ -197,8 +201,8 @@ class Node:
         )
 
     @functools.cached_property
-    def _running_network(self) -> declarations.Network | None:
-        return declarations.declared(self._running) if self._running else None
+    def _running_network(self) -> model.Machine | None:
+        return model.resolve(self._running) if self._running else None
 
     @functools.cached_property
     def _running_interfaces(self) -> list[legacy.Entry]:
@@ -217,7 +221,7 @@ class Node:
             )
         held = {vip.ip for vip in running.vips} if running else set()
         preserved = (
-            {link.name for link in running.links}
+            {name for name, link in running.links.items() if link.entries} | running.ignored_links
             if running and self._values.get("network", "preserveExisting")
             else set()
         )
@@ -252,7 +256,7 @@ class Node:
                 f"`talm-py migrate --to {self._contract}` converts them",
             )
         assert self._running_network is not None
-        inside = {vip.ip for vip in self._running_network.vips if "kind" not in vip.origin.entries}
+        inside = {vip.ip for vip in self._running_network.vips if vip.is_legacy}
         for vip in placed:
             if literals.address(vip.ip) in inside:
                 hint = "remove it from the values while the interfaces are preserved"

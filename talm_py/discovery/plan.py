@@ -4,57 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import errors
+from ..machine import declarations
 from ..talos import literals
 from ..yamltree import nodes
 from . import inventory
 
-BOND_MODES = (
-    "balance-rr",
-    "active-backup",
-    "balance-xor",
-    "broadcast",
-    "802.3ad",
-    "balance-tlb",
-    "balance-alb",
-)
-
-# What a bond reports: its name in a BondConfig, and the kernel's default, which is not written.
-_BOND_SETTINGS: dict[str, tuple[str, object]] = {
-    "mode": ("bondMode", None),
-    "xmitHashPolicy": ("xmitHashPolicy", None),
-    "lacpRate": ("lacpRate", None),
-    "miimon": ("miimon", 0),
-    "updelay": ("updelay", 0),
-    "downdelay": ("downdelay", 0),
-    "useCarrier": ("useCarrier", True),
-    "arpInterval": ("arpInterval", 0),
-    "arpIpTargets": ("arpIpTargets", []),
-    "nsIp6Targets": ("nsIp6Targets", []),
-    "arpValidate": ("arpValidate", "none"),
-    "arpAllTargets": ("arpAllTargets", "any"),
-    "failOverMac": ("failOverMac", "none"),
-    "adSelect": ("adSelect", "stable"),
-    "adActorSysPrio": ("adActorSysPrio", 65535),
-    "adUserPortKey": ("adUserPortKey", 0),
-    "adLacpActive": ("adLACPActive", "on"),
-    "primaryReselect": ("primaryReselect", "always"),
-    "resendIgmp": ("resendIGMP", 1),
-    "minLinks": ("minLinks", 0),
-    "lpInterval": ("lpInterval", 1),
-    "packetsPerSlave": ("packetsPerSlave", 1),
-    "numPeerNotif": ("numPeerNotif", 1),
-    "tlbLogicalLb": ("tlbLogicalLb", 1),
-    "allSlavesActive": ("allSlavesActive", 0),
-    "peerNotifyDelay": ("peerNotifDelay", 0),
-    "missedMax": ("missedMax", 2),
-}
-# Older releases report this one as a number.
-_FAIL_OVER_MAC = {"0": "none", "1": "active", "2": "follow"}
-
 
 @dataclass(kw_only=True)
 class Link:
-    """`kind` is nic, bond, vlan or bridge. `carried` also holds the addresses that stay dynamic."""
+    """A link to write. `kind` is nic, bond, vlan or bridge. `carried` also holds the addresses that stay dynamic."""
 
     name: str
     kind: str = "nic"
@@ -81,7 +39,7 @@ class Link:
 
     @property
     def routes(self) -> list[dict[str, Any]]:
-        """With the keys of a link document, default routes first."""
+        """Its routes with the keys of a link document, default routes first."""
         return [route_fields(route) for route in self.ordered_routes]
 
     @property
@@ -100,7 +58,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Vip:
-    """`ip` keeps the spelling of the value. `floating` marks the one from `floatingIP`."""
+    """A VIP to write. `ip` keeps the spelling of the value, and `floating` marks the one from `floatingIP`."""
 
     ip: str
     link: str
@@ -109,24 +67,16 @@ class Vip:
 
 
 def route_fields(route: inventory.Route) -> dict[str, Any]:
+    """Return a route with the keys of a link document, leaving out defaults."""
     fields = {
         "destination": str(route.destination or ""),
         "gateway": str(route.gateway or ""),
-        "metric": 0 if route.metric == inventory.DEFAULT_METRIC else route.metric,
+        "metric": 0 if route.metric == declarations.DEFAULT_METRIC else route.metric,
         "mtu": route.mtu,
     }
     return {key: value for key, value in fields.items() if value}
 
 
-def bond_settings(reported: dict[str, Any]) -> dict[str, Any]:
-    settings = {}
-    for key, (name, default) in _BOND_SETTINGS.items():
-        value = reported.get(key)
-        value = _FAIL_OVER_MAC.get(str(value), value) if key == "failOverMac" else value
-        if value not in (None, "", default):
-            settings[name] = value
-    return settings
-
-
 def refusal(at: nodes.Node | None, message: str, hint: str) -> errors.TalmError:
+    """Make an error that is placed at a value."""
     return errors.TalmError(message, where=at.where if at else None, hint=hint)

@@ -11,6 +11,7 @@ _Row = tuple[facts.Kind, str, Any]
 
 
 def to_facts(node: inventory.Inventory, lookups: Mapping[str, Any]) -> facts.Facts:
+    """Write a node as recorded facts, with what its templates looked up."""
     rows = [*_machine(node), *_network(node)]
     rows += [(facts.LOOKUPS, query, result) for query, result in sorted(lookups.items())]
     resources = (
@@ -47,6 +48,8 @@ def _network(node: inventory.Inventory) -> Iterator[_Row]:
         link = node.links[name]
         spec: dict[str, Any] = {"index": indexes[name], "type": "ether", "mtu": link.mtu}
         spec |= {"kind": "" if link.kind == "nic" else link.kind, **link.hardware}
+        if link.alt_names:
+            spec["altNames"] = [*link.alt_names]
         if link.master:
             spec |= {"masterIndex": indexes[link.master], "slaveKind": node.links[link.master].kind}
         if link.parent:
@@ -68,8 +71,8 @@ def _address(link: str, address: inventory.Address) -> Iterator[_Row]:
         name,
         spec | {"scope": "global", "flags": "" if address.origin == "ra" else "permanent"},
     )
-    if address.origin == "dhcp":
-        yield facts.ADDRESS_SPECS, name, spec | {"layer": "operator"}
+    if layer := "operator" if address.origin == "dhcp" else address.layer:
+        yield facts.ADDRESS_SPECS, name, spec | {"layer": layer}
 
 
 def _route(link: str, route: inventory.Route) -> _Row:

@@ -7,6 +7,7 @@ never be removed again. So whatever the running config declares stays as it was 
 import dataclasses
 from typing import Any
 
+from ..machine import model, names
 from ..talos import config as configs
 from ..talos import literals, network
 from ..yamltree import writer
@@ -16,13 +17,12 @@ from . import inventory
 class _Declared:
     """What a config declares, without regard to which link carries it."""
 
-    def __init__(self, declared: network.Network) -> None:
-        self.addresses = {address for link in declared.links for address in link.addresses}
-        self.routes = {(route.destination, route.gateway) for link in declared.links for route in link.routes}
-        self._made = {link.name for link in declared.links if link.kind != "link"}
-        self._unnamed_vlans = {
-            link.vlan_id for link in declared.links if link.kind == "vlan" and not link.name
-        }
+    def __init__(self, machine: model.Machine) -> None:
+        links = machine.links.values()
+        self.addresses = {address.prefix for link in links for address in link.addresses}
+        self.routes = {route.target for link in links for route in link.routes}
+        self._made = {link.name for link in links if link.is_made}
+        self._unnamed_vlans = {link.vlan_id for link in links if link.vlan_id and names.is_unknown(link.name)}
 
     def makes(self, link: inventory.Link) -> bool:
         return link.name in self._made or link.settings.get("vlanID") in self._unnamed_vlans
@@ -31,33 +31,40 @@ class _Declared:
 def settle(
     live: inventory.Inventory, recorded: inventory.Inventory | None, patched: configs.Config | None = None
 ) -> inventory.Inventory:
-    """`patched` is what the project's patches declare. It matters only while nothing is recorded."""
+    """Return what to record of a live node, without what its own config put on it.
+
+    `patched` is what the project's patches declare. It matters only while nothing is recorded.
+    """
     if not live.running:
         return live
     running = configs.load_leniently(live.running, f"the config of {live.node or 'the node'}")
-    declared = network.declared(running)
+    declared = model.resolve(running)
     live = without_vips(live, {vip.ip for vip in declared.vips})
     if recorded is None or not same_machine(live, recorded):
         interfaces = running.legacy.get("machine", "network", "interfaces") or []
         if patched is not None:
-            ours = _Declared(network.declared(patched))
+            ours = _Declared(model.resolve(patched))
             live, interfaces = _without(live, ours), _entries_without(interfaces, patched, ours)
         return dataclasses.replace(live, running=_kept_config(interfaces, running))
     return dataclasses.replace(
         live,
-        links=_links(live, recorded, _Declared(declared)) if declared.links else live.links,
-        hostname=(recorded if declared.hostname else live).hostname,
-        nameservers=(recorded if declared.nameservers else live).nameservers,
-        search_domains=(recorded if declared.nameservers else live).search_domains,
+        links=_links(live, recorded, _Declared(declared))
+        if declared.links or declared.ignored_links
+        else live.links,
+        hostname=(recorded if declared.hostname.name else live).hostname,
+        nameservers=(recorded if declared.resolver.servers else live).nameservers,
+        search_domains=(recorded if declared.resolver.servers else live).search_domains,
         running=recorded.running,
     )
 
 
 def same_machine(one: inventory.Inventory, other: inventory.Inventory) -> bool:
+    """Tell whether two records can be of one machine, going by their UUIDs."""
     return not (one.uuid and other.uuid) or one.uuid.lower() == other.uuid.lower()
 
 
 def without_vips(node: inventory.Inventory, vips: set[literals.Address]) -> inventory.Inventory:
+    """Return a node less these addresses."""
     links = {
         name: dataclasses.replace(link, addresses=tuple(a for a in link.addresses if a.prefix.ip not in vips))
         for name, link in node.links.items()
@@ -168,5 +175,10 @@ def _updated(old: inventory.Link, live: inventory.Link, declared: _Declared) -> 
     if old.mac == live.mac and "hardwareAddr" in old.hardware:
         hardware = hardware | {"hardwareAddr": old.hardware["hardwareAddr"]}
     return dataclasses.replace(
-        old, name=live.name, hardware=hardware, addresses=tuple(addresses), routes=tuple(routes)
+        old,
+        name=live.name,
+        alt_names=live.alt_names,
+        hardware=hardware,
+        addresses=tuple(addresses),
+        routes=tuple(routes),
     )

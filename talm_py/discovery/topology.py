@@ -4,13 +4,14 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from .. import errors
+from ..machine import bonds
 from ..talos import literals
 from ..yamltree import nodes
 from . import extra_links, inventory, plan
 
 
 class Topology(NamedTuple):
-    """`links` is in name order and leaves out member NICs. `primary` carries the default route."""
+    """The links to write, in name order and without member NICs. `primary` carries the default route."""
 
     links: list[plan.Link]
     primary: plan.Link | None
@@ -23,6 +24,7 @@ def work_out(
     vips: Collection[literals.Address],
     preserved: Collection[str],
 ) -> Topology:
+    """Decide which links a node file describes, from the node and the values."""
     keep_dynamic = bool(values.get("network", "keepDynamic"))
     found = {name: _link(link, node, vips, keep_dynamic) for name, link in node.links.items()}
     entries = values.maps("network", "extraLinks")
@@ -68,7 +70,7 @@ def _link(
     )
     settings = nodes.build_map(link.settings, nodes.Source(""))
     if link.kind == "bond":
-        planned.bond = plan.bond_settings(link.settings)
+        planned.bond = bonds.from_status(link.settings)
     elif link.kind == "bridge":
         planned.stp, planned.vlan_filtering = (
             settings.get("stp", "enabled"),

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from ..machine import facts as node_facts
-from ..talos import literals, network
+from ..machine import model
+from ..talos import literals
 from . import inventory
 
 # Kinds of link that only a person configures. Pods, CNIs and Talos itself make the others.
@@ -16,9 +17,12 @@ def find(
     facts: node_facts.Facts,
     node: inventory.Inventory,
     cluster_subnets: Sequence[literals.Network],
-    declared: network.Network,
+    declared: model.Machine,
 ) -> list[str]:
-    """`declared` is the composed config's network: what a patch states is not left over."""
+    """Describe the addresses and routes that the facts have and a node file would not.
+
+    `declared` is the machine under the composed config, as what a patch states is not lost.
+    """
     return [*_addresses(facts, node, cluster_subnets, declared), *_routes(facts, node, declared)]
 
 
@@ -31,14 +35,14 @@ def _addresses(
     facts: node_facts.Facts,
     node: inventory.Inventory,
     cluster_subnets: Sequence[literals.Network],
-    declared: network.Network,
+    declared: model.Machine,
 ) -> Iterator[str]:
     links = _specs(facts, node_facts.LINKS)
     others = {name for name, spec in links.items() if spec.get("kind", "") in _BY_HAND} - {
         *node.links,
         *_OF_TALOS,
     }
-    stated = {address for link in declared.links for address in link.addresses}
+    stated = {address.prefix for link in declared.links.values() for address in link.addresses}
     for spec in _specs(facts, node_facts.ADDRESSES).values():
         if spec.get("linkName") in others and spec.get("scope") == "global" and spec.get("address"):
             address = literals.prefix(spec["address"])
@@ -47,10 +51,8 @@ def _addresses(
                 yield f"{address} on {spec['linkName']}"
 
 
-def _routes(facts: node_facts.Facts, node: inventory.Inventory, declared: network.Network) -> Iterator[str]:
-    stated = {
-        (route.destination, route.gateway): route.origin for link in declared.links for route in link.routes
-    }
+def _routes(facts: node_facts.Facts, node: inventory.Inventory, declared: model.Machine) -> Iterator[str]:
+    stated = {route.target: route for link in declared.links.values() for route in link.routes}
     for spec in _specs(facts, node_facts.ROUTES).values():
         link, table = spec.get("outLinkName", ""), spec.get("table")
         if link not in node.links or spec.get("protocol") != "static" or spec.get("type") != "unicast":
@@ -62,7 +64,7 @@ def _routes(facts: node_facts.Facts, node: inventory.Inventory, declared: networ
                 inventory.Route(version=4, destination=destination, gateway=gateway),
                 stated.get((destination, gateway)),
             )
-            if table != "main" and not (written and written.text("table")):
+            if table != "main" and not (written and written.table != "main"):
                 yield f"{route} on {link} in table {table}"
-            elif spec.get("src") and written and not written.text("source"):
+            elif spec.get("src") and written and not written.source:
                 yield f"the source {spec['src']} of {route} on {link}"

@@ -7,7 +7,7 @@ from . import plan, topology
 
 
 def addresses(values: nodes.Map) -> dict[literals.Address, nodes.Scalar]:
-    """Every declared VIP, whatever the node's role."""
+    """Return every VIP of the values, whatever the node's role."""
     given = [(values.find("floatingIP"), "floatingIP")] if values.text("floatingIP") else []
     given += [(entry.find("ip") or entry, "a `vips` entry's ip") for entry in values.maps("vips")]
     found: dict[literals.Address, nodes.Scalar] = {}
@@ -28,6 +28,7 @@ def addresses(values: nodes.Map) -> dict[literals.Address, nodes.Scalar]:
 def place(
     values: nodes.Map, network: topology.Topology, notes: list[errors.Problem], *, controlplane: bool
 ) -> list[plan.Vip]:
+    """Choose the link of each VIP that this node takes part in."""
     placed = []
     floating = values.find("floatingIP")
     if controlplane and isinstance(floating, nodes.Scalar) and values.text("floatingIP"):

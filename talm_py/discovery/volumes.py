@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import errors
+from ..machine import disks as disk_model
 from ..secrets import references
 from ..talos import contract as contracts
 from ..talos import literals
 from ..yamltree import nodes
-from . import disk_roles, disks, inventory
+from . import disk_roles, disks
 
 IsSecret = Callable[[nodes.Scalar], bool]
 
@@ -38,7 +39,7 @@ _SECRET_HINT = (
 
 @dataclass(frozen=True, kw_only=True)
 class Volume:
-    """What is not set is None. `encryption_keys` are as Talos takes them."""
+    """A volume document to write. What is not set is None, and `encryption_keys` are as Talos takes them."""
 
     kind: str
     name: str
@@ -50,7 +51,8 @@ class Volume:
     encryption_keys: list[dict[str, Any]] = field(default_factory=list)
 
 
-def indistinct(assignment: disk_roles.Assignment, among: Sequence[inventory.Disk]) -> errors.TalmError:
+def indistinct(assignment: disk_roles.Assignment, among: Sequence[disk_model.Disk]) -> errors.TalmError:
+    """Make the error for a disk that nothing lasting tells from the others."""
     return assignment.entry.refusal(
         f"is {assignment.disk.path}, which no WWID, serial, link or bus path tells from the node's other disks:\n"
         + disks.listing(among),
@@ -60,16 +62,19 @@ def indistinct(assignment: disk_roles.Assignment, among: Sequence[inventory.Disk
 
 
 class Planner:
+    """Turns disk roles into volumes, as far as the pinned release has them."""
+
     def __init__(
         self,
         values: nodes.Map,
-        among: Sequence[inventory.Disk],
+        among: Sequence[disk_model.Disk],
         contract: contracts.Contract,
         is_secret: IsSecret,
     ) -> None:
         self._values, self._among, self._contract, self._is_secret = values, among, contract, is_secret
 
     def volumes(self, found: Sequence[disk_roles.Assignment]) -> list[Volume]:
+        """Return the volumes of all assignments, and refuse two of one name."""
         planned: dict[tuple[str, str], Volume] = {}
         elsewhere = disk_roles.with_role(found, disk_roles.EPHEMERAL)
         for assignment in found:

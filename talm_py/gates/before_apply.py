@@ -2,13 +2,14 @@
 
 from .. import errors
 from ..talos import compatibility, contract
-from . import disks, identity, links, model, versions
+from . import disks, identity, model, versions
 
 _Gate = model.Gate
 
 
 def check(subject: model.Subject, findings: model.Findings) -> None:
-    strangers = identity.other_machine(subject.machine, subject.recorded, subject.composed.file.file)
+    """Run the gates that need nothing but the node's facts, and add what they find to `findings`."""
+    strangers = identity.other_machine(subject.hardware, subject.recorded, subject.composed.file.file)
     findings.refuse(_Gate.IDENTITY, strangers)
     if subject.running:
         findings.refuse(_Gate.IDENTITY, identity.demotion(subject.running, subject.config))
@@ -20,7 +21,7 @@ def check(subject: model.Subject, findings: model.Findings) -> None:
     _version(subject, findings)
     if subject.live.version:
         findings.refuse(_Gate.KUBERNETES, compatibility.kubernetes_problems(subject.config, subject.release))
-    findings.refuse(_Gate.RESOURCES, links.missing(subject))
+    findings.refuse(_Gate.RESOURCES, subject.resolved.missing_links)
     disks.check_references(subject, findings)
     if subject.running is None:
         disks.check_install(subject, findings)

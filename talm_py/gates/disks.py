@@ -1,48 +1,57 @@
 """The disks that a config names, against those that the node has now."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from .. import errors
-from ..discovery import disks, inventory, selectors
+from ..discovery import disks
+from ..machine import disks as disk_model
 from ..machine import facts
+from ..machine import model as machines
 from ..project import nodefile
 from ..talos import config as configs
 from . import model
 
 
 def check_references(subject: model.Subject, findings: model.Findings) -> None:
-    """Every disk path and selector, in CEL or not, whoever wrote it."""
-    if not subject.release.reports_disks:
-        return
-    present = _disks(subject.live)
-    for each in selectors.disk_selectors(subject.config, present, subject.machine.system_disk):
+    """Refuse a disk path or selector that matches no writable disk, and warn of one that matches several."""
+    for problem, refuses in unclear_selectors(subject.resolved, subject.resolved.disk_selectors):
+        if refuses:
+            findings.refuse(model.Gate.RESOURCES, [problem])
+        else:
+            findings.warnings.append(problem)
+
+
+def unclear_selectors(
+    machine: machines.Machine, selectors: Sequence[disk_model.Selector]
+) -> Iterator[tuple[errors.Problem, bool]]:
+    """Report each selector that does not match exactly one disk, and whether it matches none."""
+    for each in selectors if machine.release.reports_disks else ():
         # A path may also name an array, which is no physical disk.
         by_path = each.text.startswith("/")
         usable = [disk for disk in each.matches if disk.usable or (by_path and not disk.spec.get("readonly"))]
         if not usable:
-            listed = disks.listing(subject.machine.disks)
+            listed = disks.listing([disk for disk in machine.disks if not disk.virtual])
             message = f"{each.owner} ({each.text}) matches no writable disk; the node has:\n{listed}"
-            findings.refuse(model.Gate.RESOURCES, [errors.Problem(message, each.where, "pick one of these")])
+            yield errors.Problem(message, each.where, "pick one of these"), True
         elif len(usable) > 1:
-            message = (
-                f"{each.owner} matches {', '.join(disk.path for disk in usable)}; the first that fits wins"
-            )
-            findings.warnings.append(errors.Problem(message, each.where, "select by WWID or serial"))
+            paths = ", ".join(disk.path for disk in usable)
+            message = f"{each.owner} matches {paths}; the first that fits wins"
+            yield errors.Problem(message, each.where, "select by WWID or serial"), False
 
 
 def check_install(subject: model.Subject, findings: model.Findings) -> None:
-    """For a node in maintenance mode."""
-    live, recorded = subject.machine, subject.recorded
+    """For a node in maintenance mode: name the disk that will be erased, and hold it against the recorded one."""
+    live, recorded = subject.hardware, subject.recorded
     if live.system_disk:
         findings.notes.append(f"Talos is already installed on {live.system_disk}, and stays there")
         return
-    disk = _target(subject, _disks(subject.live))
+    disk = subject.resolved.install_disk
     if disk is None:
         return
     findings.notes.append(f"Talos will be written to {disk}")
     if recorded is None:
         # A generated file does not tell whether anybody chose its disk.
-        if subject.composed.file.digest or _charts_choice(subject.config):
+        if subject.composed.file.digest or _is_charts_choice(subject.resolved):
             _ask(
                 findings,
                 disk,
@@ -51,7 +60,7 @@ def check_install(subject: model.Subject, findings: model.Findings) -> None:
             )
         return
     # A disk that the facts do not have cannot be the one that was reviewed.
-    meant = _target(subject, recorded.disks)
+    meant = subject.composed.machine.install_disk
     keys = [key for key in ("serial", "wwid") if meant is None or meant.text(key)]
     if recorded.disks and any(disk.text(key) != (meant.text(key) if meant else "") for key in keys):
         message = (
@@ -59,18 +68,23 @@ def check_install(subject: model.Subject, findings: model.Findings) -> None:
         )
         hint = f"if the disks have changed, run `talm-py template -f {subject.composed.file.file} -I -i`"
         findings.refuse(model.Gate.DISK, [errors.Problem(message, hint=hint)])
-    if _automatic(subject):
+    if _is_automatic(subject):
         _ask(findings, disk, disks.install_candidates(recorded), "was picked automatically among")
 
 
-def _ask(findings: model.Findings, disk: inventory.Disk, among: Sequence[inventory.Disk], doubt: str) -> None:
+def _ask(
+    findings: model.Findings, disk: disk_model.Disk, among: Sequence[disk_model.Disk], doubt: str
+) -> None:
     if len(among) > 1 and model.Gate.DISK not in findings.skipped:
         listed = "\n".join(f"  {each}" for each in among)
         findings.questions.append(f"{disk.path} {doubt}:\n{listed}\nErase {disk.path}?")
 
 
 def switched_encryption(subject: model.Subject) -> list[errors.Problem]:
-    """Compared by meaning, so a migration from the v1alpha1 fields to documents passes."""
+    """Report a system volume whose encryption the config turns on or off.
+
+    It compares by meaning, so a migration from the v1alpha1 fields to documents passes.
+    """
     if subject.running is None:
         return []
     hint = "reset the node and apply with -i; or use --mode staged, and wipe that volume before the next boot"
@@ -94,9 +108,11 @@ def _encrypts(config: configs.Config, name: str) -> bool:
 def check_wipe(
     paths: Sequence[str], live: facts.Facts, recorded: facts.Facts | None, findings: model.Findings
 ) -> None:
-    """Device names can change at a boot, so each disk is shown, and held against the facts."""
-    present, known = ({disk.path: disk for disk in _disks(each)} if each else {} for each in (live, recorded))
-    system = inventory.read(live).system_disk
+    """Show each disk that a reset would wipe, and hold it against the facts: device names can change at a boot."""
+    present, known = (
+        {disk.path: disk for disk in disk_model.read(each)} if each else {} for each in (live, recorded)
+    )
+    system = live.system_disk
     for path in paths:
         disk, meant = present.get(path), known.get(path)
         if disk is None:
@@ -115,30 +131,15 @@ def check_wipe(
             findings.notes.append(f"{disk} will be wiped")
 
 
-def _disks(found: facts.Facts) -> list[inventory.Disk]:
-    """Virtual ones too, as Talos sees them all."""
-    return [inventory.Disk(name=item.id, spec=item.spec) for item in found.all(facts.DISKS)]
-
-
-def _target(subject: model.Subject, among: Sequence[inventory.Disk]) -> inventory.Disk | None:
-    installs = (each for each in selectors.disk_selectors(subject.config, among) if each.installs)
-    return next((disk for each in installs for disk in each.matches if not disk.spec.get("readonly")), None)
-
-
-def _charts_choice(config: configs.Config) -> bool:
-    choice = (
-        config.body("UnattendedInstallConfig").find("provisioning", "diskSelector", "match")
-        or config.legacy.find("machine", "install", "diskSelector")
-        or config.legacy.find("machine", "install", "disk")
-    )
+def _is_charts_choice(machine: machines.Machine) -> bool:
+    choice = machine.install.choice
     return choice is not None and choice.source.layer == nodefile.CHART_LAYER
 
 
-def _automatic(subject: model.Subject) -> bool:
+def _is_automatic(subject: model.Subject) -> bool:
     """Whether nobody chose it: not the values, a patch, an edit of the file, nor an earlier install."""
-    node, recorded = subject.composed.render.node, subject.recorded
-    assert recorded is not None
-    if not (node.install_disk_is_automatic and _charts_choice(subject.config)):
+    node = subject.composed.render.node
+    if not (node.install_disk_is_automatic and _is_charts_choice(subject.resolved)):
         return False
-    meant = _target(subject, recorded.disks)
+    meant = subject.composed.machine.install_disk
     return bool(meant and meant.path == node.install_disk)

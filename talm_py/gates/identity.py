@@ -4,22 +4,23 @@ from typing import Any
 
 from .. import errors
 from ..discovery import inventory
-from ..talos import bundle
+from ..machine import addresses
+from ..talos import bundle, superseded
 from ..talos import config as configs
 
-# What it is, its path in v1alpha1, and its place from v1.14.
-_AUTHORITIES = (
-    ("the Talos CA", ("machine", "ca"), ""),
-    ("the Kubernetes CA", ("cluster", "ca"), "KubeAPIServerCAConfig"),
-    ("the aggregator CA", ("cluster", "aggregatorCA"), "KubeAggregatorCAConfig"),
-    ("the etcd CA", ("cluster", "etcd", "ca"), ""),
-)
+_AUTHORITIES = {
+    "the Talos CA": "machine.ca.crt",
+    "the Kubernetes CA": "cluster.ca.crt",
+    "the aggregator CA": "cluster.aggregatorCA.crt",
+    "the etcd CA": "cluster.etcd.ca.crt",
+}
 _RESTORE = "restore this cluster's secrets.yaml; `talm-py rotate-ca` is the way to change a CA"
 
 
 def other_machine(
     live: inventory.Inventory, recorded: inventory.Inventory | None, file: str
 ) -> list[errors.Problem]:
+    """Report a node whose UUID, or else whose MAC addresses, are not those of the recorded facts."""
     if recorded is None:
         return []
     if _uuid(live) and _uuid(recorded):
@@ -43,10 +44,11 @@ def _uuid(node: inventory.Inventory) -> str:
 
 
 def _macs(node: inventory.Inventory) -> set[str]:
-    return {link.mac.lower() for link in node.links.values() if link.mac}
+    return {addresses.spell_mac(link.mac) for link in node.links.values()} - {""}
 
 
 def demotion(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
+    """Report a worker's config that is meant for a running control plane."""
     if new.is_controlplane or not running.is_controlplane:
         return []
     message = "the node is a control plane, and the config is a worker's: etcd would keep a dead member"
@@ -54,10 +56,13 @@ def demotion(running: configs.Config, new: configs.Config) -> list[errors.Proble
 
 
 def changed_secrets(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
-    """Compared by meaning, so a migration that moves them into documents passes."""
+    """Report the authorities and keys of the cluster that a config would replace.
+
+    It compares by meaning, so a migration that moves them into documents passes.
+    """
     changed = []
-    for name, path, kind in _AUTHORITIES:
-        before, after = (_certificates(config, path, kind) for config in (running, new))
+    for name, path in _AUTHORITIES.items():
+        before, after = (_certificates(config, path) for config in (running, new))
         if before and after and not before & after:
             changed.append(name)
     if _cluster_id(running) not in ("", _cluster_id(new)):
@@ -68,18 +73,17 @@ def changed_secrets(running: configs.Config, new: configs.Config) -> list[errors
     return [errors.Problem(message, hint=_RESTORE)] if changed else []
 
 
-def _certificates(config: configs.Config, path: tuple[str, ...], kind: str) -> set[str]:
+def _certificates(config: configs.Config, path: str) -> set[str]:
     """The issuing one; a worker from v1.14 only lists those that it accepts."""
-    body = config.body(kind)
-    issuing = body.text("issuingCA", "cert") or bundle.decode_pem(
-        config.legacy.text(*path, "crt"), "CERTIFICATE"
-    )
-    found = [issuing] if issuing else [each.text for each in body.scalars("acceptedCAs")]
+    written = superseded.setting_text(config, path)
+    documents = (config.body(place.kind) for place in superseded.new_places(path))
+    accepted = [each.text for body in documents for each in body.scalars("acceptedCAs")]
+    found = [bundle.decode_pem(written, "CERTIFICATE") or written] if written else accepted
     return {"".join(pem.split()) for pem in found}
 
 
 def _cluster_id(config: configs.Config) -> str:
-    return config.body("DiscoveryIdentityConfig").text("clusterID") or config.legacy.text("cluster", "id")
+    return superseded.setting_text(config, "cluster.id")
 
 
 def _encryption_keys(config: configs.Config) -> set[str]:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..compose import node as composition
 from ..discovery import inventory
-from ..machine import facts
+from ..machine import facts, surroundings
+from ..machine import model as machines
 from ..talos import config as configs
 from ..talos import contract
 
 
 class Gate(enum.Enum):
-    """The value is the flag that skips it."""
+    """A reason to refuse a change. Its value is the flag that skips it."""
 
     VERSION = "--skip-version-check"
     IDENTITY = "--skip-identity-check"
@@ -28,12 +29,13 @@ class Gate(enum.Enum):
     ETCD = "--skip-etcd-check"
 
     def hint(self, remedy: str) -> str:
+        """Add to a remedy the flag that goes on without it."""
         return f"{remedy}; {self.value} goes on regardless"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
-    """`running` is None in maintenance mode."""
+    """A composed config, and the node that it is meant for. `running` is None in maintenance mode."""
 
     composed: composition.Composed
     live: facts.Facts
@@ -45,21 +47,38 @@ class Subject:
 
     @property
     def recorded(self) -> inventory.Inventory | None:
+        """The node as its recorded facts have it."""
         return self.composed.render.known.inventory
 
     @functools.cached_property
-    def machine(self) -> inventory.Inventory:
+    def hardware(self) -> inventory.Inventory:
+        """The node as it is now."""
         return inventory.read(self.live)
 
     @property
     def release(self) -> contract.Contract:
-        """The node's. One that cannot say is taken for the pin."""
-        return contract.parse(self.live.version) if self.live.version else self.config.contract
+        """The node's release. One that cannot say is taken for the pin."""
+        if self.live is self.composed.machine.facts:
+            return self.composed.machine.release  # recorded facts may be from before an upgrade
+        return self.live.release or self.config.contract
+
+    @functools.cached_property
+    def resolved(self) -> machines.Machine:
+        """The node under the new config."""
+        return self.resolve(self.config)
+
+    def resolve(self, config: configs.Config, *, holds_vips: bool = False) -> machines.Machine:
+        """Say what a config would do on the node, in place of the one that it runs."""
+        return machines.resolve(config, self._surroundings, release=self.release, holds_vips=holds_vips)
+
+    @functools.cached_property
+    def _surroundings(self) -> facts.Facts:
+        return surroundings.without_config(self.live, self.running)
 
 
 @dataclass
 class Findings:
-    """`questions` need a yes before anything is sent."""
+    """What the gates found for one node. `questions` need a yes before anything is sent."""
 
     skipped: Collection[Gate] = ()
     refusals: list[errors.Problem] = field(default_factory=list)
@@ -68,7 +87,7 @@ class Findings:
     questions: list[str] = field(default_factory=list)
 
     def refuse(self, gate: Gate, problems: Iterable[errors.Problem]) -> None:
-        """A skipped gate still says what it saw."""
+        """Refuse the change. A skipped gate only warns, so that it still says what it saw."""
         for problem in problems:
             if gate in self.skipped:
                 self.warnings.append(errors.Problem(problem.message, problem.where))

@@ -1,15 +1,20 @@
 """What a node reports about itself, in the form of `talosctl get -o yaml`."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .. import errors
+from ..talos import contract as contracts
 from ..yamltree import nodes, reader, writer
+
+Spec = dict[str, Any]
 
 
 class Kind(NamedTuple):
+    """A type of resource, and the namespace that it lives in."""
+
     type: str
     namespace: str
 
@@ -32,6 +37,8 @@ LOOKUPS = Kind("Lookups.talm-py", "talm-py")
 
 @dataclass(frozen=True, kw_only=True)
 class Resource:
+    """One resource of a node. `where` is its place in a facts file."""
+
     namespace: str
     type: str
     id: str
@@ -44,7 +51,7 @@ class Resource:
 
 
 class Facts:
-    """`node` is the address that the facts were read from, if known."""
+    """The resources of one node. `node` is the address that they were read from, if known."""
 
     def __init__(self, resources: Iterable[Resource], node: str = "") -> None:
         self.node = node
@@ -53,15 +60,28 @@ class Facts:
         for resource in sorted(self.resources, key=lambda resource: resource.id):
             self._by_kind.setdefault(resource.kind, {})[resource.id] = resource
 
+    @classmethod
+    def of(cls, kind: Kind, specs: Mapping[str, Any]) -> "Facts":
+        """Make facts that hold one kind of resource."""
+        return cls(
+            Resource(namespace=kind.namespace, type=kind.type, id=name, spec=spec)
+            for name, spec in specs.items()
+        )
+
     def all(self, kind: Kind) -> list[Resource]:
-        """In id order."""
+        """Return the resources of a kind, in id order."""
         return list(self._by_kind.get(kind, {}).values())
 
     def get(self, kind: Kind, resource_id: str) -> Resource | None:
+        """Return one resource, or None."""
         return self._by_kind.get(kind, {}).get(resource_id)
 
+    def specs(self, kind: Kind) -> dict[str, Spec]:
+        """Return the specs of a kind by id, in id order."""
+        return {resource.id: resource.spec for resource in self.all(kind) if isinstance(resource.spec, dict)}
+
     def spec(self, kind: Kind) -> dict[str, Any]:
-        """The spec of a kind that occurs once; empty if the node has none."""
+        """Return the spec of a kind that occurs once; empty if the node has none."""
         found = self.all(kind)
         return found[0].spec if found and isinstance(found[0].spec, dict) else {}
 
@@ -70,10 +90,27 @@ class Facts:
         return str(self.spec(VERSION).get("version") or "")
 
     @property
+    def release(self) -> contracts.Contract | None:
+        """The Talos release that the node runs, if it says."""
+        return contracts.parse(self.version) if self.version else None
+
+    @property
+    def system_disk(self) -> str:
+        """The path of the disk that Talos is installed on, or ""."""
+        spec = self.spec(SYSTEM_DISK)
+        return str(spec.get("devPath") or (f"/dev/{spec['diskID']}" if spec.get("diskID") else ""))
+
+    @property
+    def has_link_states(self) -> bool:
+        """Whether the links are as a node reports them. Recorded facts keep only their lasting traits."""
+        return any("operationalState" in spec for spec in self.specs(LINKS).values())
+
+    @property
     def uuid(self) -> str:
         return str(self.spec(SYSTEM).get("uuid") or "")
 
     def dump(self) -> str:
+        """Write the facts as `talosctl get -o yaml` prints them."""
         return "---\n".join(
             writer.dump_data(
                 {
@@ -87,11 +124,12 @@ class Facts:
 
 
 def config_text(resource: Resource) -> str:
-    """talosctl prints a machine config as a string from v1.12, and as a mapping before."""
+    """Return a MachineConfig resource as text. talosctl prints it as a string from v1.12, and as a mapping before."""
     return resource.spec if isinstance(resource.spec, str) else writer.dump_data(resource.spec or {})
 
 
 def parse(text: str, file: str) -> Facts:
+    """Read a facts file."""
     roots = [root for root in reader.load(text, nodes.Source(file)) if not nodes.is_null(root)]
     hint = "a facts file is the output of `talosctl get TYPE -o yaml`, for one node, joined by `---`"
     if not roots:

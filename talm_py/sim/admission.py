@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import errors
-from ..discovery.forecast import selectors
-from ..machine import facts
+from ..machine import facts, model
 from ..talos import compatibility, schema, validation
 from ..talos import config as configs
 from . import release as releases
@@ -39,6 +38,7 @@ class Loaded:
 
 
 def load(data: bytes, release: releases.Release) -> Loaded:
+    """Decode a config as a node of this release does."""
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -49,7 +49,7 @@ def load(data: bytes, release: releases.Release) -> Loaded:
 def check(
     config: configs.Config, release: releases.Release, found: facts.Facts, *, installing: bool
 ) -> list[str]:
-    """The warnings. Raises with every error, those that only a live node can find included."""
+    """Validate a config as a node does: raise with every error, and return the warnings."""
     # An installed machine needs no install section, which is all that sets metal apart from cloud.
     verdict = validation.validate(config, mode="metal" if installing else "cloud")
     if verdict.errors:
@@ -57,32 +57,27 @@ def check(
     problems = (
         compatibility.kubernetes_problems(config, release.contract) if release.checks_kubernetes_range else []
     )
-    selector = config.legacy.find("machine", "install", "diskSelector")
-    if installing and selector and selectors.install_disk(config, found) is None:
+    machine = model.resolve(config, found, release=release.contract)
+    if installing and (selector := machine.install.selector) and machine.install_disk is None:
         problems.append(errors.Problem("no disk matches machine.install.diskSelector", selector.where))
-    for document in config.all("LinkAliasConfig"):
-        # A selector that cannot be evaluated must fail here, and not halfway through activation.
-        selectors.cel_links(document.body.text("selector", "match"), _specs(found, facts.LINKS))
+    # A selector that cannot be evaluated must fail here, and not halfway through activation.
+    machine.aliases  # noqa: B018
     if problems:
         raise errors.ProblemsError(problems)
     return [warning.message for warning in verdict.warnings]
 
 
 def needs_reboot(active: configs.Config, new: configs.Config) -> bool:
-    """Up to v1.13. Only the v1alpha1 document is compared."""
+    """Tell whether a node up to v1.13 must reboot for a change. Only the v1alpha1 document is compared."""
     return _fixed_at_boot(active) != _fixed_at_boot(new)
 
 
 def diff(active: configs.Config | None, new: configs.Config) -> str:
-    """Unredacted, as a node's is."""
+    """Write the diff that a node shows. Like a node's, it hides no secret."""
     before, after = (
         config.normalised().dump().splitlines(True) if config else [] for config in (active, new)
     )
     return "".join(difflib.unified_diff(before, after, "a", "b"))
-
-
-def _specs(found: facts.Facts, kind: facts.Kind) -> dict[str, Any]:
-    return {resource.id: resource.spec for resource in found.all(kind)}
 
 
 def _fixed_at_boot(config: configs.Config) -> dict[str, Any]:

@@ -21,12 +21,14 @@ _OUTCOMES = {
 
 
 def mode_of(request: Any) -> model.Mode:
+    """Return the mode that a request asks for."""
     if not 0 <= request.mode < len(model.WIRE_MODES):
         raise refusals.Refusal(_Code.INVALID_ARGUMENT, f"there is no apply mode {request.mode}")
     return model.WIRE_MODES[int(request.mode)]
 
 
 def apply(machine: machines.Machine, request: Any) -> dict[str, Any]:
+    """Take a config in the mode asked for, and return the node's reply."""
     mode = mode_of(request)
     if not machine.configured and not machine.release.one_api:
         return _in_maintenance_server(machine, request, mode)

@@ -14,7 +14,7 @@ Machine = machines.Machine
 
 @dataclass(eq=False)
 class Member:
-    """It outlives its machine's data unless the machine leaves first."""
+    """A member of etcd. It outlives its machine's data unless the machine leaves first."""
 
     id: int
     hostname: str
@@ -24,6 +24,8 @@ class Member:
 
 @dataclass(eq=False)
 class Etcd:
+    """One etcd cluster."""
+
     ca: str
     members: list[Member] = field(default_factory=list)
     leader: Member | None = None
@@ -38,12 +40,12 @@ class Etcd:
         return 2 * len(self.healthy) > len(self.members)
 
     def member(self, machine: Machine) -> Member | None:
+        """Return the member whose data a machine holds, or None."""
         return next((member for member in self.members if member.machine is machine), None)
 
     def join(self, machine: Machine) -> None:
-        self.members.append(
-            Member(secrets.randbits(63) + 1, machine.net.hostname, machine.net.main_ip, machine)
-        )
+        """Add a machine as a new member."""
+        self.members.append(Member(secrets.randbits(63) + 1, machine.hostname, machine.net.main_ip, machine))
 
 
 class Cluster:
@@ -57,17 +59,20 @@ class Cluster:
         self._change = asyncio.Event()
 
     async def next_change(self) -> None:
+        """Wait until any machine changes."""
         await self._change.wait()
 
     def etcd_of(self, machine: Machine) -> Etcd | None:
+        """Return the etcd that a machine has data of, or None."""
         return next((etcd for etcd in self.etcds if etcd.member(machine)), None)
 
     def bootstrap(self, machine: Machine) -> None:
+        """Start a new etcd on a machine."""
         self.etcds.append(Etcd(_setting(machine, "cluster", "etcd", "ca", "crt")))
         self.etcds[-1].join(machine)
 
     def forget(self, machine: Machine, *, leave: bool) -> None:
-        """The machine's etcd data is gone."""
+        """Take a machine's etcd data away. With `leave`, its member goes too."""
         if (etcd := self.etcd_of(machine)) and (member := etcd.member(machine)):
             member.machine = None
             if leave:
@@ -88,7 +93,7 @@ class Cluster:
                     etcd.join(machine)
             for member in etcd.healthy:
                 assert member.machine is not None
-                member.hostname, member.ip = member.machine.net.hostname, member.machine.net.main_ip
+                member.hostname, member.ip = member.machine.hostname, member.machine.net.main_ip
             if not etcd.has_quorum:
                 etcd.leader, self.quorum_lost = None, True
             elif etcd.leader not in etcd.healthy:
@@ -102,16 +107,17 @@ class Cluster:
         self._change = asyncio.Event()
 
     def etcd_healthy(self, machine: Machine) -> bool:
+        """Tell whether a machine's etcd runs and has a quorum."""
         etcd = self.etcd_of(machine)
         return machine.services_run and etcd is not None and etcd.has_quorum
 
     def stage(self, machine: Machine) -> str:
-        """A control plane's boot does not end before its etcd has started."""
+        """Return a machine's stage. A control plane's boot does not end before its etcd has started."""
         waits = machine.phase == "running" and machine.is_controlplane and not self.etcd_of(machine)
         return "booting" if waits else machine.phase
 
     def ready(self, machine: Machine) -> bool:
-        """Kubernetes has to report the node as ready, which takes a working control plane."""
+        """Tell whether a machine is ready, which takes a working control plane to report on it."""
         if not machine.configured:
             return machine.phase == "maintenance"
         if machine.is_controlplane:
@@ -119,15 +125,15 @@ class Cluster:
         return machine.services_run and any(map(self.etcd_healthy, self._control_planes(machine)))
 
     def find(self, name: str, *, asking: Machine) -> Machine | None:
-        """The machine that an endpoint reaches under an address or host name."""
+        """Return the machine that an endpoint reaches under an address or host name."""
         for machine in [asking, *self.machines]:
             trusted = machine.configured and os_cas(machine)[0] in os_cas(asking)
-            if trusted and (name in machine.net.ips or name == machine.net.hostname):
+            if trusted and (name in machine.net.ips or name == machine.hostname):
                 return machine
         return None
 
     def signer(self, machine: Machine) -> pki.Pair | None:
-        """The CA for a machine's API certificate. A worker's config has no key, so it has to ask."""
+        """Return the CA for a machine's API certificate. A worker's config has no key, so it has to ask."""
         for holder in [machine, *self._control_planes(machine)]:
             crt = bundles.decode_pem(_setting(holder, "machine", "ca", "crt"), "CERTIFICATE")
             key = bundles.decode_pem(_setting(holder, "machine", "ca", "key"), "PRIVATE KEY")
@@ -151,7 +157,7 @@ class Cluster:
 
 
 def os_cas(machine: Machine) -> list[str]:
-    """The PEM certificates that a machine trusts, its own CA first."""
+    """Return the PEM certificates that a machine trusts, its own CA first."""
     accepted = machine.active.config.legacy.maps("machine", "acceptedCAs") if machine.active else []
     encoded = [_setting(machine, "machine", "ca", "crt"), *(item.text("crt") for item in accepted)]
     return [pem for value in encoded if (pem := bundles.decode_pem(value, "CERTIFICATE"))] or [""]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..api import wire
 from ..machine import facts
+from . import network
 
 DEFINITIONS = facts.Kind(wire.DEFINITIONS, "meta")
 MACHINE_TYPE = facts.Kind("MachineTypes.config.talos.dev", "config")
@@ -25,6 +26,8 @@ NAMESPACES = (
 
 
 class Definition(NamedTuple):
+    """A resource type, as the node's ResourceDefinitions describe it."""
+
     kind: facts.Kind
     columns: str = ""  # HEADING=path, comma-separated
     aliases: tuple[str, ...] = ()
@@ -32,6 +35,7 @@ class Definition(NamedTuple):
     sensitive: bool = False
 
     def spec(self) -> dict[str, Any]:
+        """Return the spec of its ResourceDefinition."""
         plural, _, suffix = self.kind.type.partition(".")
         singular = plural[:-2] if plural.endswith("ses") else plural.removesuffix("s")
         aliases = [*self.aliases, singular.lower()]
@@ -68,7 +72,7 @@ _KNOWN = (
     ),
     Definition(facts.RESOLVERS, "Resolvers=.dnsServers", ("resolvers",)),
     Definition(facts.HOSTNAME, "Hostname=.hostname, Domainname=.domainname", ("hostname",)),
-    Definition(facts.Kind("NodeAddresses.net.talos.dev", "network"), "Addresses=.addresses"),
+    Definition(network.NODE_ADDRESSES, "Addresses=.addresses"),
     Definition(
         facts.DISKS,
         "Size=.pretty_size, Read Only=.readonly, Transport=.transport, Model=.model, Serial=.serial",

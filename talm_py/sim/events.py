@@ -15,7 +15,7 @@ _STAGES = ("", "booting", "installing", "maintenance", "running", "rebooting", "
 async def watch(
     cluster: clusters.Cluster, machine: machines.Machine, request: Any
 ) -> AsyncIterator[dict[str, Any]]:
-    """One event for each change of stage or readiness, until the machine goes down."""
+    """Stream one event for each change of stage or readiness, until the machine goes down."""
     boots = machine.boots
     last = None if request.tail_events else (cluster.stage(machine), cluster.ready(machine))
     yield {}  # clients wait for this greeting

@@ -7,6 +7,8 @@ from . import refusals
 
 
 class Fault(enum.Enum):
+    """A way in which a node can fail."""
+
     # These strike single calls.
     LATENCY = enum.auto()  # the call waits `seconds` before the node acts
     DROP_REQUEST = enum.auto()  # the connection breaks before the node acts
@@ -25,7 +27,7 @@ _PER_CALL = (Fault.LATENCY, Fault.DROP_REQUEST, Fault.DROP_REPLY, Fault.REFUSE)
 
 @dataclass
 class Injection:
-    """Strikes the calls named `on`, once `skip` have passed. A lasting fault starts after the call."""
+    """A fault that strikes the calls named `on`, once `skip` have passed. A lasting one starts after the call."""
 
     fault: Fault
     on: str | None = None
@@ -41,11 +43,14 @@ class Injection:
 
 @dataclass
 class Faults:
+    """The faults of one machine: those in force, and those that wait for a call."""
+
     lasting: set[Fault] = field(default_factory=set)
     waiting: list[Injection] = field(default_factory=list)
     struck: int = 0
 
     def add(self, injection: Injection) -> None:
+        """Start a fault, or let it wait for its call."""
         if injection.lasting and injection.on is None:
             self.lasting.add(injection.fault)
             self.struck += 1
@@ -53,7 +58,7 @@ class Faults:
             self.waiting.append(injection)
 
     def due(self, call: str) -> dict[Fault, Injection]:
-        """The faults that strike this call, which is named as `Reboot` or `ApplyConfiguration/try`."""
+        """Return the faults that strike this call, which is named as `Reboot` or `ApplyConfiguration/try`."""
         found = {}
         for injection in self.waiting:
             if injection.on not in (None, call, call.partition("/")[0]) or injection.times == 0:
@@ -67,5 +72,6 @@ class Faults:
         return found
 
     def clear(self) -> None:
+        """End every fault."""
         self.lasting.clear()
         self.waiting.clear()

@@ -13,6 +13,8 @@ _BACKDATE = datetime.timedelta(minutes=1)
 
 
 class Identity:
+    """The TLS side of one listener."""
+
     def __init__(self, cluster: clusters.Cluster, machine: machines.Machine, host: str) -> None:
         self._cluster, self._machine, self._host = cluster, machine, host
         self._born = datetime.datetime.now(datetime.UTC)
@@ -22,7 +24,7 @@ class Identity:
         self.fingerprint = ""
 
     def context(self) -> ssl.SSLContext | None:
-        """None while a worker has found nobody to sign for it, or the config's CA is unusable."""
+        """Return the TLS context to serve with. None while nobody signs for a worker, or the CA is unusable."""
         machine = self._machine
         trusted = clusters.os_cas(machine) if machine.configured else []
         hosts = self._hosts() if machine.configured else [self._host]
@@ -33,7 +35,7 @@ class Identity:
             self._made_for, self._context, self.fingerprint = wanted, None, ""
             if ca := self._ca(trusted):
                 with contextlib.suppress(pki.PkiError, OSError, ValueError):
-                    pair = pki.issue_server(ca, machine.net.hostname, hosts, start=now - _BACKDATE)
+                    pair = pki.issue_server(ca, machine.hostname, hosts, start=now - _BACKDATE)
                     self._context, self.fingerprint = (
                         _server_context(pair, trusted),
                         pki.fingerprint(pair.crt),
@@ -53,7 +55,7 @@ class Identity:
     def _hosts(self) -> list[str]:
         assert self._machine.active is not None
         extra = [name.text for name in self._machine.active.config.legacy.scalars("machine", "certSANs")]
-        names = [self._host, "localhost", self._machine.net.hostname, *self._machine.net.ips, *extra]
+        names = [self._host, "localhost", self._machine.hostname, *self._machine.net.ips, *extra]
         return [name for name in names if name and name.isascii()]
 
 

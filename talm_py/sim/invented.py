@@ -7,7 +7,7 @@ from ..machine import facts
 
 
 class Machine:
-    """`number` makes its UUID, MAC addresses and disk serials its own."""
+    """Builds the facts of one machine. `number` makes its UUID, MAC addresses and disk serials its own."""
 
     def __init__(self, hostname: str, number: int, version: str) -> None:
         self._number, self._resources = number, list[facts.Resource]()
@@ -21,19 +21,23 @@ class Machine:
         )
 
     def add(self, of: facts.Kind, name: str, /, **spec: Any) -> "Machine":
+        """Add a resource."""
         self._resources.append(facts.Resource(namespace=of.namespace, type=of.type, id=name, spec=spec))
         return self
 
     def index(self, link: str) -> int:
+        """Return the kernel's number for a link."""
         return self._indexes.setdefault(link, len(self._indexes) + 2)
 
     def link(self, name: str, kind: str = "", **spec: Any) -> "Machine":
+        """Add a link that is up."""
         state = {"flags": "UP,BROADCAST,RUNNING,LOWER_UP", "operationalState": "up", "linkState": True}
         return self.add(
             facts.LINKS, name, index=self.index(name), type="ether", kind=kind, mtu=1500, **state, **spec
         )
 
     def nic(self, name: str, bond: str = "") -> "Machine":
+        """Add a NIC, alone or as a member of a bond."""
         index = self.index(name)
         mac = f"02:00:5e:00:{self._number:02x}:{index:02x}"
         member: dict[str, Any] = {"masterIndex": self.index(bond), "slaveKind": "bond"} if bond else {}
@@ -47,10 +51,12 @@ class Machine:
         )
 
     def vlan(self, parent: str, vlan_id: int) -> "Machine":
+        """Add a VLAN."""
         vlan = {"vlanID": vlan_id, "vlanProtocol": "802.1q"}
         return self.link(f"{parent}.{vlan_id}", "vlan", linkIndex=self.index(parent), vlan=vlan)
 
     def address(self, link: str, address: str, gateway: str = "") -> "Machine":
+        """Add an IPv4 address with its subnet's route, and a default route if there is a gateway."""
         common = {"family": "inet4", "scope": "global"}
         self.add(
             facts.ADDRESSES, f"{link}/{address}", address=address, linkName=link, flags="permanent", **common
@@ -73,6 +79,7 @@ class Machine:
         return self
 
     def disk(self, name: str, serial: str = "") -> "Machine":
+        """Add a SATA disk."""
         size = {"size": 480 * 10**9, "pretty_size": "480 GB"}
         serial = serial or f"SIM{self._number}{name.upper()}"
         return self.add(
@@ -86,11 +93,12 @@ class Machine:
         )
 
     def facts(self) -> facts.Facts:
+        """Return all that was added."""
         return facts.Facts(self._resources)
 
 
 def small_cluster(version: str) -> list[facts.Facts]:
-    """cp1, with a bond and two VLANs, and the workers w1 and w2."""
+    """Return the facts of cp1, with a bond and two VLANs, and of the workers w1 and w2."""
     bonded = Machine("cp1", 1, version).disk("sda").nic("eno1", "bond0").nic("eno2", "bond0")
     bonded.link(
         "bond0",

@@ -5,12 +5,13 @@ import tarfile
 
 from ..talos import bundle as bundles
 from ..talos import config as configs
-from ..talos import pki
+from ..talos import pki, superseded
 from ..yamltree import writer
 from . import refusals
 
 
 def archive(config: configs.Config) -> bytes:
+    """Issue an admin's kubeconfig, packed as a node packs it."""
     content = _kubeconfig(config).encode()
     header = tarfile.TarInfo("kubeconfig")
     header.size, header.mode = len(content), 0o600
@@ -18,7 +19,7 @@ def archive(config: configs.Config) -> bytes:
 
 
 def _kubeconfig(config: configs.Config) -> str:
-    legacy, typed = config.legacy, config.body("KubeClusterConfig")
+    legacy = config.legacy
     issuing = config.body("KubeAPIServerCAConfig")
     crt = issuing.text("issuingCA", "cert") or bundles.decode_pem(
         legacy.text("cluster", "ca", "crt"), "CERTIFICATE"
@@ -29,8 +30,8 @@ def _kubeconfig(config: configs.Config) -> str:
     if not crt or not key:
         raise refusals.Refusal(refusals.Code.UNKNOWN, "the config has no Kubernetes CA to sign with")
     admin = pki.issue_client(pki.Pair(crt, key), ["system:masters"], common_name="admin")
-    name = typed.text("clusterName") or legacy.text("cluster", "clusterName")
-    server = typed.text("endpoint") or legacy.text("cluster", "controlPlane", "endpoint")
+    name = superseded.setting_text(config, "cluster.clusterName")
+    server = superseded.setting_text(config, "cluster.controlPlane.endpoint")
     user = f"admin@{name}"
     identity = {
         "client-certificate-data": bundles.encode_pem(admin.crt),

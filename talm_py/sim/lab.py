@@ -50,6 +50,8 @@ class State:
 
 
 class Node:
+    """A handle on one simulated node, for use from any thread."""
+
     def __init__(self, lab: "Lab", listener: listeners.Listener) -> None:
         self._lab, self._listener, self._machine = lab, listener, listener.machine
         self.address = str(listener.address)
@@ -65,13 +67,15 @@ class Node:
         return self._lab.do(lambda: identity.fingerprint if identity.context() else "")
 
     def state(self) -> State:
+        """Return the node as it is now."""
         return self._lab.do(self._state)
 
     def wait(self, done: Callable[[State], bool], timeout: float = 30.0) -> None:
+        """Wait until the node's state passes `done`. Raises TimeoutError."""
         self._lab.wait(lambda: done(self._state()), timeout)
 
     def facts(self) -> facts.Facts:
-        """What the node reports now, its config included."""
+        """Return what the node reports now, its config included."""
         table = self._lab.do(lambda: resources.table(self._lab.cluster, self._machine))
         found: list[facts.Resource] = []
         for kind, specs in table.items():
@@ -92,7 +96,7 @@ class Node:
         seconds: float = 0.0,
         code: refusals.Code = refusals.Code.INTERNAL,
     ) -> None:
-        """`on` names a call as `State.calls` does; `times=None` is every time."""
+        """Make the node fail. `on` names a call as `State.calls` does; `times=None` is every time."""
         self._change(
             lambda: self._machine.faults.add(faults.Injection(fault, on, skip, times, seconds, code))
         )
@@ -134,7 +138,7 @@ class Node:
             busy=machine.busy,
             try_pending=machine.try_pending,
             boots=machine.boots,
-            hostname=machine.net.hostname,
+            hostname=machine.hostname,
             ips=tuple(machine.net.ips),
             system_disk=machine.system_disk,
             etcd_member=cluster.etcd_of(machine) is not None,
@@ -147,6 +151,8 @@ class Node:
 
 
 class Lab:
+    """A running simulation and its nodes."""
+
     def __init__(
         self,
         loop: asyncio.AbstractEventLoop,
@@ -174,7 +180,7 @@ class Lab:
         slow_install: bool = False,
         needs_gateway: bool = False,
     ) -> Node:
-        """A node in maintenance mode or, given a `config`, one that was installed with it."""
+        """Start a node in maintenance mode or, given a `config`, one that was installed with it."""
         release = releases.parse(version or found.version or contract.NEWEST.latest_release)
 
         def make() -> Node:
@@ -198,7 +204,7 @@ class Lab:
         return self.nodes[-1]
 
     def listen(self, machine: machines.Machine, address: str, ip: str = "") -> listeners.Listener:
-        """On the simulation's thread."""
+        """Serve a machine's API at an address. Call it on the simulation's thread."""
         self._listeners.append(listeners.Listener(self.cluster, machine, address, ip))
         server.Server(self.cluster, self._listeners[-1], self._listeners)
         return self._listeners[-1]
@@ -208,7 +214,7 @@ class Lab:
         self.wait(lambda: not any(machine.busy for machine in self.cluster.machines), timeout)
 
     def wait(self, done: Callable[[], bool], timeout: float = 30.0) -> None:
-        """`done` runs on the simulation's thread after each change. Raises TimeoutError."""
+        """Wait until `done`, which runs on the simulation's thread after each change. Raises TimeoutError."""
 
         async def wait() -> None:
             async with asyncio.timeout(timeout):
@@ -226,6 +232,8 @@ class Lab:
         return self._await(run())
 
     def close(self) -> None:
+        """Stop every node."""
+
         async def close() -> None:
             for listener in self._listeners:
                 listener.machine.stop()
@@ -252,7 +260,10 @@ class Lab:
 def running(
     *, secrets: Secrets = None, pace: float = 0.02, log: Callable[[str], None] | None = None
 ) -> Iterator[Lab]:
-    """`secrets` signs for workers with no control plane here. A step of a reboot takes `pace` seconds."""
+    """Run a simulation.
+
+    `secrets` signs for workers with no control plane here. A step of a reboot takes `pace` seconds.
+    """
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="talm-py sim", daemon=True)
     thread.start()

@@ -18,6 +18,7 @@ _LINGER = 0.25
 
 
 def loopback(text: str) -> target.Address:
+    """Parse an address to listen on, and refuse any that is not loopback."""
     address = target.parse_address(text)
     host = "127.0.0.1" if address.host == "localhost" else address.host
     with contextlib.suppress(ValueError):
@@ -30,6 +31,8 @@ def loopback(text: str) -> target.Address:
 
 
 class Listener:
+    """The socket that stands for one address of a machine."""
+
     def __init__(
         self, cluster: clusters.Cluster, machine: machines.Machine, listen: str, ip: str = ""
     ) -> None:
@@ -60,9 +63,11 @@ class Listener:
         return self.machine.quiet_at(self._ip or self.machine.ip)
 
     def start(self, protocol: Callable[[], asyncio.Protocol]) -> None:
+        """Begin to accept connections."""
         asyncio.get_running_loop().add_reader(self._socket, self._accept, protocol)
 
     async def close(self) -> None:
+        """End every connection, and free the port."""
         asyncio.get_running_loop().remove_reader(self._socket)
         for task in self._tasks:
             task.cancel()
@@ -72,6 +77,7 @@ class Listener:
             connection.close()
 
     def outdated(self, transport: object) -> bool:
+        """Tell whether a connection is from before the machine's last boot."""
         return transport in self._lingering
 
     def follow(self) -> None:

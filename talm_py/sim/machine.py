@@ -5,8 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator
 
 from .. import errors
-from ..discovery.forecast import netstate, selectors
-from ..machine import facts
+from ..machine import facts, model, state
 from . import admission, faults
 from . import release as releases
 
@@ -17,7 +16,7 @@ _OFF = "off"
 
 
 class Machine:
-    """`changed` is called after each change of state, and `log` with a line on what happened."""
+    """One simulated machine. `changed` is called after each change of state, and `log` with a line on it."""
 
     def __init__(
         self,
@@ -30,6 +29,7 @@ class Machine:
     ) -> None:
         self.found, self.release, self.pace = found, release, pace
         self.changed, self.log = changed, log
+        self._found_network = state.read(found)
         self.faults = faults.Faults()
         self.active: admission.Loaded | None = None
         self.stored: admission.Loaded | None = None
@@ -40,7 +40,8 @@ class Machine:
         self.boots = 1
         self.boot_id = str(uuid.uuid4())
         self.holds_vips = False
-        self.net = netstate.as_found(found)
+        self.resolved: model.Machine | None = None  # under the active config
+        self._mtus: dict[str, int] = {}  # set since the last boot
         self.received: list[bytes] = []
         self.calls: list[str] = []
         self.slow_install = False
@@ -49,6 +50,14 @@ class Machine:
         self.needs_gateway = False
         self._revert: tuple[asyncio.TimerHandle, admission.Loaded | None] | None = None
         self._next_step: asyncio.TimerHandle | None = None
+
+    @property
+    def net(self) -> state.Network:
+        return self.resolved.network if self.resolved else self._found_network
+
+    @property
+    def hostname(self) -> str:
+        return str(self.net.hostname.get("hostname") or "localhost")
 
     @property
     def configured(self) -> bool:
@@ -73,6 +82,7 @@ class Machine:
         return self.quiet_at(self.ip)
 
     def quiet_at(self, ip: str) -> bool:
+        """Tell whether nothing answers at an address of the machine."""
         lost = bool(ip) and ip not in self.net.ips
         return lost or (self.needs_gateway and not self.net.gateway_links) or self.has(faults.Fault.QUIET)
 
@@ -89,9 +99,11 @@ class Machine:
         return self._revert is not None
 
     def has(self, fault: faults.Fault) -> bool:
+        """Tell whether a lasting fault is in force."""
         return fault in self.faults.lasting
 
     def stop(self) -> None:
+        """Cancel whatever is under way."""
         self.cancel_revert()
         if self._next_step:
             self._next_step.cancel()
@@ -99,9 +111,11 @@ class Machine:
     # Configs.
 
     def store(self, loaded: admission.Loaded) -> None:
+        """Keep a config for the next boot."""
         self.stored, self.stored_this_boot = loaded, True
 
     def activate(self, loaded: admission.Loaded | None) -> None:
+        """Put a config into effect. The first one installs the machine."""
         was_configured, self.active = self.configured, loaded
         if self.configured and not was_configured:
             self._install()
@@ -112,12 +126,13 @@ class Machine:
         self.changed()
 
     def try_out(self, loaded: admission.Loaded, seconds: float) -> None:
-        """Reverts to what is active now, even if that is itself on trial."""
+        """Put a config into effect for a time. It reverts to what is active now, even if that is on trial too."""
         self.cancel_revert()
         self._revert = asyncio.get_running_loop().call_later(seconds, self.revert), self.active
         self.activate(loaded)
 
     def revert(self) -> None:
+        """End a trial by going back to the earlier config."""
         if self._revert:
             _, earlier = self._revert
             self.cancel_revert()
@@ -125,27 +140,37 @@ class Machine:
             self.activate(earlier)
 
     def cancel_revert(self) -> None:
+        """Let the config on trial stay until the next boot."""
         if self._revert:
             self._revert[0].cancel()
         self._revert = None
 
     def refresh_network(self) -> None:
+        """Work out the links and addresses under the active config."""
         was_quiet = self.quiet
-        if self.active is None:
-            self.net = netstate.as_found(self.found)
-        else:
-            self.net = netstate.under(
-                self.found, self.active.config, self.net.mtus, holds_vips=self.holds_vips
-            )
+        self.resolved = self._resolve(self.active) if self.active else None
+        self._mtus = self.resolved.mtus if self.resolved else {}
         if self.quiet and not was_quiet:
             self.log(f"going quiet: the config leaves no way to {self.ip}")
+
+    def _resolve(self, loaded: admission.Loaded) -> model.Machine:
+        return model.resolve(
+            loaded.config,
+            self.found,
+            release=self.release.contract,
+            holds_vips=self.holds_vips,
+            earlier_mtus=self._mtus,
+        )
 
     # Boots.
 
     def reboot(self) -> None:
+        """Begin a reboot."""
         self._run(self._cycle("rebooting"))
 
     def upgrade(self, release: releases.Release, schematic: str = "") -> None:
+        """Begin an upgrade, which rolls back if the new release cannot boot."""
+
         def install() -> None:
             if not release.can_follow(self.release):
                 self.log(f"the installer of {release.tag} refuses to replace {self.release.tag}")
@@ -156,15 +181,18 @@ class Machine:
 
         self._run(self._cycle("upgrading", install))
 
-    def reset(self, *, state: bool, disk: bool, reboot: bool, wiped: Callable[[], None]) -> None:
+    def reset(self, *, config: bool, disk: bool, reboot: bool, wiped: Callable[[], None]) -> None:
+        """Begin a reset that wipes the stored `config`, or the whole `disk`."""
+
         def wipe() -> None:
-            self.stored = None if state else self.stored
+            self.stored = None if config else self.stored
             self.system_disk = "" if disk else self.system_disk
             wiped()
 
         self._run(self._cycle("resetting", wipe, returns=reboot))
 
     def power_on(self) -> None:
+        """Boot a machine that is off."""
         if self.phase == _OFF and not self.busy:
             self._run(self._boot())
 
@@ -172,9 +200,8 @@ class Machine:
         """Leave maintenance mode. It takes no time unless asked to, so that a script's next command works."""
         assert self.active is not None
         try:
-            self.system_disk = (
-                self.system_disk or selectors.install_disk(self.active.config, self.found) or ""
-            )
+            disk = None if self.system_disk else self._resolve(self.active).install_disk
+            self.system_disk = disk.name if disk else self.system_disk
         except errors.TalmError as error:
             self.log(str(error))
         if not self.system_disk:
@@ -223,7 +250,7 @@ class Machine:
         self.boot_id = str(uuid.uuid4())
         self.active = self.stored and admission.load(self.stored.data, self.release)
         self.stored_this_boot = self.holds_vips = False
-        self.net = netstate.NetState(self.net.table, {})
+        self._mtus = {}
         self.refresh_network()
         if self.configured:
             self.phase = "booting"

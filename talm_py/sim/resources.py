@@ -6,7 +6,7 @@ from ..api import wire
 from ..machine import facts
 from ..yamltree import writer
 from . import cluster as clusters
-from . import definitions, refusals
+from . import definitions, network, refusals
 from . import machine as machines
 
 _Code = refusals.Code
@@ -14,11 +14,12 @@ Table = dict[facts.Kind, dict[str, Any]]
 
 
 def table(cluster: clusters.Cluster, machine: machines.Machine) -> Table:
-    """Every resource's spec, by kind and id."""
+    """Return every resource's spec, by kind and id."""
     found: Table = {}
     for resource in machine.found.resources:
         found.setdefault(resource.kind, {})[resource.id] = resource.spec
-    found |= machine.net.table
+    if machine.resolved:
+        found |= network.resources(machine.resolved)
     if machine.release.lists_name_servers:
         found[facts.RESOLVERS] = {
             name: spec | {"nameServers": [_name_server(address) for address in spec.get("dnsServers") or []]}
@@ -48,7 +49,7 @@ def table(cluster: clusters.Cluster, machine: machines.Machine) -> Table:
 def read(
     cluster: clusters.Cluster, machine: machines.Machine, request: Any, *, admin: bool, one: bool
 ) -> list[dict[str, Any]]:
-    """The replies to a Get (`one`) or a List."""
+    """Return the replies to a Get (`one`) or a List."""
     known = definitions.known(machine.release.minor, machine.found.resources)
     definition = {name.lower(): item for name, item in known.items()}.get(request.type.lower())
     if definition is None:

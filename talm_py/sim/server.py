@@ -35,7 +35,7 @@ async def _unimplemented(stream: Any) -> None:
 
 
 class Server(server.Server):
-    """`peers` are all the listeners of the simulation, this one included."""
+    """The gRPC server of one listener. `peers` are all the listeners of the simulation, this one included."""
 
     def __init__(
         self, cluster: clusters.Cluster, listener: listeners.Listener, peers: list[listeners.Listener]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .. import errors
 from ..api import wire
+from ..talos import versions
 from . import applying, kubeconfig, refusals, resources
 from . import cluster as clusters
 from . import machine as machines
@@ -21,6 +22,8 @@ _READER = (*_OPERATOR, "os:reader")
 
 
 class Call(NamedTuple):
+    """One request to one machine, with the caller's roles."""
+
     cluster: clusters.Cluster
     machine: machines.Machine
     request: Any
@@ -28,7 +31,7 @@ class Call(NamedTuple):
 
 
 def handle(method: wire.Method, call: Call) -> list[Fields]:
-    """The node's entry for a plain call, or its messages for a stream."""
+    """Answer a call: the node's entry for a plain one, or its messages for a stream."""
     handler, allowed = HANDLERS[method]
     if not call.machine.configured:
         if not call.machine.release.one_api and method not in (wire.APPLY, wire.GET, wire.LIST):
@@ -41,7 +44,7 @@ def handle(method: wire.Method, call: Call) -> list[Fields]:
 
 
 def label(method: wire.Method, request: Any) -> str:
-    """A call's name in logs and faults: `Reboot`, `ApplyConfiguration/try`, `ApplyConfiguration/dry-run`."""
+    """Name a call for logs and faults: `Reboot`, `ApplyConfiguration/try`, `ApplyConfiguration/dry-run`."""
     if method is not wire.APPLY:
         return method.name
     return f"{method.name}/{'dry-run' if request.dry_run else applying.mode_of(request).value}"
@@ -148,9 +151,9 @@ def _reboot(call: Call) -> Fields:
 
 def _upgrade(call: Call) -> Fields:
     machine, request = call.machine, call.request
-    tag = re.search(r":(v\d+\.\d+\.\d+[^:@/]*)(@.*)?$", request.image)
+    tag = versions.image_tag(request.image)
     try:
-        release = releases.parse(tag[1]) if tag else None
+        release = releases.parse(tag) if versions.parse_image(request.image) else None
     except errors.TalmError:
         release = None
     if release is None:
@@ -181,7 +184,7 @@ def _reset(call: Call) -> Fields:
         if disk or "EPHEMERAL" in labels:
             call.cluster.forget(machine, leave=etcd is not None and len(etcd.members) == 1)
 
-    machine.reset(state=disk or "STATE" in labels, disk=disk, reboot=request.reboot, wiped=wiped)
+    machine.reset(config=disk or "STATE" in labels, disk=disk, reboot=request.reboot, wiped=wiped)
     return {"actor_id": str(uuid.uuid4())}
 
 

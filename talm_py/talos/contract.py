@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from .. import errors
+from . import versions
 
 OLDEST_MINOR = 3
 NEWEST_MINOR = 14
@@ -28,6 +29,8 @@ _VERSION = re.compile(r"v?1\.(\d{1,3})(\.\d{1,4}([-+][0-9A-Za-z.+-]+)?)?", re.AS
 
 @dataclass(frozen=True, order=True)
 class Contract:
+    """One minor release of Talos. Each property answers one question on how releases differ."""
+
     minor: int
     pinned: bool = field(default=True, compare=False)
 
@@ -35,6 +38,7 @@ class Contract:
         return f"v1.{self.minor}"
 
     def at_least(self, version: str) -> bool:
+        """Tell whether this is the release `version` or a later one."""
         return self >= parse(version)
 
     @property
@@ -169,6 +173,27 @@ class Contract:
     def reports_due_reboot(self) -> bool:
         return self.minor < 14
 
+    # What a config does on a machine.
+
+    @property
+    def selects_several_links(self) -> bool:
+        """Whether a deviceSelector configures every link that it matches, and not only the first."""
+        return self.minor >= 6
+
+    @property
+    def finds_links_by_alt_name(self) -> bool:
+        return self.minor >= 9
+
+    @property
+    def sorts_link_aliases(self) -> bool:
+        """Whether aliases are given in name order, with `%d` numbering links. Before, they go as written."""
+        return self.minor >= 13
+
+    @property
+    def search_domains_override(self) -> bool:
+        """Whether a config's search domains replace those of DHCP, and do not add to them."""
+        return self.minor >= 14
+
     # What templates may write.
 
     @property
@@ -201,7 +226,7 @@ UNPINNED = Contract(NEWEST_MINOR, pinned=False)
 
 
 def parse(version: str, where: errors.Location | None = None) -> Contract:
-    """An empty version means the newest release that this program knows."""
+    """Return the contract of a version. An empty one means the newest release that this program knows."""
     if not version:
         return UNPINNED
     match = _VERSION.fullmatch(version.strip())
@@ -217,8 +242,9 @@ def parse(version: str, where: errors.Location | None = None) -> Contract:
 
 
 def newer_pin(contract: Contract, version: str) -> errors.Problem | None:
-    running = _VERSION.fullmatch(version)
-    if not running or contract.minor <= int(running[1]):
+    """Report a pin that is newer than the version that a node runs."""
+    running = versions.parse(version, partial=True)
+    if running is None or contract.minor <= running.minor:
         return None
     hint = (
         "upgrade the node, and refresh its facts with `talm-py template -I`; or lower the pin in Chart.yaml"
@@ -229,6 +255,7 @@ def newer_pin(contract: Contract, version: str) -> errors.Problem | None:
 
 
 def unknown_release(contract: Contract) -> list[errors.Problem]:
+    """Warn of a release that this program has no tables for."""
     message = f"Talos {contract} is newer than this talm-py, which checks it as {NEWEST}"
     hint = "list new kinds and fields under `validation.allow` in Chart.yaml"
     return [] if contract.known else [errors.Problem(message, hint=hint)]

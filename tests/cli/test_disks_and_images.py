@@ -10,8 +10,9 @@ import hypothesis
 import pytest
 from hypothesis import strategies as st
 
-from talm_py.compose import images, node, workspace
-from talm_py.discovery import disks, inventory, selectors
+from talm_py.compose import node, workspace
+from talm_py.discovery import disks
+from talm_py.machine import disks as disk_model
 from talm_py.machine import facts
 from talm_py.project import layout
 from talm_py.secrets import redaction
@@ -117,17 +118,17 @@ def test_a_written_selector_picks_exactly_its_disk(traits):
     for at, (wwid, serial, model) in enumerate(traits):
         spec = {"wwid": wwid, "serial": serial, "model": model, "bus_path": f"/pci/{at}", "transport": "sata"}
         links = [f"/dev/disk/by-id/ata-{model}_{at}"] if model else []
-        among.append(inventory.Disk(name=f"sd{at}", spec=spec | {"symlinks": links}))
+        among.append(disk_model.Disk(name=f"sd{at}", spec=spec | {"symlinks": links}))
     for disk in among:
         expression = disks.expression(disk, among, contract.NEWEST)
         assert [each for each in among if cel.disk_matches(expression, each.spec)] == [disk]
         path, selector = disks.install_target(disk, among)
-        legacy = nodes.build_map(selector, nodes.Source(""))
-        assert [disk] == [
-            each
-            for each in among
-            if (selectors.is_at(each, path) if path else selectors.legacy_matches(legacy, each.spec))
-        ]
+        written = (
+            {"device": nodes.build(path, nodes.Source(""))}
+            if path
+            else {"selector": nodes.build(selector, nodes.Source(""))}
+        )
+        assert disk_model.match_install(disk_model.Install(None, False, **written), among).matches == (disk,)
 
 
 def test_the_ten_published_ids(project):
@@ -152,7 +153,7 @@ def test_the_most_specific_list_wins_and_a_patch_is_reported(new_project):
 
     def installer():
         opened = workspace.Workspace(layout.load(project.root), workspace.Options(), redaction.Redactor())
-        return images.installer(node.from_file(opened, opened.node_file(project.root / "nodes/cp1.yaml")))
+        return node.from_file(opened, opened.node_file(project.root / "nodes/cp1.yaml")).installer
 
     for scope in ("sets/controlplane", "nodes/cp1"):
         project.write(f"values/{scope}.yaml", f"schematic: {{extensions: [{scope}]}}\n")

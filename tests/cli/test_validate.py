@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
+from talm_py.machine import facts
 from tests import harness, judges
+from tests.machine import support
 
 
 def test_every_error_at_once_each_with_its_place(project):
@@ -71,3 +75,76 @@ def test_dropping_the_etcd_key_warns(new_project):
         "patches/cluster/a.yaml", patch + "    - {resources: [secrets], providers: [{identity: {}}]}\n"
     )
     assert "patches/cluster/a.yaml:1: this drops the etcd encryption key" in project.ok("validate").err
+
+
+NO_ETH0 = support.document("LinkConfig", "name: eth0, $patch: delete")
+
+
+@pytest.fixture
+def recorded(new_project, tmp_path):
+    """A project with one node at 192.0.2.11, whose facts are recorded."""
+
+    def make(version, made=None):
+        project, path = new_project(version), tmp_path / "found.yaml"
+        path.write_text((made or support.machine(f"{version}.0")).facts().dump())
+        project.add_node(facts=path, address="192.0.2.11:50000")
+        project.ok("validate", "--strict")
+        return project
+
+    return make
+
+
+def warnings_after(project, *documents):
+    project.write("patches/cluster/a.yaml", "---\n".join(documents))
+    return json.loads(project.ok("validate", "-o", "json").out)["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("version", "patch", "words"),
+    [
+        ("v1.11", support.interfaces("{interface: eth7, dhcp: true}"), "no link `eth7`"),
+        ("v1.11", support.interfaces("{deviceSelector: {driver: mlx5}}"), "selector matches no link"),
+        ("v1.12", support.document("LinkConfig", "name: eth7, mtu: 9000"), "no link `eth7`"),
+        ("v1.14", support.document("DHCPv4Config", "name: eth7"), "no link `eth7`"),
+        ("v1.11", "machine: {install: {disk: /dev/sdz}}", "(/dev/sdz) matches no writable disk"),
+        ("v1.11", "machine: {disks: [{device: /dev/sdz}]}", "(/dev/sdz) matches no writable disk"),
+        (
+            "v1.12",
+            support.document(
+                "UserVolumeConfig",
+                "name: a, provisioning: {minSize: 1GB, diskSelector: {match: '!system_disk'}}",
+            ),
+            "UserVolumeConfig/a (!system_disk) matches no writable disk",
+        ),
+    ],
+)
+def test_what_the_recorded_machine_lacks_is_named_with_its_line(recorded, version, patch, words):
+    project = recorded(version)
+    (warning,) = warnings_after(project, patch)
+    assert words in warning["message"]
+    assert (warning["file"], warning["line"]) == ("patches/cluster/a.yaml", 1)
+    assert project.run("validate", "--strict").code == 1
+
+
+def test_an_alternative_name_and_an_array_are_no_faults(recorded):
+    patches = (
+        support.document("LinkConfig", "name: enp1s0, mtu: 9000"),
+        "machine: {disks: [{device: /dev/md0}]}",
+    )
+    assert warnings_after(recorded("v1.12"), *patches) == []
+
+
+def test_losing_the_address_in_the_modeline_is_named(recorded):
+    bond = support.document("BondConfig", "name: bond0, links: [eth0], bondMode: active-backup")
+    found = warnings_after(recorded("v1.12"), NO_ETH0, bond)
+    assert any("would lose 192.0.2.11" in each["message"] for each in found)
+
+
+def test_an_address_of_the_platform_is_not_lost(recorded):
+    made = support.machine("v1.12.0")
+    made.add(
+        facts.ADDRESS_SPECS, "eth0/192.0.2.11/24", address="192.0.2.11/24", linkName="eth0", layer="platform"
+    )
+    other = support.document("DHCPv4Config", "name: eth1")
+    bare = support.document("LinkConfig", "name: eth0, $patch: replace, mtu: 1400")
+    assert warnings_after(recorded("v1.12", made), bare, other) == []

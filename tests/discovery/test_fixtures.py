@@ -2,7 +2,8 @@
 
 import pytest
 
-from talm_py.talos import config, network
+from talm_py.machine import model
+from talm_py.talos import config
 from talm_py.yamltree import reader
 from tests import harness
 
@@ -23,19 +24,24 @@ def unordered(document):
 
 
 def topology(text):
-    declared = network.declared(config.load_leniently(text, "render"))
+    declared = model.resolve(config.load_leniently(text, "render"))
     links = {
         link.name: (
             link.kind,
             link.mtu,
-            [m.text for m in link.members],
+            link.members,
             link.parent,
-            set(link.addresses),
+            {address.prefix for address in link.addresses},
             {(r.destination, r.gateway, r.metric) for r in link.routes},
         )
-        for link in declared.links
+        for link in declared.links.values()
     }
-    return links, {(vip.ip, vip.link) for vip in declared.vips}, declared.hostname, declared.nameservers
+    return (
+        links,
+        {(vip.ip, vip.link) for vip in declared.vips},
+        declared.hostname.name,
+        declared.resolver.servers,
+    )
 
 
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])

@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from talm_py.talos import config, network
+from talm_py.machine import model
+from talm_py.talos import config
 from tests.discovery.made_up import Node
 
 VIP = "10.0.0.200"
@@ -81,13 +82,15 @@ def test_nothing_is_lost_or_doubled(new_project, version, seed):
         node, addresses, routes = generate(rng)
         result = project.render(node.file(project), "--full")
         assert result.code == 0, result.err
-        declared = network.declared(config.load_leniently(result.out, "render"))
-        written = [(link.name, address) for link in declared.links for address in link.addresses]
+        declared = model.resolve(config.load_leniently(result.out, "render"))
+        written = [
+            (link.name, address.prefix) for link in declared.links.values() for address in link.addresses
+        ]
         assert sorted(written, key=str) == sorted(addresses, key=str)
         assert all(result.out.count(f" {address}\n") == 1 for _, address in addresses)
         kept = [
             (link.name, r.destination and str(r.destination), str(r.gateway))
-            for link in declared.links
+            for link in declared.links.values()
             for r in link.routes
         ]
         assert sorted(kept, key=str) == sorted(routes, key=str)

@@ -6,6 +6,7 @@ from talm_py.machine import facts
 from talm_py.yamltree import reader
 from tests import harness
 from tests.fleet import support
+from tests.machine import support as machines
 
 HEAD = "apiVersion: v1alpha1\nkind: "
 NO_ETH0 = f"{HEAD}LinkConfig\nname: eth0\n$patch: delete\n---\n"
@@ -50,6 +51,22 @@ def test_a_bond_that_restates_the_address_passes(cluster):
     bond += "routes: [{gateway: 127.0.6.254}]\n"
     made.patch(NO_ETH0 + HEAD + bond)
     assert support.results(made.apply().out) == {"cp1": "applied"}
+
+
+@pytest.mark.parametrize(("version", "winner", "loser"), [("v1.12", "wan", "lan"), ("v1.13", "lan", "wan")])
+def test_the_gate_and_the_node_give_aliases_as_the_release_does(cluster, version, winner, loser):
+    made = cluster(version=version, installed=False)
+    aliases = [machines.alias(name, 'link.bus_path == "0000:02:00.0"') for name in ("wan", "lan")]
+
+    def address_on(name):
+        link = f"{HEAD}LinkConfig\nname: {name}\n{KEPT}\nroutes: [{{gateway: 127.0.6.254}}]\n"
+        made.patch(NO_ETH0 + "---\n".join([*aliases, link]))
+
+    address_on(loser)
+    assert f"eth0 is already called `{winner}`" in made.refuses("-i")
+    address_on(winner)
+    assert made.apply("-i").code == 0
+    assert made.nodes["cp1"].state().ips == ("127.0.6.1",)
 
 
 def test_a_link_document_ends_default_dhcp(cluster):

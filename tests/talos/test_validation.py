@@ -133,9 +133,10 @@ def test_a_cycle_of_containers_is_spelled_out():
 def test_a_default_config_needs_neither_cryptography_nor_cel():
     script = """
 import sys
-from talm_py.talos import config, contract, lint, schema, validation
+from talm_py.talos import config, contract, schema, validation
+from talm_py.machine import lint, model
 loaded = config.load(sys.stdin.read(), "config", schema.Schema(contract.parse("v1.12")))
-print(validation.validate(loaded).errors, lint.check(loaded, known_links=[]))
+print(validation.validate(loaded).errors, lint.check(model.resolve(loaded)))
 print({"celpy", "cryptography"} & set(sys.modules))
 """
     text = samples.generated().dump()

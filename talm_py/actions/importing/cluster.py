@@ -12,6 +12,7 @@ from ...compose import node, refresh
 from ...compose import workspace as workspaces
 from ...discovery import inventory
 from ...discovery import node as template_node
+from ...machine import model
 from ...project import files, nodefile, scopes
 from ...project import modeline as modelines
 from ...talos import config as configs
@@ -40,6 +41,8 @@ class _Member:
 
 
 class Adoption:
+    """The import of one cluster's configs into a staged project."""
+
     def __init__(
         self,
         stage: stages.Stage,
@@ -50,7 +53,9 @@ class Adoption:
         self._members: list[_Member] = []
         self._secrets = secret_values.Keeper(stage)
         for source, wanted in given:
-            name = sources.slug(network.declared(wanted).hostname.partition(".")[0] or source.stem) or "node"
+            name = (
+                sources.slug(model.resolve(wanted).hostname.name.partition(".")[0] or source.stem) or "node"
+            )
             modeline = modelines.Modeline(
                 nodes=(source.address,) if source.address else (),
                 endpoints=source.endpoints,
@@ -61,6 +66,7 @@ class Adoption:
             self._members.append(_Member(source, wanted, file))
 
     def run(self) -> None:
+        """Write values, facts, shared patches and own parts, and prove that they compose to the configs."""
         stage = self._stage
         self._lift_values()
         workspace = stage.workspace()

@@ -92,7 +92,7 @@ NEIGHBOURS = ("machine.network.disableSearchDomain", "machine.features.stableHos
 
 
 def agree(rendered: configs.Config, wanted: configs.Config) -> bool:
-    """Whether discovery gives just what the node's config has."""
+    """Tell whether discovery gives just what the node's config has."""
     return not any(
         change.kind == kind and change.keys[: len(keys)] == keys
         for change in diff.changes(rendered, wanted)

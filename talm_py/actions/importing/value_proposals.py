@@ -3,40 +3,39 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...machine import model
 from ...talos import config as configs
 from ...talos import network, superseded
 from ...yamltree import nodes
-from . import sensitive, settings
+from . import sensitive
 
+# Each value, and the v1alpha1 path of the setting that it gives in any shape.
 _EVERY_NODE = {
-    "podSubnets": ("cluster.network.podSubnets", "KubeNetworkConfig.podSubnets"),
-    "serviceSubnets": ("cluster.network.serviceSubnets", "KubeNetworkConfig.serviceSubnets"),
-    "advertisedSubnets": ("machine.kubelet.nodeIP.validSubnets", "KubeNodeConfig.nodeIP.validSubnets"),
-    "image": settings.INSTALLER,
-    "clusterDomain": ("cluster.network.dnsDomain", "KubeNetworkConfig.dnsDomain"),
-    "certSANs": ("machine.certSANs",),
-    "timeServers": ("machine.time.servers",),
-    "extraKernelModules": ("machine.kernel.modules",),
-    "extraMachineFiles": ("machine.files",),
-    "extraSysctls": ("machine.sysctls",),
-    "extraKubeletExtraArgs": ("machine.kubelet.extraConfig", "KubeletConfig.config"),
+    "podSubnets": "cluster.network.podSubnets",
+    "serviceSubnets": "cluster.network.serviceSubnets",
+    "advertisedSubnets": "machine.kubelet.nodeIP.validSubnets",
+    "image": "machine.install.image",
+    "clusterDomain": "cluster.network.dnsDomain",
+    "certSANs": "machine.certSANs",
+    "timeServers": "machine.time.servers",
+    "extraKernelModules": "machine.kernel.modules",
+    "extraMachineFiles": "machine.files",
+    "extraSysctls": "machine.sysctls",
+    "extraKubeletExtraArgs": "machine.kubelet.extraConfig",
 }
 _CONTROL_PLANES = {
-    "extraApiServerArgs": ("cluster.apiServer.extraArgs", "KubeAPIServerConfig.extraArgs"),
-    "extraControllerManagerArgs": (
-        "cluster.controllerManager.extraArgs",
-        "KubeControllerManagerConfig.extraArgs",
-    ),
-    "extraSchedulerArgs": ("cluster.scheduler.extraArgs", "KubeSchedulerConfig.extraArgs"),
+    "extraApiServerArgs": "cluster.apiServer.extraArgs",
+    "extraControllerManagerArgs": "cluster.controllerManager.extraArgs",
+    "extraSchedulerArgs": "cluster.scheduler.extraArgs",
 }
 
 
 def proposals(wanted: Sequence[configs.Config]) -> Iterator[dict[str, Any]]:
-    """Values that stand or fall together come as one proposal."""
+    """Propose values for what all configs say. Those that stand or fall together come as one proposal."""
     planes = [config for config in wanted if config.is_controlplane]
-    for group, places_by_value in ((wanted, _EVERY_NODE), (planes, _CONTROL_PLANES)):
-        for value, places in places_by_value.items():
-            found = (settings.find(config, *places) for config in group)
+    for group, paths in ((wanted, _EVERY_NODE), (planes, _CONTROL_PLANES)):
+        for value, path in paths.items():
+            found = (superseded.find_setting(config, path) for config in group)
             shared = _shared([node.data() if node else None for node in found])
             if shared and value == "extraApiServerArgs":
                 # `migrate` turns these into documents, which it can do in a patch only.
@@ -51,14 +50,14 @@ def proposals(wanted: Sequence[configs.Config]) -> Iterator[dict[str, Any]]:
 
 
 def network_values(wanted: Sequence[configs.Config]) -> Iterator[str]:
-    """The switches that make discovery describe the links as these configs do."""
-    declared = list(map(network.declared, wanted))
-    if any(not each.links or any(link.dhcp4 or link.dhcp6 for link in each.links) for each in declared):
+    """Name the switches that make discovery describe the links as these configs do."""
+    resolved = [model.resolve(config).links.values() for config in wanted]
+    if any(not links or any(link.dhcp for link in links) for links in resolved):
         yield "network.keepDynamic"
-    for each in declared:
-        if sum(any(route.destination is None for route in link.routes) for link in each.links) > 1:
+    for links in resolved:
+        if sum(any(route.destination is None for route in link.routes) for link in links) > 1:
             yield "network.keepAllGateways"
-    if any(c.contract.network_documents and settings.find(c, "machine.network.interfaces") for c in wanted):
+    if any(c.contract.network_documents and superseded.find_setting(c, network.INTERFACES) for c in wanted):
         yield "network.preserveExisting"
 
 

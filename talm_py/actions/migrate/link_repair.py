@@ -4,20 +4,21 @@ import dataclasses
 
 from ... import errors
 from ...machine import facts as node_facts
+from ...machine import model
 from ...secrets import fields, references
 from ...talos import config as configs
 from ...talos import delta, network
 from ...talos import schema as schemas
 from ...yamltree import nodes, reader, writer
 from . import node_state
-from .conversion import convert, draft, links
-from .proof import effective
+from .conversion import convert, draft
 
 _HEADING = "# Keeps the links as machine.network.interfaces had them.\n"
-_INTERFACES = ("machine", "network", "interfaces")
+_INTERFACES = network.INTERFACES.split(".")
 
 
 def running_interfaces(facts: node_facts.Facts | None) -> nodes.Node | None:
+    """Return the `machine.network.interfaces` that a node ran when its facts were recorded."""
     running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1") if facts else None
     if running is None:
         return None
@@ -27,7 +28,7 @@ def running_interfaces(facts: node_facts.Facts | None) -> nodes.Node | None:
 
 
 def without_interfaces(facts: node_facts.Facts) -> node_facts.Facts:
-    """Later discoveries keep the recorded running config, so the interfaces do not come back."""
+    """Return the facts less those interfaces. Later discoveries keep the record, so they do not come back."""
     running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
     assert running is not None
     roots = reader.load(node_facts.config_text(running), nodes.Source("the running config"))
@@ -41,7 +42,7 @@ def without_interfaces(facts: node_facts.Facts) -> node_facts.Facts:
 
 
 def repair(before: node_state.Before, after: configs.Config, notes: list[errors.Problem]) -> str:
-    """The own-part patch that turns the new config's links into the old one's, converted as a whole."""
+    """Write the own-part patch that gives the new config the links of the old one, converted as a whole."""
     wanted, present = _converted(before, after.schema, notes), _links_of(after)
     documents = delta.between(present.normalised(), wanted.normalised())
     return _HEADING + writer.dump(_with_references(each, before) for each in documents) if documents else ""
@@ -52,7 +53,7 @@ def _links_of(config: configs.Config) -> configs.Config:
     body = nodes.build_map(
         {"machine": {"network": {"interfaces": interfaces} if interfaces else {}}}, config.legacy.source
     )
-    return config.having([configs.Document(configs.LEGACY, "", body), *config.all(*links.KINDS)])
+    return config.having([configs.Document(configs.LEGACY, "", body), *config.all(*network.KINDS)])
 
 
 def _converted(
@@ -64,18 +65,16 @@ def _converted(
     notes += [errors.Problem(note.message, before.file.where, note.hint) for note in converted.notes]
     roots: list[nodes.Node] = list(converted.roots)
     wanted = configs.from_nodes([*roots], name, schema) if roots else configs.Config((), schema)
-    if network.declared(old).default_dhcp:
-        # Link documents end default DHCP, so each NIC that had it gets a client of its own.
-        settings = effective.settings(old, before.nics)
-        leased = [
-            nic for nic in before.nics or () if settings.get(f"link.{nic}.dhcp4.clientIdentifier") == "mac"
-        ]
-        clients = [{"apiVersion": "v1alpha1", "kind": "DHCPv4Config", "name": nic} for nic in leased]
-        extra = [
-            configs.Document("DHCPv4Config", each["name"], nodes.build_map(each, nodes.Source(name)))
-            for each in clients
-        ]
-        wanted = wanted.having([*wanted.documents, *extra])
+    # Link documents end default DHCP, so each NIC that had it gets a client of its own.
+    leased = [
+        name for name, link in model.resolve(old, before.render.facts).links.items() if link.has_default_dhcp
+    ]
+    clients = [{"apiVersion": "v1alpha1", "kind": "DHCPv4Config", "name": nic} for nic in leased]
+    extra = [
+        configs.Document("DHCPv4Config", each["name"], nodes.build_map(each, nodes.Source(name)))
+        for each in clients
+    ]
+    wanted = wanted.having([*wanted.documents, *extra])
     return _links_of(wanted)
 
 

@@ -9,6 +9,7 @@ from ... import errors
 from ...compose import edits, layers, mixing, node, render
 from ...compose import workspace as workspaces
 from ...machine import facts as node_facts
+from ...machine import selectors
 from ...project import layout, nodefile, scopes
 from ...secrets import fields, redaction
 from ...talos import config as configs
@@ -17,7 +18,7 @@ from .conversion import draft
 
 
 def sibling(file: str) -> str:
-    """The patch that takes what only a control plane may get. It sorts beside its origin."""
+    """Name the patch that takes what only a control plane may get. It sorts beside its origin."""
     return f"{file.rpartition('.')[0]}.controlplane.yaml.j2"
 
 
@@ -32,6 +33,7 @@ class Draft(workspaces.Workspace):
         self.scopes = _DraftScopes(project, pending)
 
     def read(self, name: str) -> str | None:
+        """Return a file as it will be."""
         return self._pending[name].removeprefix("\ufeff") if name in self._pending else super().read(name)
 
 
@@ -57,8 +59,9 @@ class _DraftScopes(scopes.Scopes):
 
 @dataclass(frozen=True, kw_only=True)
 class Before:
-    """`file` has its hand edits in the own part, unless its generated part must be taken `as_written`.
+    """One node before the migration.
 
+    `file` has its hand edits in the own part, unless its generated part must be taken `as_written`.
     A node that is `mixed` has no sound config under any release.
     """
 
@@ -81,10 +84,10 @@ class Before:
 
     @property
     def nics(self) -> draft.Nics | None:
-        seen = self.render.known.inventory
-        return (
-            {name: link.hardware for name, link in seen.links.items() if link.kind == "nic"} if seen else None
-        )
+        """The node's NICs, as the recorded facts have them."""
+        facts = self.render.facts
+        links = facts.specs(node_facts.LINKS).items() if facts else ()
+        return {name: link for name, link in links if selectors.is_physical(link)} if facts else None
 
     @property
     def patches(self) -> list[str]:
@@ -97,13 +100,14 @@ class Before:
 def rendering(
     workspace: workspaces.Workspace, file: nodefile.NodeFile, facts: node_facts.Facts | None
 ) -> render.Render:
+    """Prepare the render of a node file from these facts."""
     return render.Render(
         workspace, file, render.knowledge(facts, workspace.values(file.modeline, file.where))
     )
 
 
 class History:
-    """A pin may have been raised by hand, so each node file is asked which contract it fits."""
+    """Finds the contract that each node file was written for, as a pin may have been raised by hand."""
 
     def __init__(self, workspace: workspaces.Workspace) -> None:
         self._workspace = workspace
@@ -136,6 +140,7 @@ class History:
                 yield found
 
     def before(self, file: nodefile.NodeFile, notes: list[errors.Problem]) -> Before:
+        """Compose a node as it is now, under the contract that fits its file."""
         facts, failures = self._workspace.facts.load(file.name), list[errors.TalmError]()
         as_written, first = True, self._workspace.contract.minor
         if file.digest:

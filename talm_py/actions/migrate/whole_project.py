@@ -215,9 +215,9 @@ class _Migration:
         self, draft: node_state.Draft, member: patch_files.Member, facts: node_facts.Facts | None
     ) -> list[compare.Difference]:
         before, file = member.before, member.file
-        old = effective.settings(before.config, before.nics)
+        old = effective.settings(before.config, before.render.facts)
         composed = _compose(draft, file, facts, node.Scrutiny.NONE)
-        found = compare.differences(old, effective.settings(composed.config, before.nics))
+        found = compare.differences(old, effective.settings(composed.config, before.render.facts))
         if not before.mixed and any(each.setting.startswith(("link.", "vip.")) for each in found):
             file = file.with_own(link_repair.repair(before, composed.config, self.plan.notes))
             file = nodefile.parse(file.text(), file.file)
@@ -230,9 +230,11 @@ class _Migration:
         unpatched = (stack.stages[stage].normalised() for stack in (before.stack, composed.stack))
         defaults = {
             each.setting: each
-            for each in compare.differences(*(effective.settings(each, before.nics) for each in unpatched))
+            for each in compare.differences(
+                *(effective.settings(each, before.render.facts) for each in unpatched)
+            )
         }
-        found = compare.differences(old, effective.settings(composed.config, before.nics))
+        found = compare.differences(old, effective.settings(composed.config, before.render.facts))
         if before.rendered_for == self.plan.contract:
             # Only its patches are converted, so the older base that they were read against says nothing.
             return [each for each in found if each != defaults.get(each.setting)]

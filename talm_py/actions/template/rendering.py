@@ -10,9 +10,9 @@ from ... import errors
 from ...compose import node
 from ...fleet import dialling
 from ...machine import facts as node_facts
+from ...machine import lint
 from ...project import files, nodefile
 from ...project import modeline as modelines
-from ...talos import lint
 from ...yamltree import writer
 from . import notes as template_notes
 
@@ -189,7 +189,7 @@ class Templating:
             text = dataclasses.replace(result.file, body=writer.dump(result.render.documents)).text()
         else:
             text = template_notes.mask_own_part(result.file).text()
-        claims = lint.summarise(result.composed.config) if result.composed else None
+        claims = lint.summarise(result.composed.machine) if result.composed else None
         notes = result.notes + list(result.mixed)
         return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)
 
@@ -204,7 +204,7 @@ class Templating:
         files.write([*writes, files.Write(path, result.file.text())])
 
     def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
-        claims = lint.summarise(composed.config)
+        claims = lint.summarise(composed.machine)
         if self.options.output_dir is None:
             return Outcome(file=file.file, text=composed.text, notes=notes, claims=claims)
         files.write(

@@ -27,12 +27,17 @@ _Problems = list[errors.Problem]
 
 
 class Verdict(NamedTuple):
+    """What Talos refuses in a config, and what it warns of."""
+
     errors: _Problems
     warnings: _Problems
 
 
 def validate(config: configs.Config, *, mode: str = "metal", strict: bool = False) -> Verdict:
-    """As in Talos, `strict` makes errors of the v1alpha1 document's warnings, and of no others."""
+    """Run the rules of the config's release.
+
+    As in Talos, `strict` makes errors of the v1alpha1 document's warnings, and of no others.
+    """
     if mode not in MODES:
         raise errors.TalmError(f"unknown mode `{mode}`", hint=f"the modes are {', '.join(MODES)}")
     checks = rules.in_force(config.contract, mode)

@@ -11,7 +11,7 @@ _CLASH_HINTS = {
 
 
 def host_dns(findings: fields.Findings) -> fields.Field:
-    """The host DNS settings that count: the document's, unless only v1alpha1 has any use for them."""
+    """Return the host DNS settings that count: the document's, unless only v1alpha1 has any use for them."""
     document, legacy = (
         findings.document("ResolverConfig")["hostDNS"],
         findings.legacy["machine.features.hostDNS"],

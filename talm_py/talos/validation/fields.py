@@ -12,19 +12,24 @@ _Problems = list[errors.Problem]
 
 
 class Findings:
+    """The errors and warnings of one config, and the way in to its fields."""
+
     def __init__(self, config: configs.Config) -> None:
         self.config = config
         self.errors: _Problems = []
         self.warnings: _Problems = []
 
     def document(self, kind: str, name: str = "") -> "Field":
+        """Return a document as a field, which is not set if the config lacks it."""
         found = self.config.find(kind, name)
         return self.root(found) if found else Field(self, kind, None, None, "")
 
     def documents(self, *kinds: str) -> list["Field"]:
+        """Return every document of these kinds."""
         return [self.root(document) for document in self.config.all(*kinds)]
 
     def root(self, document: configs.Document) -> "Field":
+        """Return a document of this config as a field."""
         return Field(self, str(document), document.body, None, "")
 
     @functools.cached_property
@@ -32,7 +37,7 @@ class Findings:
         return self.document(configs.LEGACY)
 
     def locate(self, node: nodes.Node) -> "Field":
-        """The field that holds a node of this config. It searches, so call it only to report."""
+        """Find the field that holds a node of this config. It searches, so call it only to report."""
         pending = [self.root(document) for document in self.config.documents]
         while (found := pending.pop()).node is not node:
             pending += found
@@ -40,7 +45,10 @@ class Findings:
 
 
 class Field:
-    """True when set to anything but a zero value. Messages name paths, since any value may be a secret."""
+    """One field of a config, set or not. It is true when set to anything but a zero value.
+
+    Messages name paths, since any value may be a secret.
+    """
 
     __slots__ = ("_document", "_parent", "findings", "key", "node")
 
@@ -134,25 +142,28 @@ class Field:
     def problem(
         self, complaint: str, hint: str | None = None, cause: "Field | None" = None
     ) -> errors.Problem:
-        """`cause` is the other side of a contradiction, blamed when nobody wrote this one."""
+        """Describe a fault of this field. `cause` is blamed instead when nobody wrote this one."""
         where = self.where
         if cause is not None and not (self.node and self.written):
             where = (cause.written if cause.node else None) or where
         return errors.Problem(f"{self} {complaint}", where, hint)
 
     def error(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:
+        """Record an error. `complaint` completes a sentence that starts with the field's path."""
         self.findings.errors.append(self.problem(complaint, hint, cause))
 
     def warn(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:
+        """Record a warning, worded as for `error`."""
         self.findings.warnings.append(self.problem(complaint, hint, cause))
 
     def required(self, hint: str | None = None) -> bool:
+        """Record an error unless the field is set, and tell whether it is."""
         if not self:
             self.error("is required", hint)
         return bool(self)
 
     def must_be(self, what: str, test: Callable[[str], object], hint: str | None = None) -> bool:
-        """`test` fails by a false result or by ValueError."""
+        """Record an error unless the text passes `test`, which fails by a false result or by ValueError."""
         try:
             passed = bool(test(self.text))
         except ValueError:
@@ -162,7 +173,7 @@ class Field:
         return passed
 
     def one_of(self, choices: Collection[str]) -> bool:
-        """A "" among the choices makes the field optional."""
+        """Record an error unless the text is one of the choices. A "" among them makes the field optional."""
         if self.text in choices:
             return True
         named = [choice for choice in choices if choice]
@@ -170,20 +181,23 @@ class Field:
         return False
 
     def between(self, low: int, high: int) -> bool:
+        """Record an error unless the number is in this range, both ends included."""
         if not low <= self.number <= high:
             self.error(f"must be from {low} to {high}")
         return low <= self.number <= high
 
     def not_negative(self) -> None:
+        """Record an error for a negative number or duration."""
         if self.text.startswith("-"):
             self.error("cannot be negative")
 
     def excludes(self, other: "Field", hint: str | None = None) -> None:
+        """Record an error if both fields are set."""
         if self and other:
             self.clash(other, hint)
 
     def clash(self, other: "Field", hint: str | None = None) -> None:
-        """Names both places when they are in different files."""
+        """Record that two fields contradict each other, with both places if they are in different files."""
         here, there = self.written, other.written
         place = f" ({there})" if here and there and here.file != there.file else ""
         self.error(f"cannot be set beside {other}{place}", hint, other)
@@ -192,6 +206,7 @@ class Field:
 def unique(
     found: Collection[Field], what: str, identity: Callable[[Field], object] = lambda f: f.text
 ) -> None:
+    """Record an error for each field that repeats an earlier one."""
     first: dict[object, Field] = {}
     for each in found:
         if (earlier := first.setdefault(identity(each), each)) is not each:

@@ -32,7 +32,7 @@ KUBESPAN_MIN_MTU = 1280
 
 
 def is_address(text: str) -> bool:
-    """An address with no zone."""
+    """Tell whether a text is an IP address with no zone."""
     try:
         return "%" not in text and bool(literals.address(text))
     except ValueError:
@@ -40,23 +40,25 @@ def is_address(text: str) -> bool:
 
 
 def is_cidr(text: str) -> bool:
-    """v1alpha1's looser form, in which the prefix length may have leading zeros."""
+    """Tell whether a text is a subnet in v1alpha1's looser form, whose prefix length may have leading zeros."""
     address, _, length = text.partition("/")
     bits = 128 if ":" in address else 32
     return is_address(address) and bool(re.fullmatch("0*[0-9]{1,3}", length)) and int(length[-3:]) <= bits
 
 
 def is_subdomain(text: str) -> bool:
+    """Tell whether a text is a DNS subdomain, as Kubernetes defines one."""
     return len(text) <= 253 and bool(_SUBDOMAIN.fullmatch(text))
 
 
 def is_qualified_name(text: str) -> bool:
+    """Tell whether a text can be the key of a Kubernetes label."""
     domain, slash, name = text.rpartition("/")
     return bool(_NAME.fullmatch(name)) and (not slash or is_subdomain(domain))
 
 
 def host_of(text: str) -> str:
-    """The host of `host:port`. Go checks the punctuation and neither part."""
+    """Return the host of `host:port`. Go checks the punctuation and neither part."""
     match = _HOST_AND_PORT.fullmatch(text)
     if not match:
         raise ValueError
@@ -64,14 +66,18 @@ def host_of(text: str) -> str:
 
 
 def address(field: fields.Field) -> None:
+    """Require an IP address."""
     field.must_be("an IP address", is_address)
 
 
 def cidr(field: fields.Field) -> None:
+    """Require a subnet."""
     field.must_be("a subnet such as 192.0.2.0/24", is_cidr)
 
 
 def subnet_filter(field: fields.Field) -> None:
+    """Require an address or a subnet, with or without a `!` before it."""
+
     def parse(text: str) -> object:
         text = text.removeprefix("!")
         return literals.prefix(text) if "/" in text else literals.address(text)
@@ -88,11 +94,12 @@ def _is_endpoint(text: str) -> bool:
 
 
 def endpoint(field: fields.Field) -> None:
+    """Require a URL with a host."""
     field.must_be("a URL with a host, such as https://192.0.2.10:6443", _is_endpoint)
 
 
 def url(field: fields.Field, *schemes: str, host: bool = False) -> literals.URL | None:
-    """A required URL that the decoder has read."""
+    """Require a URL with one of these schemes, and return it parsed."""
     if not field.required():
         return None
     parsed = literals.url(field.text)
@@ -104,10 +111,12 @@ def url(field: fields.Field, *schemes: str, host: bool = False) -> literals.URL 
 
 
 def key_of_32_bytes(field: fields.Field) -> None:
+    """Require 32 bytes in base64."""
     field.must_be("32 bytes in base64", lambda text: len(literals.binary(text)) == 32)
 
 
 def expression(field: fields.Field, scope: cel.Scope, *, required: bool = True) -> None:
+    """Require CEL that compiles in a scope."""
     if required:
         field.required()
     if field and (fault := cel.check(field.text, scope, field.findings.config.contract)):
@@ -121,6 +130,7 @@ def _keys(mapping: fields.Field) -> None:
 
 
 def labels(mapping: fields.Field) -> None:
+    """Check the keys and values of Kubernetes labels."""
     _keys(mapping)
     for label in mapping:
         if label.text and not _NAME.fullmatch(label.text):
@@ -128,6 +138,7 @@ def labels(mapping: fields.Field) -> None:
 
 
 def annotations(mapping: fields.Field) -> None:
+    """Check the keys and the total size of Kubernetes annotations."""
     _keys(mapping)
     for annotation in mapping:
         if annotation.key in _OWNED_ANNOTATIONS:
@@ -137,6 +148,7 @@ def annotations(mapping: fields.Field) -> None:
 
 
 def taints(mapping: fields.Field) -> None:
+    """Check the keys, values and effects of node taints."""
     _keys(mapping)
     for taint in mapping:
         value, _, effect = taint.text.rpartition(":")
@@ -145,18 +157,21 @@ def taints(mapping: fields.Field) -> None:
 
 
 def roles(listed: fields.Field) -> None:
+    """Require Talos API roles that the release has."""
     contract = listed.findings.config.contract
     for role in listed:
         role.one_of([name for name, since in _ROLES_SINCE.items() if contract.at_least(since)])
 
 
 def kubelet_settings(mapping: fields.Field) -> None:
+    """Refuse the kubelet settings that Talos sets itself."""
     for setting in mapping:
         if setting.key in _KUBELET_SETTINGS_OF_TALOS:
             setting.error("is set by Talos and cannot be overridden")
 
 
 def pod_resources(resources: fields.Field) -> None:
+    """Refuse requests and limits other than cpu and memory."""
     if resources:
         for resource in (*resources["requests"], *resources["limits"]):
             if resource.key not in ("cpu", "memory"):
@@ -164,6 +179,7 @@ def pod_resources(resources: fields.Field) -> None:
 
 
 def encryption_keys(keys: fields.Field) -> None:
+    """Check the keys of an encrypted volume: each has a source, and a slot of its own."""
     keys.required()
     fields.unique([key["slot"] for key in keys], "slot", lambda slot: slot.number)
     for key in keys:

@@ -86,6 +86,7 @@ def _inline_manifests(manifests: fields.Field) -> None:
 
 
 def uses_discovery_service(discovery: fields.Field) -> bool:
+    """Tell whether `cluster.discovery` turns the discovery service on."""
     return bool(discovery["enabled"]) and not discovery["registries.service.disabled"]
 
 
@@ -104,6 +105,7 @@ def _discovery(discovery: fields.Field) -> None:
 
 
 def needs_identity(switch: fields.Field) -> None:
+    """Require the cluster's ID and secret, which the feature `switch` needs."""
     for key in ("cluster.id", "cluster.secret"):
         if not (part := switch.findings.legacy[key]):
             part.error(f"is required for {switch}", cause=switch)

@@ -13,7 +13,7 @@ _DISK_HINT = "`talosctl get disks` lists the node's disks"
 def section(
     path: str, *, since: str = "v1.3", before: str = "", mode: str = ""
 ) -> Callable[[rules.Check], rules.Check]:
-    """A rule that is given one v1alpha1 section, if that is there. Without `machine`, Talos stops early."""
+    """Register a rule that is given one v1alpha1 section, if that is there. Without `machine`, Talos stops early."""
     keys = path.split(".")
 
     def register(check: rules.Check) -> rules.Check:
@@ -29,10 +29,12 @@ def section(
 
 
 def is_worker(field: fields.Field) -> bool:
+    """Tell whether the field's config is a worker's."""
     return field.findings.config.legacy.text("machine", "type") in ("worker", *_OLD_WORKER_TYPES)
 
 
 def refuse_on_worker(field: fields.Field, hint: str | None = None) -> None:
+    """Record an error if a worker's config has this field."""
     field.error("is allowed only on a control plane node", hint, field.findings.legacy["machine.type"])
 
 

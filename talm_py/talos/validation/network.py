@@ -30,6 +30,7 @@ def _hostname_off(document: fields.Field) -> None:
 
 
 def is_encrypted(server: fields.Field) -> bool:
+    """Tell whether a name server is asked over TLS or HTTPS."""
     return server["protocol"].text in ("DoT", "DoH")
 
 

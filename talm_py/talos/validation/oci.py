@@ -59,6 +59,7 @@ _SPEC = {
 
 
 def check(field: fields.Field, shape: object = _SPEC) -> None:
+    """Record an error for each value that does not have the type that `shape` gives it."""
     if not field.present:
         return
     if isinstance(shape, dict):

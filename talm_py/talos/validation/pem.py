@@ -17,13 +17,15 @@ _HINT = "documents hold PEM text, where v1alpha1 holds it in base64"
 
 
 class Block(NamedTuple):
+    """One block of PEM text, decoded."""
+
     label: str
     der: bytes
 
 
 @functools.lru_cache(maxsize=64)
 def blocks(text: str) -> list[Block]:
-    """Like Go, skips whatever is not a sound block."""
+    """Return the blocks of PEM text. Like Go, it skips whatever is not a sound block."""
     found = []
     for label, body in _BLOCK.findall(text):
         try:
@@ -35,6 +37,7 @@ def blocks(text: str) -> list[Block]:
 
 @functools.lru_cache(maxsize=64)
 def is_certificate(der: bytes) -> bool:
+    """Tell whether bytes parse as an X.509 certificate."""
     from cryptography import x509  # slow to import, and before v1.14 few configs hold PEM
 
     try:
@@ -63,7 +66,7 @@ def _is_key(label: str, der: bytes) -> bool:
 
 
 def certificates(field: fields.Field) -> bool:
-    """Only the armour is checked."""
+    """Require PEM blocks of certificates. Only the armour is checked."""
 
     def test(text: str) -> bool:
         return {block.label for block in blocks(text)} == {CERTIFICATE}
@@ -72,12 +75,15 @@ def certificates(field: fields.Field) -> bool:
 
 
 def certificate(field: fields.Field) -> None:
+    """Require PEM text that starts with a certificate."""
     field.must_be(
         "a PEM certificate", lambda text: blocks(text) and is_certificate(blocks(text)[0].der), _HINT
     )
 
 
 def any_certificate(field: fields.Field) -> None:
+    """Require that at least one block is a certificate that parses."""
+
     def test(text: str) -> bool:
         return any(label == CERTIFICATE and is_certificate(der) for label, der in blocks(text))
 
@@ -85,12 +91,14 @@ def any_certificate(field: fields.Field) -> None:
 
 
 def private_key(field: fields.Field) -> None:
+    """Require a private key in PEM text."""
     field.must_be(
         "an unencrypted PEM private key", lambda text: blocks(text) and _is_key(*blocks(text)[0]), _HINT
     )
 
 
 def pkcs8_key(field: fields.Field) -> None:
+    """Require a private key in the PKCS #8 form."""
     field.must_be(
         "a PEM private key in PKCS #8 form",
         lambda text: blocks(text) and _is_key("PRIVATE KEY", blocks(text)[0].der),
@@ -99,6 +107,7 @@ def pkcs8_key(field: fields.Field) -> None:
 
 
 def authority(pair: fields.Field) -> None:
+    """Check the certificate and key of a CA."""
     if certificates(pair["cert"]):
         certificate(pair["cert"])
     private_key(pair["key"])

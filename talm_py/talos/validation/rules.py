@@ -25,7 +25,10 @@ _RULES: list[_Rule] = []
 
 
 def rule(*kinds: str, since: str = "v1.3", before: str = "", mode: str = "") -> Callable[[Check], Check]:
-    """A rule for a kind needs no `since` for the release that brought the kind, or the fields it reads."""
+    """Register a check for these kinds, in these releases.
+
+    It needs no `since` for the release that brought the kind, or the fields that it reads.
+    """
 
     def register(check: Check) -> Check:
         _RULES.append(_Rule(check, kinds, since, before, mode))
@@ -36,6 +39,7 @@ def rule(*kinds: str, since: str = "v1.3", before: str = "", mode: str = "") -> 
 
 @functools.cache
 def in_force(contract: contracts.Contract, mode: str) -> dict[str, list[Check]]:
+    """Return the checks of a release and mode, by kind."""
     found: dict[str, list[Check]] = {}
     for each in _RULES:
         ended = each.before and contract.at_least(each.before)

@@ -4,12 +4,14 @@ import random
 import pytest
 
 from talm_py.actions.migrate.proof import compare, effective, effective_links
+from talm_py.machine import facts
 from talm_py.talos import config, contract, schema, validation
 from talm_py.yamltree import writer
 from tests import harness, judges
 
 KEY = base64.b64encode(bytes(range(32))).decode()
 NICS = {f"eth{n}": {"permanentAddr": f"02:00:00:00:00:0{n}", "busPath": f"0000:0{n}:00.0"} for n in range(6)}
+NODE = facts.Facts.of(facts.LINKS, {name: {"type": "ether", **nic} for name, nic in NICS.items()})
 
 
 def some(rng, **choices):
@@ -157,11 +159,11 @@ def test_a_generated_config_keeps_its_settings_and_is_valid(generated, tmp_path,
         after = loaded(result.out, version)
         assert after.find("LinkConfig", "eth0")
         assert not validation.validate(after).errors
-        found = compare.differences(effective.settings(before, NICS), effective.settings(after, NICS))
+        found = compare.differences(effective.settings(before, NODE), effective.settings(after, NODE))
         unnamed = tuple(
             f"link.{nic}."
             for nic in NICS
-            if effective.settings(before, NICS).get(f"link.{nic}.dhcp4.clientIdentifier") == "mac"
+            if effective.settings(before, NODE).get(f"link.{nic}.dhcp4.clientIdentifier") == "mac"
         )
         assert {each.setting for each in found if not each.setting.startswith(unnamed)} <= {
             effective_links.DEFAULT_DHCP,

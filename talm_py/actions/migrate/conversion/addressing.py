@@ -3,16 +3,17 @@
 import contextlib
 import functools
 
+from ....machine import model
 from ....talos import directives, literals, network
 from ....yamltree import nodes
 from . import draft
 from .draft import NoHomeError, Work
 
-PATH = "machine.network.interfaces"
+PATH = network.INTERFACES
 
 
 def extend(work: Work, kind: str, name: draft.Name, key: str, items: nodes.Node | None) -> None:
-    """Two entries may describe one link."""
+    """Add items to a list of a document, as two entries may describe one link."""
     document = work.document(kind, name)
     if key not in document or items is None or draft.directive(items):
         work.put(kind, {key: items}, name)
@@ -22,6 +23,7 @@ def extend(work: Work, kind: str, name: draft.Name, key: str, items: nodes.Node 
 
 
 def convert(work: Work, entry: nodes.Map, kind: str, name: draft.Name, kernel_name: str) -> None:
+    """Move the addresses, routes, MTU, DHCP and VIP of an interface or VLAN into documents."""
     address = functools.partial(_address, work)
     extend(work, kind, name, "addresses", work.each(entry.find("addresses"), f"{PATH}[].addresses", address))
     if (cidr := entry.find("cidr")) is not None and cidr.data():
@@ -43,9 +45,8 @@ def _address(work: Work, node: nodes.Node) -> object:
 
 def _route(work: Work, node: nodes.Node) -> object:
     route = work.mapping(node, f"{PATH}[].routes")
-    fields = {
-        "destination" if key == "network" else key: each for key, each in route.entries.items() if each.data()
-    }
+    renames = network.document_keys("routes[]")
+    fields = {renames.get(key, key): each for key, each in route.entries.items() if each.data()}
     destination = fields.get("destination")
     text = work.peek(destination) or ""
     with contextlib.suppress(ValueError):
@@ -65,13 +66,13 @@ def _dhcp(work: Work, entry: nodes.Map, name: draft.Name, kernel_name: str) -> N
     running = work.flag(switch, f"{PATH}[].dhcp")
     if running is None and (work.whole or not options.entries):
         return
-    links = [link for config in work.context.present for link in network.declared(config).links]
-    merged = [link for link in links if link.name == kernel_name]
+    resolved = (model.resolve(config).links for config in work.context.present)
+    merged = [links[kernel_name] for links in resolved if kernel_name in links]
     if running is None and not merged:
         raise NoHomeError(path, options, "nothing here tells whether DHCP is on")
     for kind, family, default in zip(network.DHCP_KINDS, ("ipv4", "ipv6"), (True, False), strict=True):
         wanted = work.flag(options.find(family), f"{path}.{family}")
-        in_effect = [link.dhcp4 if default else link.dhcp6 for link in merged]
+        in_effect = [(4 if default else 6) in link.dhcp for link in merged]
         if wanted is None:
             wanted = any(in_effect) if in_effect else default
         if not (wanted and (any(in_effect) if running is None else running)):

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from ....machine import bonds, facts, names
+from ....machine import selectors as link_selectors
 from ....talos import config as configs
 from ....talos import literals, network
 from ....yamltree import nodes
@@ -10,20 +12,6 @@ from . import addressing, draft, selectors
 from .draft import Move, NoHomeError, Work
 
 PATH = addressing.PATH
-KINDS = (*network.LINK_KINDS, *network.DHCP_KINDS, *network.VIP_KINDS, "LinkAliasConfig")
-_SECTIONS = {
-    "bond": "BondConfig",
-    "bridge": "BridgeConfig",
-    "wireguard": "WireguardConfig",
-    "dummy": "DummyLinkConfig",
-}
-_BOND_RENAMES = {
-    "mode": "bondMode",
-    "arpIPTarget": "arpIpTargets",
-    "resendIgmp": "resendIGMP",
-    "tlbDynamicLb": "tlbLogicalLb",
-    "peerNotifyDelay": "peerNotifDelay",
-}
 _SOUNDS_VIRTUAL = re.compile(r"(bond|br|bridge|vmbr|wg|dummy|vlan)\d*|(br|wg|bond)-.*|.*\.\d+")
 
 
@@ -32,7 +20,7 @@ def _interfaces(work: Work) -> None:
     if given is None:
         work.take(PATH)
         return
-    work.clear(given, PATH, *KINDS)
+    work.clear(given, PATH, *network.KINDS)
     entries = [work.mapping(item, PATH) for item in work.items(given, PATH)]
     if work.whole and entries and not work.context.nics and not any(map(_reaches_out, entries)):
         raise NoHomeError(PATH, given, "the node relies on default DHCP, which any link document turns off")
@@ -72,7 +60,7 @@ def _label(work: Work, entry: nodes.Map) -> str:
     if name := entry.text("interface"):
         return work.peek(entry.find("interface")) or name
     selector = entry.find("deviceSelector")
-    return selectors.name_of(selector.data() if isinstance(selector, nodes.Map) else {})
+    return link_selectors.alias_name(selector.data() if isinstance(selector, nodes.Map) else {})
 
 
 def _device(work: Work, entry: nodes.Map, siblings: list[nodes.Map]) -> None:
@@ -105,11 +93,12 @@ def _device(work: Work, entry: nodes.Map, siblings: list[nodes.Map]) -> None:
         _bond(work, work.mapping(entry.find("bond"), f"{PATH}[].bond"), name, kernel_name)
     elif kind == "BridgeConfig":
         bridge = work.mapping(entry.find("bridge"), f"{PATH}[].bridge")
-        stp, vlan = (work.mapping(bridge.find(key), f"{PATH}[].bridge.{key}") for key in ("stp", "vlan"))
         addressing.extend(work, kind, name, "links", bridge.find("interfaces"))
-        work.put(
-            kind, {"stp.enabled": stp.find("enabled"), "vlan.filtering": vlan.find("vlanFiltering")}, name
-        )
+        for old, new in network.document_keys("bridge").items():
+            section, _, key = old.partition(".")
+            if key:
+                holder = work.mapping(bridge.find(section), f"{PATH}[].bridge.{section}")
+                work.put(kind, {new: holder.find(key)}, name)
     elif kind == "WireguardConfig":
         _wireguard(work, work.mapping(entry.find("wireguard"), f"{PATH}[].wireguard"), name)
     addressing.convert(work, entry, kind, name, kernel_name)
@@ -131,11 +120,11 @@ def _device(work: Work, entry: nodes.Map, siblings: list[nodes.Map]) -> None:
 
 def _check_unclaimed(work: Work, entry: nodes.Map, link: str) -> None:
     """Talos gives a link one alias, and skips the rest."""
-    for nics in work.context.nics:
-        for document in work.context.below or ():
-            value = re.search(r'== "([^"]+)"$', document.body.text("selector", "match"))
-            if document.kind == "LinkAliasConfig" and value and value[1] in (nics or {})[link].values():
-                raise NoHomeError(f"{PATH}[].deviceSelector", entry, f"{link} has the alias {document.name}")
+    aliases = [each for each in work.context.below or () if each.kind == network.ALIAS_KIND]
+    for nics in filter(None, work.context.nics):
+        known = facts.Facts.of(facts.LINKS, nics)
+        if taken := names.Names(aliases, known, work.context.schema.contract).aliases.get(link):
+            raise NoHomeError(f"{PATH}[].deviceSelector", entry, f"{link} has the alias {taken}")
 
 
 def _kind(work: Work, entry: nodes.Map, name: str, siblings: list[nodes.Map]) -> str:
@@ -145,11 +134,11 @@ def _kind(work: Work, entry: nodes.Map, name: str, siblings: list[nodes.Map]) ->
     for each in [entry, *(each for each in siblings + present if name and each.text("interface") == name)]:
         kinds |= {
             kind
-            for key, kind in _SECTIONS.items()
+            for key, kind in network.SECTIONS.items()
             if (work.flag(each.find(key), f"{PATH}[].dummy") if key == "dummy" else key in each.entries)
         }
     known = [each.identity for each in work.context.below or ()] + list(work.others)
-    if not kinds or entry.entries.keys().isdisjoint(_SECTIONS):
+    if not kinds or entry.entries.keys().isdisjoint(network.SECTIONS):
         kinds |= {kind for kind, other in known if other == name and kind in network.LINK_KINDS}
     if len(kinds) > 1:
         raise NoHomeError(PATH, entry, f"the link is a {' here and a '.join(sorted(kinds))} there")
@@ -163,7 +152,7 @@ def _forget(work: Work, cause: nodes.Node, name: str) -> None:
     below = work.lower(cause, PATH)
     names = {name} | {each.name for each in below if each.body.text("parent") == name}
     for document in below:
-        if document.kind in KINDS and (document.name in names or document.body.text("link") in names):
+        if document.kind in network.KINDS and (document.name in names or document.body.text("link") in names):
             work.remove(document.kind, document.name, cause)
 
 
@@ -171,11 +160,12 @@ def _bond(work: Work, bond: nodes.Map, name: draft.Name, kernel_name: str) -> No
     path = f"{PATH}[].bond"
     if draft.directive(bond):
         raise NoHomeError(path, bond, "the document has no section for a `$patch` to act on")
-    fields: dict[str, Any] = {_BOND_RENAMES.get(key, key): node for key, node in bond.entries.items()}
+    renames = network.document_keys("bond")
+    fields: dict[str, Any] = {renames.get(key, key): node for key, node in bond.entries.items()}
     for key in ("primary", "adActorSystem"):
         if (node := fields.pop(key, None)) is not None and node.data():
             raise NoHomeError(f"{path}.{key}", node, "BondConfig has no such field")
-    members, picks = fields.pop("interfaces", None), fields.pop("deviceSelectors", None)
+    members, picks = fields.pop("links", None), fields.pop("deviceSelectors", None)
     if picks is not None:
         aliases = [selectors.alias(work, each, bonded=True) for each in work.items(picks, path)]
         if len(aliases) == 1 and not aliases[0].exact and not work.context.nics:
@@ -185,7 +175,7 @@ def _bond(work: Work, bond: nodes.Map, name: draft.Name, kernel_name: str) -> No
     # In v1alpha1 these say nothing, whereas in the document they overwrite or fail.
     fields = {key: node for key, node in fields.items() if node.data() is False or node.data() not in ("", 0)}
     if "bondMode" not in fields and not _is_known(work, ("BondConfig", kernel_name)) and members is not None:
-        fields = {"bondMode": work.document("BondConfig", name).get("bondMode", "balance-rr")} | fields
+        fields = {"bondMode": work.document("BondConfig", name).get("bondMode", bonds.DEFAULT_MODE)} | fields
     work.put("BondConfig", fields, name)
 
 

@@ -1,27 +1,17 @@
 """A legacy `deviceSelector` as a link alias."""
 
-import hashlib
-import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
-from ....talos import cel
+from ....machine import selectors
 from ....yamltree import nodes
 from . import draft
 
 _PATH = "machine.network.interfaces[].deviceSelector"
-_SUBJECTS = {
-    "permanentAddr": "mac(link.permanent_addr)",
-    "hardwareAddr": "mac(link.hardware_addr)",
-    "busPath": "link.bus_path",
-    "pciID": "link.pciid",
-    "driver": "link.driver",
-}
 _UNIQUE = ("permanentAddr", "hardwareAddr", "busPath")
 
 
 class Alias(NamedTuple):
-    """`exact` says that no second card can match. `link` is the kernel's name, where all nodes agree on it."""
+    """A link alias. `exact` says that no second NIC can match; `link` is the kernel's name, if all nodes agree."""
 
     name: str
     match: str
@@ -29,29 +19,22 @@ class Alias(NamedTuple):
     link: str
 
 
-def name_of(patterns: Mapping[str, str]) -> str:
-    """For one address or bus path, the name that the charts give the same NIC."""
-    keys = [key for key in _SUBJECTS if patterns.get(key)]
-    if len(keys) == 1 and "*" not in (value := patterns[keys[0]]):
-        return "nic-" + (value.replace(":", "") if keys[0].endswith("Addr") else re.sub(r"\W+", "-", value))
-    spelled = ",".join(f"{key}={patterns[key]}" for key in keys)
-    return f"nic-{hashlib.sha256(spelled.encode()).hexdigest()[:6]}" if keys else "nic"
-
-
-def patterns_of(work: draft.Work, node: nodes.Node) -> dict[str, str]:
+def _patterns(work: draft.Work, node: nodes.Node) -> dict[str, str]:
     selector = work.mapping(node, _PATH)
-    return {key: text for key in _SUBJECTS if (text := work.literal(selector.find(key), f"{_PATH}.{key}"))}
+    return {
+        key: text for key in selectors.FIELDS if (text := work.literal(selector.find(key), f"{_PATH}.{key}"))
+    }
 
 
 def alias(work: draft.Work, node: nodes.Node, *, bonded: bool = False) -> Alias:
-    patterns = patterns_of(work, node)
+    """Write the LinkAliasConfig that picks what a deviceSelector picked."""
+    patterns = _patterns(work, node)
     if bonded and "hardwareAddr" in patterns:
         # Talos works aliases out anew at each change, and a bond gives its members one current address.
-        current = dict(patterns)
-        patterns = {"permanentAddr": patterns.pop("hardwareAddr")} | patterns
+        current, patterns = patterns, selectors.for_bond_member(patterns)
         for cards in filter(None, work.context.nics):
-            if any(_fits(current, nic) for nic in cards.values()) and not any(
-                _fits(patterns, nic) for nic in cards.values()
+            if any(selectors.fits(current, nic) for nic in cards.values()) and not any(
+                selectors.fits(patterns, nic) for nic in cards.values()
             ):
                 raise draft.NoHomeError(_PATH, node, "a bond member's alias needs its permanent address")
         work.note(
@@ -65,20 +48,13 @@ def alias(work: draft.Work, node: nodes.Node, *, bonded: bool = False) -> Alias:
     exact = any("*" not in patterns.get(key, "*") for key in _UNIQUE)
     picked = set()
     for nics in work.context.nics:
-        found = [name for name, nic in (nics or {}).items() if _fits(patterns, nic)]
+        found = [name for name, nic in (nics or {}).items() if selectors.fits(patterns, nic)]
         if len(found) > 1 or (nics is None and not exact):
             count = f"it matches {' and '.join(found)}" if found else "no facts tell how many it matches"
             raise draft.NoHomeError(_PATH, node, f"an alias must match exactly one link, and {count}")
         picked.add(found[0] if found else "")
-    tests = [
-        f"glob({cel.quote(text)}, {_SUBJECTS[key]})"
-        if "*" in text
-        else f"{_SUBJECTS[key]} == {cel.quote(text)}"
-        for key, text in patterns.items()
-    ]
-    result = Alias(
-        name_of(patterns), " && ".join(tests) or "true", exact, picked.pop() if len(picked) == 1 else ""
-    )
+    link = picked.pop() if len(picked) == 1 else ""
+    result = Alias(selectors.alias_name(patterns), selectors.as_expression(patterns), exact, link)
     if not exact and not work.context.nics:
         work.note(
             f"the alias {result.name} must match exactly one link, whereas the deviceSelector took every match",
@@ -87,7 +63,3 @@ def alias(work: draft.Work, node: nodes.Node, *, bonded: bool = False) -> Alias:
         )
     work.put("LinkAliasConfig", {"selector.match": draft.made(result.match, node)}, result.name)
     return result
-
-
-def _fits(patterns: Mapping[str, str], nic: Mapping[str, str]) -> bool:
-    return all(cel.glob(pattern, nic.get(key, "")) for key, pattern in patterns.items())

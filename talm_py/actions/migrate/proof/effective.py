@@ -1,29 +1,34 @@
 """What Talos does with a config, as named settings, whichever form states them.
 
-This reads decoded configs by Talos's own rules of precedence and defaults. It shares no code and no table
-with the conversion, so that it can judge it.
+Links, names and the install come from the machine model, and the rest from the decoded config by Talos's own
+rules of precedence and defaults. The conversion works on the text instead, so this can judge it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
+from ....machine import facts as node_facts
+from ....machine import model
 from ....talos import config as configs
+from ....talos import network
 from . import effective_cluster, effective_links
 from . import reading as readings
 
 Settings = dict[str, Any]
 
 
-def settings(config: configs.Config, nics: Mapping[str, Mapping[str, str]] | None = None) -> Settings:
-    """With `nics`, selectors and default DHCP are worked out for that hardware."""
-    reading = readings.Reading(config)
+def settings(config: configs.Config, facts: node_facts.Facts | None = None) -> Settings:
+    """List a config's settings by name. With `facts`, selectors and default DHCP are worked out for that node."""
+    machine, reading = model.resolve(config, facts), readings.Reading(config)
+    reading.old(network.INTERFACES)
+    reading.all(*network.KINDS)
     found = {
-        **_names(reading),
+        **_names(reading, machine),
         "time": _time(reading),
         "registry": _registries(reading),
         **_system(reading),
-        "install": _install(reading),
-        **effective_links.read(reading, nics),
+        "install": _install(reading, machine),
+        **effective_links.read(machine),
         **effective_cluster.read(reading),
     }
     for key in ("rbac", "apidCheckExtKeyUsage"):  # always on from v1.12
@@ -39,23 +44,16 @@ def _flat(data: Any, name: str) -> Iterator[tuple[str, Any]]:
         yield name, data
 
 
-def _names(reading: readings.Reading) -> Settings:
-    old = {
-        key: reading.old(f"machine.network.{key}")
-        for key in ("hostname", "nameservers", "searchDomains", "disableSearchDomain")
-    }
-    automatic = "stable" if reading.old("machine.features.stableHostname") else "from the address"
-    if (named := reading.one("HostnameConfig")) is not None:
-        old["hostname"], automatic = named.get("hostname"), named.get("auto", "off")
-    servers, domains = (
-        [{"address": readings.ip(each)} for each in old["nameservers"] or []],
-        old["searchDomains"],
-    )
-    no_default, host_dns = old["disableSearchDomain"], reading.old("machine.features.hostDNS")
-    if (resolver := reading.one("ResolverConfig")) is not None:
-        servers, search = resolver.get("nameservers", []), resolver.get("searchDomains", {})
-        domains, no_default = search.get("domains"), search.get("disableDefault")
-        host_dns = resolver.get("hostDNS") or host_dns
+def _names(reading: readings.Reading, machine: model.Machine) -> Settings:
+    for key in ("hostname", "nameservers", "searchDomains", "disableSearchDomain"):
+        reading.old(f"machine.network.{key}")
+    reading.old("machine.features.stableHostname")
+    reading.one("HostnameConfig")
+    host_dns = reading.old("machine.features.hostDNS")
+    host_dns = (reading.one("ResolverConfig") or {}).get("hostDNS") or host_dns
+    hostname, resolver = machine.hostname, machine.resolver
+    keys = ("address", "protocol", "tlsServerName")
+    servers = [readings.given(dict(zip(keys, server, strict=True))) for server in resolver.servers]
     hosts: dict[str, list[str]] = {}
     entries = [
         (each.get("ip", ""), each.get("aliases", []))
@@ -66,11 +64,11 @@ def _names(reading: readings.Reading) -> Settings:
     ]:
         hosts[readings.ip(ip)] = sorted({*hosts.get(readings.ip(ip), []), *names})
     return {
-        "hostname": old["hostname"] or f"(automatic: {automatic})",
+        "hostname": hostname.name or f"(automatic: {hostname.automatic})",
         "dns": {
             "servers": readings.unique(servers),
-            "searchDomains": readings.unique(domains),
-            "noDefaultDomain": no_default or None,
+            "searchDomains": readings.unique(resolver.search_domains),
+            "noDefaultDomain": not resolver.searches_own_domain or None,
         },
         "hostDNS": readings.given(host_dns),
         "hosts": hosts,
@@ -146,20 +144,18 @@ def _system(reading: readings.Reading) -> Settings:
     }
 
 
-def _install(reading: readings.Reading) -> Any:
-    old = reading.old("machine.install") or {}
-    new = reading.one("UnattendedInstallConfig")
-    if new is None:
-        old.pop("bootloader", None)
-        selector, device = old.pop("diskSelector", None), old.pop("disk", None)
-        return readings.given(old | {"disk": readings.disk_tests(selector) if selector else device})
-    provisioning = new.get("provisioning", {})
+def _install(reading: readings.Reading, machine: model.Machine) -> Any:
+    install, old = machine.install, reading.old("machine.install") or {}
+    if (new := reading.one("UnattendedInstallConfig")) is None:
+        rest = {key: value for key, value in old.items() if key not in ("bootloader", "disk", "diskSelector")}
+    else:
+        rest = {"grubUseUKICmdline": True, "reboot": new.get("reboot")}
+    if install.expression:
+        disk = readings.cel_disk_tests(install.expression.text)
+    elif install.selector:
+        disk = readings.disk_tests(install.selector.data())
+    else:
+        disk = install.device and install.device.text
     return readings.given(
-        {
-            "disk": readings.cel_disk_tests(provisioning.get("diskSelector", {}).get("match", "")),
-            "image": new.get("installer", {}).get("image"),
-            "wipe": provisioning.get("wipe", True),
-            "grubUseUKICmdline": True,
-            "reboot": new.get("reboot"),
-        }
+        rest | {"disk": disk, "image": install.image and install.image.text, "wipe": install.wipe}
     )

@@ -12,6 +12,7 @@ _AUDIT = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level":
 
 
 def read(reading: readings.Reading) -> _Data:
+    """Take the Kubernetes settings out of a config, under names that do not depend on its shape."""
     endpoint = reading.old("cluster.controlPlane.endpoint")
     cluster = {"clusterName": reading.old("cluster.clusterName"), "endpoint": endpoint}
     cluster = reading.one("KubeClusterConfig") or cluster

@@ -2,8 +2,8 @@
 
 import posixpath
 
-from .. import literals, superseded
-from ..validation import across, fields, pem
+from . import literals, superseded
+from .validation import across, fields, pem
 
 _ROLE_LABEL = "node-role.kubernetes.io/control-plane"
 _CRI_CUSTOMIZATION = "/etc/cri/conf.d/20-customization.part"
@@ -26,6 +26,7 @@ _KEY_NAMES = {"secretbox": "key2", "aescbc": "key1"}
 
 
 def check(findings: fields.Findings) -> None:
+    """Add a warning to `findings` for each trap that the config falls into."""
     _files(findings.legacy["machine.files"])
     _repeats(findings)
     _hidden(findings)

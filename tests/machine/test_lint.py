@@ -2,9 +2,11 @@ import pickle
 
 import pytest
 
-from talm_py.talos import compatibility, contract, lint, patch
+from talm_py.machine import lint, model
+from talm_py.talos import compatibility, contract, patch
 from talm_py.yamltree import nodes, reader, writer
 from tests import judges
+from tests.machine import support
 from tests.talos import samples
 
 document = samples.document
@@ -12,52 +14,20 @@ ADDRESSED = document("LinkConfig", "name: eth0, addresses: [{address: 192.0.2.4/
 NO_INSTALL = "machine: {install: {$patch: delete}}"
 
 
-def interfaces(*entries):
-    return f"machine: {{network: {{interfaces: [{', '.join(entries)}]}}}}"
+interfaces = support.interfaces
 
 
-def warnings(*patches, links=("eth0", "eth1"), **options):
-    return lint.check(samples.composed(*patches, **options), known_links=links)
+def linted(config, links=None):
+    machine = model.resolve(config, links and support.with_links(*links))
+    return lint.check(machine) + machine.missing_links
+
+
+def warnings(*patches, links=None, **options):
+    return linted(samples.composed(*patches, **options), links)
 
 
 def blamed(*patches, **options):
     return [problem.message.split("`")[1] for problem in warnings(*patches, **options)]
-
-
-@pytest.mark.parametrize(
-    ("text", "path"),
-    [
-        (document("BondConfig", "name: b, links: [eth1, eth2]"), "BondConfig/b.links[1]"),
-        (document("VLANConfig", "name: v, parent: bond0"), "VLANConfig/v.parent"),
-        (document("Layer2VIPConfig", "name: 192.0.2.9, link: eth2"), "Layer2VIPConfig/192.0.2.9.link"),
-        (interfaces("{interface: b, bond: {interfaces: [eth2]}}"), "bond.interfaces[0]"),
-        (interfaces("{interface: eth2, vlans: [{vlanId: 1}]}"), "interfaces[0].interface"),
-        (interfaces("{interface: eth1, bridgePort: {master: br0}}"), "bridgePort.master"),
-    ],
-)
-def test_a_reference_to_nothing(text, path):
-    (problem,) = warnings(ADDRESSED, text)
-    assert f"{path}` names no link" in problem.message
-    assert (str(problem.where), problem.hint) == ("patch.yaml:1", "the node has eth0, eth1")
-    assert warnings(ADDRESSED, text, links=None) == []
-
-
-def test_links_that_the_config_makes_or_names_exist():
-    made = [
-        document("LinkAliasConfig", "name: uplink"),
-        document("LinkAliasConfig", "name: net%d"),
-        document("BondConfig", "name: bond0, links: [uplink, net0]"),
-        document("VLANConfig", "name: private, parent: bond0"),
-        interfaces("{deviceSelector: {driver: a}, vlans: [{vlanId: 7}]}"),
-        document("BridgeConfig", "name: br0, links: [private, eth1.7]"),
-        document("Layer2VIPConfig", "name: 192.0.2.9, link: br0"),
-    ]
-    assert warnings(ADDRESSED, *made, release="v1.13") == []
-
-
-def test_a_link_config_does_not_make_a_link():
-    vip = document("Layer2VIPConfig", "name: 192.0.2.9, link: eth0")
-    assert blamed(ADDRESSED, vip, links=["ens3"]) == ["Layer2VIPConfig/192.0.2.9.link"]
 
 
 def test_an_address_without_a_prefix():
@@ -98,6 +68,11 @@ def test_overlapping_subnets(text, other):
     assert problem.where.file == "patch.yaml"
 
 
+def test_an_exclusion_must_cover_the_whole_overlap():
+    (problem,) = warnings("machine: {kubelet: {nodeIP: {validSubnets: [10.0.0.0/9, '!10.96.0.0/24']}}}")
+    assert "overlaps `cluster.network.serviceSubnets[0]`" in problem.message
+
+
 def test_a_wide_node_filter_is_no_overlap():
     assert warnings("machine: {kubelet: {nodeIP: {validSubnets: [0.0.0.0/0]}}}") == []
     assert warnings("machine: {kubelet: {nodeIP: {validSubnets: [10.0.0.0/9, '!10.96.0.0/12']}}}") == []
@@ -105,7 +80,7 @@ def test_a_wide_node_filter_is_no_overlap():
 
 @pytest.mark.parametrize("release", ["v1.8", "v1.12", "v1.14"])
 def test_kubernetes_out_of_range_is_said_once(release):
-    (problem,) = lint.check(samples.generated(release, kubernetes="1.25.0"), known_links=None)
+    (problem,) = linted(samples.generated(release, kubernetes="1.25.0"))
     assert f"the versions that Talos {release} runs" in problem.message
 
 
@@ -202,18 +177,18 @@ def test_control_plane_settings_on_a_worker():
 
 
 def test_the_older_shape_on_v1_14_has_no_documents_to_lose():
-    assert lint.check(samples.loaded(samples.generated("v1.13").dump(), "v1.14"), known_links=None) == []
+    assert linted(samples.loaded(samples.generated("v1.13").dump(), "v1.14")) == []
 
 
-@pytest.mark.parametrize(
-    "path", sorted(judges.shared("data/talm-golden").glob("*.yaml")), ids=lambda p: p.stem
-)
-def test_the_default_renders_give_no_warning(path):
-    _, role, shape = path.name.partition(".")[0].split("-")
+@pytest.mark.parametrize("shape", ["legacy", "multidoc", "v114"])
+@pytest.mark.parametrize("role", ["controlplane", "worker"])
+@pytest.mark.parametrize("preset", ["generic", "cozystack"])
+def test_the_default_renders_give_no_warning(preset, role, shape):
+    path = judges.shared(f"data/talm-golden/{preset}-{role}-{shape}.golden.yaml")
     release = {"legacy": "v1.11", "multidoc": "v1.12", "v114": "v1.14"}[shape]
     base = samples.generated(release, role, endpoint="https://talm-test.invalid:6443")
     steps = patch.parse(reader.load(path.read_text(), nodes.Source(path.name)), base.schema)
-    assert lint.check(patch.apply(base, steps, restating=True), known_links=["eth0"]) == []
+    assert linted(patch.apply(base, steps, restating=True), ["eth0"]) == []
 
 
 @pytest.mark.parametrize("path", sorted(judges.data("nodes").glob("*.expect.yaml")), ids=lambda p: p.stem)
@@ -228,7 +203,8 @@ def test_the_networks_of_the_sample_nodes_give_no_warning(path):
 def node(name, hostname, address, *extra):
     link = document("LinkConfig", f"name: eth0, addresses: [{{address: '{address}'}}]")
     texts = [document("HostnameConfig", f"hostname: {hostname}"), link, *extra]
-    return samples.patched(samples.generated(), "---\n".join(texts), file=f"{name}.yaml")
+    config = samples.patched(samples.generated(), "---\n".join(texts), file=f"{name}.yaml")
+    return lint.summarise(model.resolve(config))
 
 
 def test_nodes_may_share_a_vip_and_an_anycast_address():
@@ -248,7 +224,7 @@ def test_two_nodes_with_one_hostname_or_address():
             "c", "three", "2001:DB8:0::1/56", document("Layer2VIPConfig", "name: 192.0.2.2, link: eth0")
         ),
     }
-    summaries = pickle.loads(pickle.dumps({name: lint.summarise(config) for name, config in cluster.items()}))
+    summaries = pickle.loads(pickle.dumps(cluster))
     assert lint.check_cluster(summaries) == lint.check_cluster(cluster)
     assert list(map(str, lint.check_cluster(summaries))) == [
         "b.yaml:1: this hostname of node b is also the hostname of node a (a.yaml:1)",

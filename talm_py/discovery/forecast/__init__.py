@@ -1,1 +1,0 @@
-"""What a config makes of a machine: its links, addresses, routes and install disk."""

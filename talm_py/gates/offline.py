@@ -1,0 +1,55 @@
+"""The gates that a node's recorded facts are enough to run. `validate` reports what they find, as warnings."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from .. import errors
+from ..api import target as targets
+from ..compose import node as composition
+from ..machine import disks as disk_model
+from ..machine import state
+from ..project import nodefile
+from . import disks, lockout, model
+
+_VIRTUAL_DEVICE = re.compile(r"/dev/(disk/by-id/)?(md|dm-|mapper/|loop|drbd)")
+
+
+def check(composed: composition.Composed) -> list[errors.Problem]:
+    """Warn of what `apply` would object to if the node still is as recorded."""
+    recorded = composed.machine.facts
+    if recorded is None:
+        return []
+    subject = model.Subject(composed=composed, live=recorded, running=None)
+    machine = composed.machine
+    unclear = disks.unclear_selectors(machine, list(filter(_is_on_record, machine.disk_selectors)))
+    found = [*machine.missing_links, *_lock_outs(subject), *(problem for problem, _ in unclear)]
+    return list(map(composed.render.located, found))
+
+
+def _is_on_record(selector: disk_model.Selector) -> bool:
+    """Recorded facts leave out arrays and mapped devices, so a path to one may still be right."""
+    return not _VIRTUAL_DEVICE.match(selector.text)
+
+
+def _lock_outs(subject: model.Subject) -> list[errors.Problem]:
+    """Only for an address whose source the facts tell: any other may be the platform's, and stay."""
+    machine, recorded = subject.composed.machine, state.read(subject.live)
+    if not machine.links_are_known:
+        return []
+
+    def is_at_stake(ip: str) -> bool:
+        link = machine.links.get(recorded.ips[ip])
+        is_configured = link is not None and not link.has_default_dhcp
+        return is_configured or recorded.layers.get(ip) == "operator"
+
+    dialled = _hosts(subject.composed.file)
+    hosts = [host for host in dialled if host in recorded.ips and is_at_stake(host)]
+    forecast = lockout.forecast(subject, hosts[0], hosts[1:], "") if hosts else lockout.Forecast()
+    return forecast.problems if forecast.lost else []
+
+
+def _hosts(file: nodefile.NodeFile) -> Iterator[str]:
+    for address in (*file.modeline.nodes, *file.modeline.endpoints) if file.modeline else ():
+        with contextlib.suppress(errors.TalmError):  # the command that dials it reports a bad one
+            yield targets.parse_address(address).host

@@ -1,0 +1,212 @@
+"""A machine's disks, every place where a config picks one, and what it installs there."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .. import errors
+from ..talos import cel, literals, superseded
+from ..talos import config as configs
+from ..yamltree import nodes
+from . import facts
+
+VOLUME_KINDS = ("VolumeConfig", "UserVolumeConfig", "RawVolumeConfig", "SwapVolumeConfig")
+# The keys of `machine.install.diskSelector` that are globs, and the field of a Disk that each matches.
+SELECTOR_GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} | {
+    "busPath": "bus_path"
+}
+_UNATTENDED = "UnattendedInstallConfig"
+_MATCH = ("provisioning", "diskSelector", "match")
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disk:
+    """One Disk resource. Templates see it."""
+
+    name: str
+    spec: facts.Spec
+
+    def text(self, key: str) -> str:
+        """Return a field as text, or ""."""
+        return str(self.spec.get(key) or "")
+
+    @property
+    def path(self) -> str:
+        return self.text("dev_path") or f"/dev/{self.name}"
+
+    @property
+    def size(self) -> int:
+        return int(self.spec.get("size") or 0)
+
+    @property
+    def symlinks(self) -> list[str]:
+        return sorted(self.spec.get("symlinks") or ())
+
+    @property
+    def virtual(self) -> bool:
+        return self.text("bus_path").startswith("/virtual")
+
+    @property
+    def usable(self) -> bool:
+        """Whether it is a physical disk that can be written to."""
+        return not (
+            self.spec.get("readonly") or self.spec.get("cdrom") or self.virtual or self.spec.get("size") == 0
+        )
+
+    def is_at(self, path: str) -> bool:
+        """Tell whether a device path or a symlink leads to this disk."""
+        return path == self.path or path in self.symlinks
+
+    def __str__(self) -> str:
+        traits = [self.text(key) for key in ("pretty_size", "transport", "model")]
+        traits += [f"{key} {self.text(key)}" for key in ("serial", "wwid") if self.text(key)]
+        traits += [
+            word for key, word in (("cdrom", "CD drive"), ("readonly", "read-only")) if self.spec.get(key)
+        ]
+        return f"{self.path}: {', '.join(filter(None, traits))}"
+
+
+class Install(NamedTuple):
+    """What a config installs, and where. At most one of `expression`, `selector` and `device` is set.
+
+    `shadowed` is an install `disk` that Talos ignores, because a `diskSelector` stands beside it.
+    """
+
+    image: nodes.Scalar | None
+    wipe: bool
+    expression: nodes.Scalar | None = None
+    selector: nodes.Map | None = None
+    device: nodes.Scalar | None = None
+    shadowed: nodes.Scalar | None = None
+
+    @property
+    def choice(self) -> nodes.Node | None:
+        """The field that names the disk."""
+        return self.expression or self.selector or self.device
+
+
+class Selector(NamedTuple):
+    """`owner` is a field such as `machine.install.disk`, or a document such as `UserVolumeConfig/data`.
+
+    `matches` are in Talos's order: an install takes the first, and a volume the first with room.
+    """
+
+    owner: str
+    document: configs.Identity
+    text: str
+    where: errors.Location
+    matches: tuple[Disk, ...]
+    installs: bool = False
+
+    @property
+    def first_writable(self) -> Disk | None:
+        return next((disk for disk in self.matches if not disk.spec.get("readonly")), None)
+
+
+def read(found: facts.Facts) -> list[Disk]:
+    """Return every disk of the facts, in name order."""
+    return [Disk(name=name, spec=spec) for name, spec in found.specs(facts.DISKS).items()]
+
+
+def read_install(config: configs.Config) -> Install:
+    """Read a config's install settings, from UnattendedInstallConfig or else from `machine.install`."""
+    image = _text(superseded.find_setting(config, "machine.install.image"))
+    if document := config.find(_UNATTENDED):
+        wipe = document.body.get("provisioning", "wipe") is not False
+        return Install(image, wipe, expression=_text(document.body.find(*_MATCH)))
+    selector, device, wipe_flag = (
+        config.legacy.find("machine", "install", key) for key in ("diskSelector", "disk", "wipe")
+    )
+    install = Install(image, bool(wipe_flag and wipe_flag.data()))
+    if isinstance(selector, nodes.Map):
+        return install._replace(selector=selector, shadowed=_text(device))
+    return install._replace(device=_text(device))
+
+
+def match_install(install: Install, disks: Sequence[Disk]) -> Selector | None:
+    """Match the install's choice of disk, if it makes one."""
+    if install.expression:
+        # Talos evaluates an install's selector with `system_disk` false for every disk.
+        found = _by_expression(_UNATTENDED, (_UNATTENDED, ""), install.expression, disks, "")
+    elif (selector := install.selector) is not None:
+        found = Selector(
+            owner="machine.install.diskSelector",
+            document=(configs.LEGACY, ""),
+            text=", ".join(f"{key}: {selector.text(key)}" for key in selector.entries) or "{}",
+            where=next(reversed(selector.entries.values()), selector).where,
+            matches=tuple(disk for disk in disks if _fits(selector, disk)),
+        )
+    elif install.device:
+        found = _by_path("machine.install.disk", install.device, disks)
+    else:
+        return None
+    return found._replace(installs=True)
+
+
+def match_selectors(
+    config: configs.Config, install: Install, disks: Sequence[Disk], installed_on: str
+) -> list[Selector]:
+    """Match every place where a config picks a disk, the install first.
+
+    `system_disk` is true for the disk at the path `installed_on`, else for the one the config installs to.
+    """
+    found = list(filter(None, [match_install(install, disks)]))
+    system = installed_on or next((each.matches[0].path for each in found if each.matches), "")
+    for index, entry in enumerate(config.legacy.maps("machine", "disks")):
+        if device := _text(entry.find("device")):
+            found.append(_by_path(f"machine.disks[{index}].device", device, disks))
+    for volume in config.all(*VOLUME_KINDS):
+        if expression := _text(volume.body.find(*_MATCH)):
+            found.append(_by_expression(str(volume), volume.identity, expression, disks, system))
+    return found
+
+
+def expression_matches(expression: nodes.Scalar, disk: Disk, system: str) -> bool:
+    """Evaluate a CEL selector on one disk. `system` is the path of the system disk."""
+    try:
+        return cel.disk_matches(expression.text, disk.spec, system_disk=disk.path == system)
+    except errors.TalmError as error:
+        problem = error.problems[0]
+        raise errors.TalmError(problem.message, where=expression.where, hint=problem.hint) from None
+
+
+def _text(node: nodes.Node | None) -> nodes.Scalar | None:
+    return node if isinstance(node, nodes.Scalar) and node.value else None
+
+
+def _by_path(owner: str, path: nodes.Scalar, disks: Sequence[Disk]) -> Selector:
+    matches = tuple(disk for disk in disks if disk.is_at(path.text))
+    return Selector(owner, (configs.LEGACY, ""), path.text, path.where, matches)
+
+
+def _by_expression(
+    owner: str, document: configs.Identity, expression: nodes.Scalar, disks: Sequence[Disk], system: str
+) -> Selector:
+    matches = tuple(disk for disk in disks if expression_matches(expression, disk, system))
+    return Selector(owner, document, expression.text, expression.where, matches)
+
+
+def _fits(selector: nodes.Map, disk: Disk) -> bool:
+    """Whether a `machine.install.diskSelector` takes a disk."""
+    transport, rotational = disk.text("transport"), bool(disk.spec.get("rotational"))
+    tests = [bool(transport), not disk.spec.get("readonly"), not disk.spec.get("cdrom")]
+    tests += [
+        cel.glob(selector.text(key), disk.text(field))
+        for key, field in SELECTOR_GLOBS.items()
+        if selector.text(key)
+    ]
+    if kind := selector.text("type"):
+        kinds = {
+            "nvme": transport == "nvme",
+            "sd": transport == "mmc",
+            "hdd": rotational,
+            "ssd": not rotational,
+        }
+        tests.append(kinds.get(kind, False))
+    if size := selector.text("size").strip():
+        amount = size.lstrip("<>=")
+        compare = _COMPARISONS.get(size.removesuffix(amount), operator.eq)
+        tests.append(compare(disk.size, literals.byte_size(amount.strip())))
+    return all(tests)

@@ -1,0 +1,24 @@
+"""Warnings beyond Talos's verdict: what it accepts, and what then does not work as its author meant."""
+
+from ... import errors
+from ...talos import compatibility, traps
+from ...talos.validation import fields
+from .. import model
+from . import addressing, cluster
+
+__all__ = ["Summary", "check", "check_cluster", "summarise"]
+
+Summary = cluster.Summary
+summarise = cluster.summarise
+check_cluster = cluster.check
+
+
+def check(machine: model.Machine) -> list[errors.Problem]:
+    """Return the warnings for one node's config."""
+    config = machine.config
+    findings = fields.Findings(config)
+    addressing.check(findings, machine)
+    traps.check(findings)
+    # The generated images all carry one version, so the first of them speaks for the rest.
+    unsupported = {problem.where: problem for problem in reversed(compatibility.kubernetes_problems(config))}
+    return list(dict.fromkeys([*findings.warnings, *reversed(unsupported.values())]))
