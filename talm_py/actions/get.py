@@ -97,7 +97,7 @@ def _mask(found: Found, redactor: redaction.Redactor) -> Found:
     if found.resource.type == facts.MACHINE_CONFIG.type:
         roots = [root for root in reader.load(spec, source) if isinstance(root, nodes.Map)]
         documents = [(root.text("kind") or schema.LEGACY, root) for root in roots]
-        redactor.add(secret for kind, root in documents for _, secret in fields.secret_nodes(kind, root))
+        redactor.add(secret for kind, root in documents for secret in fields.secrets_in(kind, root))
         # The node may still hold secrets that the project no longer has.
         spec = writer.dump(listing.masked(kind, (), root, redactor, wary=True) for kind, root in documents)
     elif found.definition.sensitive:

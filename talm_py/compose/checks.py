@@ -3,7 +3,8 @@
 from .. import errors
 from ..discovery import disk_roles
 from ..machine import lint, model
-from ..secrets import fields
+from ..project import nodefile
+from ..secrets import fields, redaction
 from ..talos import validation
 from ..yamltree import nodes
 from . import images, layers, masking, render
@@ -98,7 +99,9 @@ def _masks(stack: layers.Stack) -> list[errors.Problem]:
         errors.Problem("this is the mask of a secret, not the secret", node.where, hint)
         for document in stack.config.documents
         for node, secret in fields.secret_nodes(document.kind, document.body)
+        # Only an own part is printed with masks for what merely looks secret; elsewhere `***` is the user's text.
         if secret == masking.MASK
+        and (node.source.layer == nodefile.OWN_LAYER or not isinstance(secret, redaction.Apparent))
     ]
 
 
@@ -111,5 +114,9 @@ def _literal_secrets(stack: layers.Stack) -> list[errors.Problem]:
     return [
         errors.Problem("a secret is written in the clear, in a file that is committed", node.where, hint)
         for root in roots
-        for node, _ in fields.secret_nodes(masking.kind_of(root), root)
+        for node in dict.fromkeys(
+            node
+            for node, secret in fields.secret_nodes(masking.kind_of(root), root)
+            if secret != masking.MASK
+        )
     ]

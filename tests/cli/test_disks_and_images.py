@@ -1,6 +1,5 @@
 """Disk roles, installer images and manifests, from the values to the config."""
 
-import ast
 import http.server
 import json
 import re
@@ -132,10 +131,10 @@ def test_a_written_selector_picks_exactly_its_disk(traits):
 
 
 def test_the_ten_published_ids(project):
-    pairs = re.findall(r"\| `('.*')` \| `(\w{64})`", judges.shared("reference/image-factory.md").read_text())
+    pairs = json.loads(judges.data("schematic-ids.json").read_text()).items()
     assert len(pairs) == 10
-    for literal, expected in pairs:
-        data = reader.load_data(ast.literal_eval(literal), "schematic")
+    for expected, text in pairs:
+        data = reader.load_data(text, "schematic")
         given = data["customization"]
         values = {key: given.get(key) for key in ("meta", "bootloader")} | {"overlay": data.get("overlay")}
         values |= given.get("secureboot", {}) | given.get("diskImage", {})

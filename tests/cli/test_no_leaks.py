@@ -302,3 +302,10 @@ def test_a_printed_node_file_cannot_be_sent_with_a_mask_inside_a_text(project):
     project.write(file, project.ok("template", "-f", file, "--offline").out)
     assert "made-up" not in project.read(file)
     assert "the mask of a secret" in project.refused("template", "-f", file, "--full")
+
+
+def test_three_asterisks_in_a_patch_s_file_are_no_mask(project):
+    file = project.add_node(facts="single-nic")
+    running.patch(project, "machine: {files: [{path: /var/a, op: create, content: 'password = ***'}]}")
+    assert "password = ***" in project.ok("template", "-f", file, "--full").out
+    project.ok("validate", "--strict")

@@ -29,11 +29,11 @@ def settings(data, key=None):
 @pytest.mark.parametrize(("preset", "role", "version"), EVERY)
 def test_settings_equal_the_golden_render(new_project, preset, role, version, snapshot):
     text = new_project(version, preset, GOLDEN_VALUES).render("single-nic", role=role).out
+    assert text == snapshot
     golden = judges.shared(
         f"data/talm-golden/{preset}-{role}-{GOLDEN_SHAPES[version]}.golden.yaml"
     ).read_text()
     assert settings(harness.documents(text)) == settings(harness.documents(golden))
-    assert text == snapshot
 
 
 @pytest.mark.parametrize(("preset", "role", "version"), [each for each in EVERY if each[2] != "v1.14"])

@@ -6,6 +6,7 @@ from talm_py.actions import demo
 from talm_py.actions.apply import sending
 from talm_py.fleet import guard
 from talm_py.sim import lab as labs
+from talm_py.talos.impact import tables
 from talm_py.yamltree import reader
 from tests import harness
 from tests.fleet import support
@@ -29,6 +30,17 @@ def test_a_network_change_is_tried_and_then_confirmed(cluster):
     assert applies(node) == ["auto", "staged", "try", "no-reboot"]
     assert b"nas" in node.state().stored
     assert support.results(made.apply().out) == {"cp1": "unchanged"}
+
+
+def test_a_kind_with_no_impact_class_is_tried_with_a_warning(cluster, monkeypatch):
+    made = cluster()
+    monkeypatch.delitem(tables.classes(), "WatchdogTimerConfig")
+    made.patch("apiVersion: v1alpha1\nkind: WatchdogTimerConfig\ndevice: /dev/watchdog0\n")
+    made.patch(support.REBOOT, "boot")
+    assert "an unknown kind changes, and the change to machine.env needs a reboot" in made.refuses()
+    made.patch("", "boot")
+    assert "does not know what a change to WatchdogTimerConfig does" in made.apply().err
+    assert applies(made.nodes["cp1"])[-2:] == ["try", "no-reboot"]
 
 
 def test_a_trial_left_behind_survives_a_dry_run_and_is_confirmed_by_the_next_run(cluster):

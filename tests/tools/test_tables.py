@@ -14,7 +14,7 @@ from talm_py import errors
 from tests import judges
 from tools import known, tables
 
-TREE = Path(__file__).with_name("tree.txt")
+TREE = judges.data("tree.txt")
 SHED = "config/types/garden/shed.go"
 LEGACY = "config/types/v1alpha1/root.go"
 

@@ -36,6 +36,7 @@ def choose(plan: plans.Plan, options: plans.Options) -> None:
         plan.mode, plan.confirm = _Mode.NO_REBOOT, options.mode is None
         plan.findings.notes.append("the config is in effect but not stored, as after an unconfirmed try")
         return
+    plan.findings.warnings += impact.warn_of_unknown_kinds(plan.changes)
     plan.mode = options.mode or _safest_mode(plan)
     plan.confirm = options.mode is None and plan.mode is _Mode.TRY
     if switched := disks.switched_encryption(plan.subject):
@@ -57,12 +58,16 @@ def choose(plan: plans.Plan, options: plans.Options) -> None:
 def _safest_mode(plan: plans.Plan) -> model.Mode:
     release = plan.subject.release
     forcing = [change for change in plan.changes if impact.forces_reboot([change], release)]
-    waiting = [change for change in plan.due_at_boot if not impact.touches_network(change)]
-    if plan.touches_network or plan.forecast.problems:
+    waiting = [change for change in plan.due_at_boot if not impact.needs_trial(change)]
+    if plan.needs_trial or plan.forecast.problems:
         if forcing or waiting:
+            is_network = plan.forecast.problems or any(map(impact.touches_network, plan.changes))
+            what, change = (
+                ("the network", "the network change") if is_network else ("an unknown kind", "that change")
+            )
             raise errors.TalmError(
-                f"the network changes, and {_name_changes(forcing or waiting)} needs a reboot, so it cannot be tried",
-                hint="split it: apply the network change alone, then the rest; or name a mode, such as --mode reboot",
+                f"{what} changes, and {_name_changes(forcing or waiting)} needs a reboot, so it cannot be tried",
+                hint=f"split it: apply {change} alone, then the rest; or name a mode, such as --mode reboot",
             )
         return _Mode.TRY
     return _Mode.AUTO if forcing else _Mode.NO_REBOOT

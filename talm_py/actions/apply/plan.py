@@ -78,8 +78,9 @@ class Plan(survey.Candidate):
         return [change for change in self.changes if impact.classify(change, release) is _Impact.REBOOT]
 
     @property
-    def touches_network(self) -> bool:
-        return any(map(impact.touches_network, self.changes))
+    def needs_trial(self) -> bool:
+        """Whether a change could cut the node off: it touches the network, or its kind is unknown."""
+        return any(map(impact.needs_trial, self.changes))
 
     @property
     def controlplane(self) -> bool:

@@ -85,7 +85,7 @@ class Sender:
             )
 
     async def _check_before(self, plan: _Plan) -> guards.Before:
-        risky = plan.touches_network and plan.mode is not _Mode.STAGED
+        risky = plan.needs_trial and plan.mode is not _Mode.STAGED
         absence = quorum.Absence.CERTAIN if plan.reboots else quorum.Absence.POSSIBLE if risky else None
         async with client.connect(plan.target) as node:
             if await node.machine_config() != plan.active:
@@ -155,7 +155,7 @@ class Sender:
         places = self._places(plan)
         if plan.reboots:
             places = [await self._guard.wait_for_reboot(places, plan.row, before)]
-        look = plan.reboots or plan.touches_network or not replied
+        look = plan.reboots or plan.needs_trial or not replied
         found = await self._wait_for_config(plan, places) if look else plan.target
         if mode is _Mode.TRY:
             plan.row.record(

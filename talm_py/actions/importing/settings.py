@@ -1,36 +1,24 @@
-"""Read one setting from a config of any shape. A place is `machine.a.b`, `cluster.a` or `Kind.a`."""
+"""The few settings that `import` needs of every config, and the way that it names a place in one."""
 
 from ... import errors
 from ...talos import config as configs
-from ...talos import literals
-from ...yamltree import nodes
-
-CLUSTER_NAME = ("cluster.clusterName", "KubeClusterConfig.clusterName")
-INSTALLER = ("machine.install.image", "UnattendedInstallConfig.installer.image")
+from ...talos import literals, superseded
 
 
 def split(place: str) -> tuple[str, tuple[str, ...]]:
-    """A place's document kind, and the keys in it."""
+    """Split a place such as `machine.a.b` or `Kind.a` into its document's kind and the keys in it."""
     first, *rest = place.split(".")
     return (configs.LEGACY, (first, *rest)) if first in ("machine", "cluster") else (first, tuple(rest))
 
 
-def find(config: configs.Config, *places: str) -> nodes.Node | None:
-    found = (config.body(kind).find(*keys) for kind, keys in map(split, places))
-    return next((node for node in found if node is not None and node.data()), None)
-
-
-def text(config: configs.Config, *places: str) -> str:
-    node = find(config, *places)
-    return node.text if isinstance(node, nodes.Scalar) else ""
-
-
 def role(config: configs.Config) -> str:
+    """Name the template that fits a config."""
     return "controlplane" if config.is_controlplane else "worker"
 
 
 def endpoint(config: configs.Config) -> str:
-    found = text(config, "cluster.controlPlane.endpoint", "KubeClusterConfig.endpoint")
+    """Return the cluster's endpoint, and refuse a config that has none."""
+    found = superseded.setting_text(config, "cluster.controlPlane.endpoint")
     if not found or literals.url(found).scheme != "https":
         hint = "import a node's whole config, not a patch"
         where = errors.Location(config.documents[0].body.source.file)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...machine import model
+from ...secrets import fields
 from ...talos import config as configs
 from ...talos import network, superseded
 from ...yamltree import nodes
-from . import sensitive
 
 # Each value, and the v1alpha1 path of the setting that it gives in any shape.
 _EVERY_NODE = {
@@ -80,7 +80,7 @@ def _shared(versions: Sequence[Any]) -> Any:
 
 
 def _is_public(data: dict[str, Any]) -> bool:
-    return not sensitive.found_in(nodes.build({"value": data}, nodes.Source("")))
+    return not fields.find("", nodes.build({"value": data}, nodes.Source("")))
 
 
 def _mirrors(config: configs.Config) -> dict[str, Any]:

@@ -34,9 +34,7 @@ def learn_secrets(roots: list[nodes.Node], redactor: redaction.Redactor) -> None
     """Tell the redactor the values of these documents' secret fields."""
     for root in roots:
         if isinstance(root, nodes.Map):
-            redactor.add(
-                secret for _, secret in fields.secret_nodes(root.text("kind") or configs.LEGACY, root)
-            )
+            redactor.add(fields.secrets_in(root.text("kind") or configs.LEGACY, root))
 
 
 def check_patch(roots: list[nodes.Node], schema: schemas.Schema) -> None:
