@@ -95,7 +95,9 @@ def _store(
             raise errors.TalmError(
                 "the file exists", where=errors.Location(str(path)), hint="--force replaces it"
             )
-        return credentials.save(workspace, path, fresh, encryption.gitignore(workspace.project))
+        return credentials.save(
+            workspace, path, fresh, encryption.gitignore(workspace.project), replace=not merge
+        )
 
 
 def merge_into(present: dict[str, Any], fresh: dict[str, Any], file: str, *, force: bool) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from ..project import files
 from ..secrets import fields, redaction
 from ..talos import bundle as bundles
 from ..talos import config as configs
-from ..yamltree import writer
 from . import encryption, kubeconfig
 
 # Git ignores both. They outlive only a rotation that stopped halfway.
@@ -90,7 +89,7 @@ def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
             raise errors.TalmError(
                 f"{project.name_of(path)} is encrypted in place, so it could not follow", hint=hint
             )
-        vault.writes(path, writer.dump_data(credentials.read(workspace, path)))
+        vault.writes(path, vault.text_with(path, credentials.read(workspace, path)))
     config = _read_config(workspace, target)
     if not config.is_controlplane:
         raise errors.TalmError(f"{target.node} is not a control plane", hint="pass one with -f")
@@ -147,7 +146,8 @@ def _update_project(dialer: dialling.Dialer, target: targets.Target) -> results.
 
     def save(path: pathlib.Path, data: dict[str, Any]) -> None:
         # A project that keeps only the twin is left so.
-        writes = [each for each in workspace.vault.writes(path, writer.dump_data(data)) if each.path.exists()]
+        text = workspace.vault.text_with(path, data)
+        writes = [each for each in workspace.vault.writes(path, text) if each.path.exists()]
         changed = [each for each in writes if files.read(each.path) != each.text]
         files.write(changed)
         saved.written += [project.name_of(each.path) for each in changed]

@@ -8,7 +8,6 @@ from ..api import target as targets
 from ..compose import workspace as workspaces
 from ..machine import facts
 from ..project import files, layout, nodefile
-from ..yamltree import writer
 
 
 def plan_writes(
@@ -95,5 +94,5 @@ def _talosconfig_writes(workspace: workspaces.Workspace, moves: Mapping[str, str
                 context[key] = [targets.moved(str(each), moves) for each in context[key]]
     if data == tree.data():
         return []
-    saved = vault.writes(path, writer.dump_data(data))
+    saved = vault.writes(path, vault.text_with(path, data))
     return [write for write in saved if write.path != path or source == path]

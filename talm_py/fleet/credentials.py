@@ -17,13 +17,20 @@ def read(workspace: workspaces.Workspace, path: pathlib.Path) -> dict[str, Any]:
 
 
 def save(
-    workspace: workspaces.Workspace, path: pathlib.Path, data: dict[str, Any], gitignore: files.Write
+    workspace: workspaces.Workspace,
+    path: pathlib.Path,
+    data: dict[str, Any],
+    gitignore: files.Write,
+    *,
+    replace: bool = False,
 ) -> results.Saved:
     """Write the file and its twin, and `gitignore` too if the file is one of the project's secrets.
 
+    A file that exists is edited in place, unless `replace`.
     A twin that cannot be written is only a warning, as the old credentials in it stay valid.
     """
-    project, text, saved = workspace.project, writer.dump_data(data), results.Saved()
+    project, saved = workspace.project, results.Saved()
+    text = writer.dump_data(data) if replace else workspace.vault.text_with(path, data)
     try:
         writes = workspace.vault.writes(path, text)
     except errors.TalmError as error:
