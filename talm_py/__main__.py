@@ -5,6 +5,7 @@ import sys
 
 
 def run() -> None:
+    """Run the command line, and exit with its code."""
     # Modules and config trees are many small objects that stay, which the collector would only walk again and again.
     gc.set_threshold(100_000, 20, 100)
     from .cli import main

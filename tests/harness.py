@@ -92,13 +92,13 @@ class Project:
         self.write(name, self.read(name).replace(old, new))
 
     def pin(self, version, kubernetes=None):
-        text = edit.set_text(
+        text = edit.set_value(
             self.read("Chart.yaml"), "Chart.yaml", ("templateOptions", "talosVersion"), version
         )
         kubernetes = contract.parse(version).default_kubernetes if kubernetes is None else kubernetes
         self.write(
             "Chart.yaml",
-            edit.set_text(text, "Chart.yaml", ("templateOptions", "kubernetesVersion"), kubernetes),
+            edit.set_value(text, "Chart.yaml", ("templateOptions", "kubernetesVersion"), kubernetes),
         )
 
     def set_values(self, values):

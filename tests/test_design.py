@@ -13,14 +13,7 @@ from tests import judges
 SOURCE = judges.ROOT / "talm_py"
 BOTTOM = ("errors", "limits", "__version__", "__init__")
 # An action has its command's name, but for these.
-VERBS = {
-    "importing": "import",
-    "diff_against": "diff --against",
-    "update": "init --update",
-    "encryption": "init --encrypt",
-    "patch": "machineconfig patch",
-    "passthrough": "logs",
-}
+VERBS = {"importing": "import", "passthrough": "logs"}
 IO_MODULES = {
     *("asyncio", "socket", "ssl", "http", "urllib.request", "grpclib", "subprocess"),
     *("os", "sys", "shutil", "tempfile", "glob", "fcntl", "logging"),
@@ -158,11 +151,8 @@ def test_actions_holds_only_verbs():
     assert names == called
     assert VERBS.keys() <= names
     for name in names:
-        verb, *rest = VERBS.get(name, name.replace("_", "-")).split()
+        verb = VERBS.get(name, name.replace("_", "-"))
         assert verb in (*main.COMMANDS, *passthrough.ON_NODES), f"actions/{name} is no command"
-        command = main.program.get_command(None, verb)
-        words = {*getattr(command, "commands", ()), *(flag for each in command.params for flag in each.opts)}
-        assert set(rest) <= words
 
 
 def test_only_the_cli_talks_to_the_user():
@@ -196,3 +186,25 @@ def test_every_package_says_what_lives_there():
     packages = {name.rpartition(".")[0] for name in modules()}
     inits = {f"{package}.__init__".lstrip(".") for package in packages}
     assert [name for name in inits if name not in modules() or not ast.get_docstring(modules()[name])] == []
+
+
+def test_whatever_another_module_can_call_says_what_it_does():
+    """A property's name says what it is, and the method of a subclass does what its base says."""
+
+    def undocumented(holder, prefix):
+        for node in holder.body:
+            if (
+                isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+                and node.name[0] != "_"
+            ):
+                is_property = any("property" in ast.unparse(each) for each in node.decorator_list)
+                if not is_property and not ast.get_docstring(node):
+                    yield f"{prefix}.{node.name}"
+                if isinstance(node, ast.ClassDef) and not node.bases:
+                    yield from undocumented(node, f"{prefix}.{node.name}")
+
+    assert [name for module, tree in modules().items() for name in undocumented(tree, module)] == []
+
+
+def test_the_table_of_packages_is_whole():
+    assert ranks().keys() - {"__version__"} == set(map(top, modules()))

@@ -6,13 +6,19 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from talm_py.machine import facts
 from talm_py.project import chartfile
 from tests import harness, judges
 from tests.discovery.made_up import Node
 from tools import reference
 
-PAGES = [judges.ROOT / "README.md", *sorted((judges.ROOT / "docs").glob("*.md"))]
+PAGES = [
+    judges.ROOT / "README.md",
+    judges.ROOT / "CONTRIBUTING.md",
+    *sorted((judges.ROOT / "docs").glob("*.md")),
+]
 
 
 def blocks(page, language):
@@ -62,7 +68,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in {*PAGES, *judges.ROOT.glob("*.md")}:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [page.name for page in PAGES[1:] if f"{page.name})" not in PAGES[0].read_text()] == []
 
 
 def test_the_examples_of_templates_references_and_links_work(project):
@@ -76,3 +82,11 @@ def test_the_examples_of_templates_references_and_links_work(project):
     project.write("links.yaml", blocks("docs/network.md", "yaml")[0])
     node = Node().uplink("eno1").link("eno2").file(project)
     project.talosctl_accepts(project.render(node, "--values", "links.yaml", "--full").out)
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md", "docs/new-talos-release.md"])
+def test_the_files_that_a_guide_for_contributors_names_exist(page):
+    text = (judges.ROOT / page).read_text()
+    named = re.findall(r"`((?:talm_py|tests|tools|presets|charts|docs|\.ci|\.github)/[\w./-]*)`", text)
+    assert named
+    assert [path for path in named if "v1.N" not in path and not (judges.ROOT / path).exists()] == []

@@ -9,8 +9,8 @@ import random
 import pytest
 
 from talm_py import errors
-from talm_py.actions import patch
-from talm_py.discovery import inventory, record, settle
+from talm_py.actions import machineconfig
+from talm_py.discovery import baseline, profile, record
 from talm_py.discovery import node as template_node
 from talm_py.machine import facts, lint, model
 from talm_py.project import chartfile, nodefile, setflags
@@ -98,7 +98,7 @@ def mutated(text, rng):
 
 def node_file(text):
     parsed = nodefile.parse(text, "a.yaml")
-    assert nodefile.parse(parsed.generated("a: 1\n").text(), "a.yaml").own == parsed.own
+    assert nodefile.parse(parsed.with_generated("a: 1\n").text(), "a.yaml").own == parsed.own
     parsed.body_documents(comments=True), parsed.own_documents()
 
 
@@ -112,15 +112,17 @@ def set_flag(form):
 
 
 def merged(text):
-    result = patch.run(patch.Text("base", CONFIG.partition("---")[0]), [patch.Text("patch", text)], SCHEMA)
+    result = machineconfig.run(
+        machineconfig.Text("base", CONFIG.partition("---")[0]), [machineconfig.Text("patch", text)], SCHEMA
+    )
     loaded = config.load(result.text, "result", SCHEMA)
     validation.validate(loaded), lint.check(model.resolve(loaded))
 
 
 def described(text):
-    seen = inventory.read(facts.parse(text, "facts"))
-    seen = inventory.read(facts.parse(record.to_facts(settle.settle(seen, None), {}).dump(), "recorded"))
-    settle.settle(seen, seen)
+    seen = profile.read(facts.parse(text, "facts"))
+    seen = profile.read(facts.parse(record.to_facts(baseline.choose(seen, None), {}).dump(), "recorded"))
+    baseline.choose(seen, seen)
     values = nodes.build_map({"network": {"preserveExisting": True}}, nodes.Source("values"))
     for release in ("v1.11", "v1.12"):
         node = template_node.Node(seen, values, contract.parse(release), [])

@@ -44,7 +44,7 @@ def _control_planes(dialer: dialling.Dialer, files: Sequence[nodefile.NodeFile])
         file
         for file in files
         if composition.from_file(
-            dialer.workspace, file, allow_stale=True, scrutiny=composition.Scrutiny.NONE
+            dialer.workspace, file, allow_stale=True, check_level=composition.CheckLevel.NONE
         ).config.is_controlplane
     ]
 

@@ -5,8 +5,8 @@ import re
 from .. import errors
 from ..api import client
 from ..api import target as targets
-from ..discovery import inventory
 from ..discovery import node as template_node
+from ..discovery import profile
 from ..fleet import asking, dialling, live, selection
 from ..fleet import ui as uis
 from ..machine import facts as node_facts
@@ -73,7 +73,7 @@ class _Discovery:
     def _name(self, facts: node_facts.Facts) -> str:
         """Choose a free file name from the hostname, which comes from the node and is never trusted as a path."""
         values = self._workspace.values().tree
-        seen = inventory.read(facts, template_node.cluster_subnets(values))
+        seen = profile.read(facts, template_node.cluster_subnets(values))
         hostname = template_node.Node(seen, values, self._workspace.contract, []).hostname
         candidates = [hostname, f"{hostname}-{facts.node}"]
         names = [re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:120] for text in candidates]

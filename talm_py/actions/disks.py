@@ -53,18 +53,18 @@ def _report(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> Report:
     if workspace.facts.load(file.name) is None:
         hint = f"record them with `talm-py template -f {file.file} -I`"
         raise errors.TalmError("no facts are recorded for this node", where=file.where, hint=hint)
-    composed = node.from_file(workspace, file, allow_stale=True, scrutiny=node.Scrutiny.NONE)
+    composed = node.from_file(workspace, file, allow_stale=True, check_level=node.CheckLevel.NONE)
     rendering, warnings = composed.render, []
     if file.digest and node.is_stale(rendering):
         message = "the node file is out of date; this shows what the values give now"
         warnings.append(
             errors.Problem(message, file.where, f"run `talm-py template -f {file.file} -I --offline`")
         )
-        stack = node.stacked(rendering, file.generated(rendering.text))
-        composed = node.finished(rendering, stack, [], node.Scrutiny.NONE)
-    seen = rendering.known.inventory
+        stack = node.stack_layers(rendering, file.with_generated(rendering.text))
+        composed = node.check_stack(rendering, stack, [], node.CheckLevel.NONE)
+    seen = rendering.known.profile
     assert seen is not None
-    with node.located(rendering):
+    with node.point_at_templates(rendering):
         found = composed.machine.disk_selectors
     for selector in found:
         if len(selector.matches) != 1:

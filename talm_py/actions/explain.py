@@ -9,6 +9,8 @@ from typing import Any
 
 from .. import errors
 from ..compose import listing, node
+from ..compose import workspace as workspaces
+from ..fleet import selection
 from ..secrets import redaction, references
 from ..talos import config as configs
 from ..talos import decode, diff
@@ -60,13 +62,29 @@ class _Leaf:
 _Key = tuple[object, ...]
 
 
+def compose(
+    workspace: workspaces.Workspace, chosen: selection.Selection, *, allow_stale: bool
+) -> node.Composed:
+    """Compose the one chosen node unchecked, so that an invalid config can be explained too."""
+    if len(chosen.files) > 1:
+        raise errors.UsageError("explain takes one node file")
+    return node.from_file(
+        workspace,
+        chosen.files[0],
+        chosen.side_patches,
+        allow_stale=allow_stale,
+        check_level=node.CheckLevel.NONE,
+        file_lines=True,
+    )
+
+
 def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | None) -> list[Explained]:
     """Explain each field at or below the path `wanted`. With no redactor, secrets are shown."""
 
     # A whole document is masked at once, as one key can say that another is secret.
     @functools.cache
     def shown(document: configs.Document) -> Any:
-        return listing.shown(document.kind, (), document.body, redactor)
+        return listing.mask_data(document.kind, (), document.body, redactor)
 
     def setting(leaf: _Leaf) -> Setting:
         source, written = leaf.node.source, leaf.node.source.written
@@ -127,8 +145,7 @@ def _select(found: list[Explained], wanted: str) -> list[Explained]:
     if not chosen:
         prefixes = {each.path[: cut.start()] for each in found for cut in re.finditer(r"[.\[/]|$", each.path)}
         hint = (
-            decode.suggestion(wanted, prefixes)
-            or "paths look like machine.install.disk or LinkConfig/eth0.mtu"
+            decode.suggest(wanted, prefixes) or "paths look like machine.install.disk or LinkConfig/eth0.mtu"
         )
         raise errors.TalmError(f"the config has nothing at `{wanted}`", hint=hint)
     return chosen

@@ -89,7 +89,9 @@ def _learn_secrets(workspace: workspaces.Workspace, files: Sequence[nodefile.Nod
         workspace.values()
         for file in files or selection.select(workspace, ()).files:
             with contextlib.suppress(errors.TalmError):
-                composition.from_file(workspace, file, allow_stale=True, scrutiny=composition.Scrutiny.NONE)
+                composition.from_file(
+                    workspace, file, allow_stale=True, check_level=composition.CheckLevel.NONE
+                )
 
 
 def _mask(found: Found, redactor: redaction.Redactor) -> Found:
@@ -99,7 +101,7 @@ def _mask(found: Found, redactor: redaction.Redactor) -> Found:
         documents = [(root.text("kind") or schema.LEGACY, root) for root in roots]
         redactor.add(secret for kind, root in documents for secret in fields.secrets_in(kind, root))
         # The node may still hold secrets that the project no longer has.
-        spec = writer.dump(listing.masked(kind, (), root, redactor, wary=True) for kind, root in documents)
+        spec = writer.dump(listing.mask_node(kind, (), root, redactor, wary=True) for kind, root in documents)
     elif found.definition.sensitive:
         # Talos says that the type holds secrets, but not where.
         spec = nodes.map_scalars(
@@ -111,7 +113,7 @@ def _mask(found: Found, redactor: redaction.Redactor) -> Found:
             ),
         ).data()
     else:
-        spec = listing.shown("", (), nodes.build(spec, source), redactor)
+        spec = listing.mask_data("", (), nodes.build(spec, source), redactor)
     return found._replace(resource=dataclasses.replace(found.resource, spec=spec))
 
 

@@ -12,7 +12,6 @@ from ..compose import workspace as workspaces
 from ..fleet import asking, credentials, dialling, results, selection
 from ..project import files
 from ..yamltree import reader, writer
-from . import encryption
 
 _SECTIONS = ("clusters", "users", "contexts")
 _API_PORT = 6443
@@ -89,15 +88,16 @@ def _store(
             # Without the key a twin gives nothing to merge with, and it is left as it is.
             readable = path.exists() or workspace.vault.key is not None
             fresh = merge_into(
-                credentials.read(workspace, path) if readable else {}, fresh, files.shown(path), force=force
+                credentials.read(workspace, path) if readable else {},
+                fresh,
+                files.display_path(path),
+                force=force,
             )
         elif path.exists() and not force:
             raise errors.TalmError(
                 "the file exists", where=errors.Location(str(path)), hint="--force replaces it"
             )
-        return credentials.save(
-            workspace, path, fresh, encryption.gitignore(workspace.project), replace=not merge
-        )
+        return credentials.save(workspace, path, fresh, replace=not merge)
 
 
 def merge_into(present: dict[str, Any], fresh: dict[str, Any], file: str, *, force: bool) -> dict[str, Any]:

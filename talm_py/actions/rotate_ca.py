@@ -14,11 +14,11 @@ from ..compose import workspace as workspaces
 from ..fleet import asking, credentials, dialling, live, results, selection, talosctl
 from ..fleet import ui as uis
 from ..machine import facts
-from ..project import files
+from ..project import files, gitignore
 from ..secrets import fields, redaction
 from ..talos import bundle as bundles
 from ..talos import config as configs
-from . import encryption, kubeconfig
+from . import kubeconfig
 
 # Git ignores both. They outlive only a rotation that stopped halfway.
 _ISSUED = "rotate-ca.talosconfig.talm-tmp"
@@ -60,7 +60,7 @@ def run(
             arguments = arguments.with_flags(*_name_every_node(workspace, target))
         if dry_run:
             return talosctl.run(dialer, [node], arguments, on_line), results.Saved()
-        files.write([encryption.gitignore(workspace.project)])
+        files.write([gitignore.plan_write(workspace.project)])
         code = talosctl.run(dialer, [node], arguments.with_flags("--output", str(root / _ISSUED)), on_line)
         if code and not (root / _ISSUED).exists():
             message = "the rotation stopped, and the project is unchanged"
@@ -89,7 +89,7 @@ def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
             raise errors.TalmError(
                 f"{project.name_of(path)} is encrypted in place, so it could not follow", hint=hint
             )
-        vault.writes(path, vault.text_with(path, credentials.read(workspace, path)))
+        vault.plan_writes(path, vault.text_with(path, credentials.read(workspace, path)))
     config = _read_config(workspace, target)
     if not config.is_controlplane:
         raise errors.TalmError(f"{target.node} is not a control plane", hint="pass one with -f")
@@ -147,7 +147,7 @@ def _update_project(dialer: dialling.Dialer, target: targets.Target) -> results.
     def save(path: pathlib.Path, data: dict[str, Any]) -> None:
         # A project that keeps only the twin is left so.
         text = workspace.vault.text_with(path, data)
-        writes = [each for each in workspace.vault.writes(path, text) if each.path.exists()]
+        writes = [each for each in workspace.vault.plan_writes(path, text) if each.path.exists()]
         changed = [each for each in writes if files.read(each.path) != each.text]
         files.write(changed)
         saved.written += [project.name_of(each.path) for each in changed]

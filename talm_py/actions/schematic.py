@@ -34,7 +34,7 @@ def group_by_installer(workspace: workspaces.Workspace, files: Sequence[nodefile
     for file in files:
         # Only a project with no pin takes its release from the node.
         facts = None if workspace.talos_version else workspace.facts.load(file.name)
-        known = render.knowledge(facts, workspace.values(file.modeline, file.where))
+        known = render.read_knowledge(facts, workspace.values(file.modeline, file.where))
         choice = render.Render(workspace, file, known).installer.choice
         found.setdefault(choice.image, Group(choice)).files.append(file.file)
     return list(found.values())

@@ -11,7 +11,7 @@ from ..api import target as targets
 from ..compose import node as composition
 from ..compose import workspace as workspaces
 from ..fleet import asking, dialling, selection
-from . import diff
+from .diff import comparison
 
 MAINTENANCE = "maintenance"
 
@@ -20,7 +20,7 @@ MAINTENANCE = "maintenance"
 class Status:
     """One node's state. `stage` is None if it did not answer, and `unmet` says why it is not ready."""
 
-    report: diff.Report
+    report: comparison.Report
     stage: str | None = None
     ready: bool | None = None
     unmet: list[str] = field(default_factory=list)
@@ -57,7 +57,7 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, *, allow_stale: bo
         for subject, answer in zip(subjects, asking.ask_all(subjects, question), strict=True)
     ]
     for file in without_address:
-        statuses.append(Status(report=diff.Report(file=file.file)))
+        statuses.append(Status(report=comparison.Report(file=file.file)))
         hint = 'add nodes=["ADDRESS"] to its modeline'
         statuses[-1].report.fail(errors.TalmError("no node is named", where=file.where, hint=hint))
     return statuses
@@ -91,24 +91,24 @@ def _status(
     allow_stale: bool,
 ) -> Status:
     assert subject.file is not None
-    report = diff.Report(file=subject.file.file, address=subject.address)
+    report = comparison.Report(file=subject.file.file, address=subject.address)
     if isinstance(answer, errors.TalmError):
         report.fail(answer)
         return Status(report=report)
     report.version = answer.version
     try:
         if answer.active is None:
-            report.state = diff.State.UNCONFIGURED
+            report.state = comparison.State.UNCONFIGURED
         else:
             composed = composition.from_file(
                 workspace,
                 subject.file,
                 side_patches,
                 allow_stale=allow_stale,
-                scrutiny=composition.Scrutiny.NONE,
+                check_level=composition.CheckLevel.NONE,
             )
             report.warnings += composed.notes
-            comparer = diff.Comparer(report, workspace)
+            comparer = comparison.Comparer(report, workspace)
             comparer.compare(answer.active, composed.text)
             if answer.stored and comparer.findings(answer.active, answer.stored):
                 report.staged = comparer.findings(answer.stored, composed.text)

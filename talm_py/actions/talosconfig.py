@@ -5,7 +5,6 @@ from ..api import talosconfig
 from ..compose import workspace as workspaces
 from ..fleet import credentials, dialling, results, selection
 from ..project import files
-from . import encryption
 
 
 def run(dialer: dialling.Dialer) -> results.Saved:
@@ -35,7 +34,7 @@ def run(dialer: dialling.Dialer) -> results.Saved:
         fresh["endpoints"] = list(options.endpoints) or entry.get("endpoints") or _endpoints(workspace)
         contexts[name] = entry | fresh | ({"nodes": list(options.nodes)} if options.nodes else {})
         data |= {"context": current if current in contexts else name, "contexts": contexts}
-        saved = credentials.save(workspace, path, data, encryption.gitignore(workspace.project))
+        saved = credentials.save(workspace, path, data)
     saved.warnings += warnings
     return saved
 

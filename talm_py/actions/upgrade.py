@@ -98,10 +98,10 @@ class _Upgrade:
         if wanted.version:
             findings.refuse(
                 gates.Gate.VERSION,
-                versions.talos_step(running, wanted.version, self._dialer.workspace.contract),
+                versions.check_talos_step(running, wanted.version, self._dialer.workspace.contract),
             )
             if not self._options.image:
-                findings.refuse(gates.Gate.VERSION, versions.going_back(running, wanted.version))
+                findings.refuse(gates.Gate.VERSION, versions.check_not_older(running, wanted.version))
             problems = compatibility.kubernetes_problems(member.config, contract.parse(wanted.version))
             hint = "move Kubernetes first, with `talm-py upgrade-k8s`"
             findings.refuse(

@@ -26,7 +26,7 @@ def run(
 
     def move_pin() -> files.Write:
         text = files.read(path, chartfile.NAME, verbatim=True)
-        return files.Write(path, edit.set_text(text, chartfile.NAME, _PIN, f"v{version}"))
+        return files.Write(path, edit.set_value(text, chartfile.NAME, _PIN, f"v{version}"))
 
     with files.locked(path.parent):
         move_pin()  # a pin that cannot be moved is found before the cluster changes

@@ -59,6 +59,7 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
                 warning.in_file(file.file)
                 for warning in composed.notes + composed.warnings + offline.check(composed)
             )
+            report.notes += offline.note_older_release(composed)
             claims[file.file] = lint.summarise(composed.machine)
     report.warnings += across_nodes.warnings(workspace, selected, claims)
     report.notes += workspace.stand_in_notes()

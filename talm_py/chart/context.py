@@ -81,7 +81,7 @@ def query(type_name: str, namespace: str, resource_id: str) -> str:
     return f"{type_name.lower()}/{namespace}/{resource_id}"
 
 
-def answer(resources: list[node_facts.Resource]) -> list[Any]:
+def to_lookup_result(resources: list[node_facts.Resource]) -> list[Any]:
     """Put resources in the form that `lookup` returns and the facts record, without their private keys."""
     return [
         {"metadata": {"namespace": r.namespace, "type": r.type, "id": r.id}, "spec": _without_keys(r.spec)}
@@ -95,7 +95,7 @@ def _without_keys(spec: Any) -> Any:
     return [_without_keys(item) for item in spec] if isinstance(spec, list) else spec
 
 
-def sensitive(type_name: str) -> errors.TalmError:
+def sensitive_error(type_name: str) -> errors.TalmError:
     """Make the error for a lookup of a resource that holds secrets."""
     hint = "what a template reads is recorded in facts/, which is committed; pass secrets as encrypted values"
     return errors.TalmError(f"lookup of `{type_name}` is refused: the resource is sensitive", hint=hint)
@@ -116,7 +116,7 @@ class Lookups:
     def __call__(self, type_name: str, namespace: str = "", resource_id: str = "") -> Mapping[str, Any]:
         key = query(type_name, namespace, resource_id)
         if _is_name_of(node_facts.MACHINE_CONFIG.type, type_name):
-            raise sensitive(type_name)
+            raise sensitive_error(type_name)
         if key not in self.known:
             if self._live:
                 raise LookupNeededError(type_name, namespace, resource_id)
@@ -124,7 +124,7 @@ class Lookups:
             of_type = [
                 r for r in resources if _is_name_of(r.type, type_name) and namespace in ("", r.namespace)
             ]
-            self.known[key] = answer([each for each in of_type if resource_id in ("", each.id)])
+            self.known[key] = to_lookup_result([each for each in of_type if resource_id in ("", each.id)])
             self.missing += [] if of_type else [type_name]
         found = self.used[key] = self.known[key]
         return (found[0] if found else {}) if resource_id else _Listing(items=found)

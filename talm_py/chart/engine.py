@@ -26,7 +26,7 @@ _TEXT_FILTERS = (
     *("upper", "lower", "title", "capitalize", "reverse", "replace", "trim", "truncate", "wordwrap"),
     *("urlencode", "escape", "e", "forceescape", "tojson", "pprint", "striptags", "xmlattr"),
 )
-_OUR_TYPES = ("talm_py.discovery.", "talm_py.talos.")
+_OUR_TYPES = ("talm_py.discovery.", "talm_py.machine.", "talm_py.talos.")
 _LINE_MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
 
 
@@ -51,7 +51,7 @@ class _Undefined(jinja2.StrictUndefined):
         owner, name = self._undefined_obj, str(self._undefined_name)
         if self._undefined_hint or not isinstance(owner, dict):
             return super()._undefined_message
-        guess = decode.suggestion(name, map(str, owner))
+        guess = decode.suggest(name, map(str, owner))
         return f"there is no key `{name}`" + (f"; {guess}" if guess else "")
 
 

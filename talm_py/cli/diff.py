@@ -11,7 +11,7 @@ from .. import errors
 from . import options, state
 
 if TYPE_CHECKING:
-    from ..actions import diff
+    from ..actions.diff import comparison
     from ..compose import listing
 
 _IMPACTS = {
@@ -54,7 +54,7 @@ def command(
     workspace, console = session.workspace(files, stand_ins=bool(against)), session.console
     notes: list[errors.Problem] = []
     if against:
-        from ..actions import diff_against
+        from ..actions.diff import against as diff_against
         from ..fleet import selection
 
         chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY, side_patches=True)
@@ -90,7 +90,7 @@ def command(
     return state.FAILED if any(report.error for report in reports) else state.DIFFERENT if different else 0
 
 
-def _summary(reports: Sequence["diff.Report"]) -> str:
+def _summary(reports: Sequence["comparison.Report"]) -> str:
     counts = collections.Counter("different" if each.differs else each.state.value for each in reports)
     counts["to reboot"] = sum(report.needs_reboot for report in reports)
     listed = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
@@ -104,7 +104,7 @@ class _Printer:
         self._console, self._live = session.console, live
         self._redactor = None if show_secrets else session.redactor
 
-    def text(self, report: "diff.Report") -> str:
+    def text(self, report: "comparison.Report") -> str:
         about = ", ".join(filter(None, [report.address, report.version and f"Talos {report.version}"]))
         count = len(report.findings)
         verdict = _STATES.get(report.state.value, f"{count or 'no'} change{'' if count == 1 else 's'}")
@@ -118,7 +118,7 @@ class _Printer:
             lines.append("The project's config is staged: the next boot uses it.")
         return "\n".join([*lines, "", ""])
 
-    def data(self, report: "diff.Report") -> dict[str, object]:
+    def data(self, report: "comparison.Report") -> dict[str, object]:
         staged = {"matchesProject": not report.staged, "changes": self._changes(report.staged or [])}
         return {
             "file": report.file,
@@ -132,26 +132,28 @@ class _Printer:
             "errors": list(map(self._console.describe, report.error.problems if report.error else ())),
         }
 
-    def _entries(self, findings: list["diff.Finding"]) -> list[tuple["listing.Entry", str, str]]:
+    def _entries(self, findings: list["comparison.Finding"]) -> list[tuple["listing.Entry", str, str]]:
         from ..compose import listing
 
-        entries = listing.entries((each.change for each in findings), self._redactor, from_node=self._live)
+        entries = listing.list_changes(
+            (each.change for each in findings), self._redactor, from_node=self._live
+        )
         return [
             (entry, each.assessment.impact.value, each.assessment.reason)
             for entry, each in zip(entries, findings, strict=True)
         ]
 
-    def _changes(self, findings: list["diff.Finding"]) -> list[dict[str, object]]:
+    def _changes(self, findings: list["comparison.Finding"]) -> list[dict[str, object]]:
         return [
             entry._asdict() | {"impact": impact, "reason": reason or None}
             for entry, impact, reason in self._entries(findings)
         ]
 
-    def _lines(self, findings: list["diff.Finding"]) -> list[str]:
+    def _lines(self, findings: list["comparison.Finding"]) -> list[str]:
         from ..compose import listing
 
         lines = []
         for entry, impact, reason in self._entries(findings):
             place, label = f"{entry.document} {entry.path}".strip(), _IMPACTS[impact]
-            lines += [f"@ {place}  [{label}{f': {reason}' if reason else ''}]", *listing.block(entry)]
+            lines += [f"@ {place}  [{label}{f': {reason}' if reason else ''}]", *listing.format_block(entry)]
         return lines

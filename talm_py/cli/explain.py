@@ -35,20 +35,11 @@ def command(
     PATH narrows it down, as in machine.install or LinkConfig/eth0.mtu.
     """
     from ..actions import explain
-    from ..compose import listing, node
+    from ..compose import listing
 
     workspace, console = session.workspace(files), session.console
     chosen = session.select(workspace, files, side_patches=True)
-    if len(chosen.files) > 1:
-        raise click.UsageError("explain takes one node file")
-    composed = node.from_file(
-        workspace,
-        chosen.files[0],
-        chosen.side_patches,
-        allow_stale=allow_stale,
-        scrutiny=node.Scrutiny.NONE,
-        file_lines=True,
-    )
+    composed = explain.compose(workspace, chosen, allow_stale=allow_stale)
     console.warn(composed.notes)
     if refs:
         found = explain.refs(composed)

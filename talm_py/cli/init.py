@@ -50,11 +50,11 @@ def command(
         return
     if not preset or not name:
         raise click.UsageError("a new project needs --preset and --name")
-    from ..actions import init
+    from ..actions.init import new_project
     from ..project import files
 
     root = session.flags.get("root", pathlib.Path())
-    options = init.Options(
+    options = new_project.Options(
         root=root,
         preset=preset,
         name=name,
@@ -66,7 +66,7 @@ def command(
         may_nest="root" in session.flags,
     )
     with files.locked(next(folder for folder in (root, *root.resolve().parents) if folder.is_dir())):
-        result = init.run(options, session.redactor)
+        result = new_project.run(options, session.redactor)
     session.console.say(f"Wrote the project `{name}`: {len(result.written)} files in {root.resolve()}")
     for kept in result.kept:
         session.console.say(f"Kept {kept}")
@@ -78,7 +78,7 @@ def command(
 
 
 def _encrypt_or_decrypt(session: state.Session, *, encrypt: bool, force: bool) -> None:
-    from ..actions import encryption
+    from ..actions.init import encryption
     from ..project import files, layout
 
     project = layout.find(session.flags.get("root"))
@@ -92,7 +92,7 @@ def _encrypt_or_decrypt(session: state.Session, *, encrypt: bool, force: bool) -
 
 
 def _update(session: state.Session, preset: str | None, force: bool) -> None:
-    from ..actions import update
+    from ..actions.init import update
     from ..project import layout
 
     project, ask = layout.find(session.flags.get("root")), sys.stdin.isatty()

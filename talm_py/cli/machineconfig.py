@@ -43,7 +43,7 @@ def patch(
     replace: bool | None,
 ) -> None:
     """Patch a config, as `talosctl machineconfig patch` does. BASE may be - for stdin."""
-    from ..actions import patch as action
+    from ..actions import machineconfig as action
     from ..project import files
     from ..talos import contract, schema
 

@@ -72,12 +72,12 @@ def _file(session: state.Session, path: pathlib.Path, version: str, accept: bool
     from ..project import files
     from ..talos import schema
 
-    release = schema.Schema(single_file.target(version))
+    release = schema.Schema(single_file.parse_target(version))
     name, text = ("stdin", sys.stdin.read()) if str(path) == "-" else (str(path), files.read(path, str(path)))
     result = single_file.run(text, name, release, session.redactor, accept=accept)
     session.console.warn(result.notes, "note")
     for difference in result.differences or ():
-        session.console.say(f"differs: {difference.shown(session.redactor)}")
+        session.console.say(f"differs: {difference.describe(session.redactor)}")
     if result.differences == []:
         session.console.say("same effective settings")
     session.console.result(result.text)

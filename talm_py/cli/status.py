@@ -8,7 +8,8 @@ import click
 from . import options, state
 
 if TYPE_CHECKING:
-    from ..actions import diff, status
+    from ..actions import status
+    from ..actions.diff import comparison
 
 
 @click.command("status")
@@ -54,7 +55,7 @@ def _row(found: "status.Status") -> list[str]:
     ]
 
 
-def _drift(report: "diff.Report") -> str:
+def _drift(report: "comparison.Report") -> str:
     if report.error or report.state.value == "unconfigured":
         return "unknown" if report.error else "no config"
     count = len(report.findings)

@@ -32,6 +32,6 @@ def warnings(
         recorded = (workspace.facts.load(file.name) for file in selected if workspace.scopes.has_machines)
         sets = [name for file in selected if file.modeline for name in file.modeline.sets]
         uuids = [facts.uuid for facts in recorded if facts]
-        found += workspace.scopes.strays([file.name for file in selected], uuids, sets)
-        found += workspace.value_scopes.strays([file.name for file in selected], sets)
+        found += workspace.scopes.find_unused([file.name for file in selected], uuids, sets)
+        found += workspace.value_scopes.find_unused([file.name for file in selected], sets)
     return found

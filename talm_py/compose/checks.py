@@ -25,7 +25,7 @@ def run(
     names_disk = config.find("UnattendedInstallConfig") or any(
         node and node.data() for node in (install.choice, install.shadowed)
     )
-    blind = not names_disk and rendering.known.inventory is None
+    blind = not names_disk and rendering.known.profile is None
     verdict = validation.validate(config, mode="cloud" if blind else "metal")
     found, warnings = list(verdict.errors), list(verdict.warnings)
     if not names_disk and not found:
@@ -43,7 +43,7 @@ def run(
     found += clashes + _masks(stack)
     if found:
         raise errors.ProblemsError(found)
-    warnings += [*stack.warnings, *overlaps, *images.disagreement(rendering, machine)]
+    warnings += [*stack.warnings, *overlaps, *images.warn_of_other_image(rendering, machine)]
     warnings += _lost_etcd_keys(rendering, stack)
     return warnings + lint.check(machine) + _literal_secrets(stack)
 

@@ -24,16 +24,18 @@ def regenerate(
     `earlier` renders from the inputs that the file was last written with, as far as they are known.
     """
     file = fresh.file
-    updated = file.generated(fresh.text)
+    updated = file.with_generated(fresh.text)
     if policy is nodefile.EditPolicy.DISCARD or (file.digest and not file.edited):
         return updated
     reference = next(
         (each for each in _candidates(fresh, earlier) if nodefile.digest(each.text) == file.digest), None
     )
     basis = reference or fresh
-    unedited = file.generated(basis.text)
-    before, after = node.stacked(basis, unedited), node.stacked(basis, file)
-    in_chart = diff.changes(*(node.stacked(basis, each, chart_only=True).config for each in (unedited, file)))
+    unedited = file.with_generated(basis.text)
+    before, after = node.stack_layers(basis, unedited), node.stack_layers(basis, file)
+    in_chart = diff.changes(
+        *(node.stack_layers(basis, each, chart_only=True).config for each in (unedited, file))
+    )
     if in_chart and reference is None and policy is nodefile.EditPolicy.STOP:
         raise _ambiguous_edit_error(fresh, in_chart)
     effective = diff.changes(before.config, after.config)
@@ -59,7 +61,7 @@ def regenerate(
     comments = _added_comments(file, basis.text, fresh.text)
     if patch or comments:
         notes.append(errors.Problem("carried your edits into the node's own part", file.where))
-        return file.with_own((_CARRIED if patch else "") + comments + patch).generated(fresh.text)
+        return file.with_own((_CARRIED if patch else "") + comments + patch).with_generated(fresh.text)
     return updated
 
 
@@ -84,7 +86,8 @@ def _overlap(one: diff.Change, other: diff.Change) -> bool:
 
 def _list_changes(rendering: render.Render, changes: list[diff.Change]) -> str:
     return "\n".join(
-        f"  {line}" for line in listing.lines(listing.entries(changes, rendering.workspace.redactor))
+        f"  {line}"
+        for line in listing.format_lines(listing.list_changes(changes, rendering.workspace.redactor))
     )
 
 
@@ -108,7 +111,7 @@ def _patch_text(
             where=fresh.file.where,
             hint=hint,
         )
-    documents = delta.between(before.config, after.config)
+    documents = delta.make_patch(before.config, after.config)
     text = writer.dump(documents)
     written = fresh.file.body + fresh.file.own
     redactor = fresh.workspace.redactor

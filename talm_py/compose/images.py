@@ -26,14 +26,14 @@ def installer(rendering: render.Render, machine: model.Machine) -> Installer:
     if written is None and not wanted.explicit:
         hint = "set `schematic.version` or `image` in the values"
         raise errors.TalmError("the config names no installer image", where=rendering.file.where, hint=hint)
-    notes = tuple(disagreement(rendering, machine))
+    notes = tuple(warn_of_other_image(rendering, machine))
     if written is not None and written.text != wanted.image:
         return Installer(written.text, installers.release_of(written.text), None, notes)
     extensions = wanted.build.schematic.extensions if wanted.build else None
     return Installer(wanted.image, wanted.version, extensions, wanted.notes + notes)
 
 
-def disagreement(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:
+def warn_of_other_image(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:
     """Warn when the values ask for an image that the config does not install."""
     wanted, written = rendering.installer.choice, machine.install.image
     if not wanted.explicit or (written is not None and written.text == wanted.image):

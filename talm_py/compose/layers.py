@@ -70,7 +70,9 @@ def _last(roots: Sequence[nodes.Node], places: dict[str, tuple[str, ...]]) -> no
     return None
 
 
-def stack(workspace: workspaces.Workspace, layers: Sequence[Layer], values: nodes.Map, file: str) -> Stack:
+def merge_layers(
+    workspace: workspaces.Workspace, layers: Sequence[Layer], values: nodes.Map, file: str
+) -> Stack:
     """Merge layers in order over the generated base, and keep the config after each."""
     resolved = [
         Layer(layer.role, [references.resolve(root, values) for root in layer.roots]) for layer in layers

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     new: Any
 
 
-def masked(
+def mask_node(
     kind: str, path: nodes.Path, node: nodes.Node, redactor: redaction.Redactor, *, wary: bool = False
 ) -> nodes.Node:
     """Return the node at a path of a document, with its secrets masked.
@@ -46,14 +46,16 @@ def masked(
     return nodes.map_scalars(node, hidden)
 
 
-def shown(kind: str, path: nodes.Path, node: nodes.Node | None, redactor: redaction.Redactor | None) -> Any:
+def mask_data(
+    kind: str, path: nodes.Path, node: nodes.Node | None, redactor: redaction.Redactor | None
+) -> Any:
     """Return the masked plain data of the node at a path. With no redactor, secrets are shown."""
     if node is None or redactor is None:
         return None if node is None else node.data()
-    return masked(kind, path, node, redactor).data()
+    return mask_node(kind, path, node, redactor).data()
 
 
-def entries(
+def list_changes(
     changes: Iterable[diff.Change], redactor: redaction.Redactor | None, *, from_node: bool = False
 ) -> list[Entry]:
     """Turn changes into masked entries. With no redactor, secrets are shown.
@@ -68,8 +70,8 @@ def entries(
             "added" if change.old is None else "removed" if change.new is None else "changed",
             _mask_old_side(change, changes, redactor)
             if from_node and redactor
-            else shown(change.kind, change.path, change.old, redactor),
-            shown(change.kind, change.path, change.new, redactor),
+            else mask_data(change.kind, change.path, change.old, redactor),
+            mask_data(change.kind, change.path, change.new, redactor),
         )
         for change in changes
     ]
@@ -87,7 +89,7 @@ def _mask_old_side(change: diff.Change, among: list[diff.Change], redactor: reda
     texts = (each.text for new in successors for each in nodes.walk(new) if isinstance(each, nodes.Scalar))
     if any(map(redactor.holds_value, texts)):
         return redaction.MASK
-    return masked(change.kind, change.path, change.old, redactor, wary=not successors).data()
+    return mask_node(change.kind, change.path, change.old, redactor, wary=not successors).data()
 
 
 def one_line(value: Any) -> str:
@@ -95,7 +97,7 @@ def one_line(value: Any) -> str:
     return writer.inline(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def lines(listed: Iterable[Entry]) -> list[str]:
+def format_lines(listed: Iterable[Entry]) -> list[str]:
     """Write each entry as a `-` line and a `+` line, as far as it has an old and a new value."""
     result = []
     for entry in listed:
@@ -105,7 +107,7 @@ def lines(listed: Iterable[Entry]) -> list[str]:
     return result
 
 
-def block(entry: Entry) -> list[str]:
+def format_block(entry: Entry) -> list[str]:
     """Write an entry as YAML lines marked `-` and `+`: of a long value, those that differ and their context."""
     old = _yaml_lines(entry.old) if entry.change != "added" else []
     new = _yaml_lines(entry.new) if entry.change != "removed" else []

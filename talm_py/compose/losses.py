@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 
 from .. import errors
-from ..discovery import inventory, unwritten
+from ..discovery import profile, unwritten
 from ..machine import facts as node_facts
 from ..machine import model
 from ..talos import config as configs
 from ..talos import literals
 
 
-def undescribed(
+def warn_of_unwritten(
     seen: node_facts.Facts, cluster_subnets: Sequence[literals.Network], config: configs.Config
 ) -> list[errors.Problem]:
     """Warn of the addresses and routes of a node that discovery does not write, and no patch states."""
     found = unwritten.find(
-        seen, inventory.read(seen, cluster_subnets), cluster_subnets, model.resolve(config, seen)
+        seen, profile.read(seen, cluster_subnets), cluster_subnets, model.resolve(config, seen)
     )
     hint = "if the node needs it, state it in the node's own part"
     return [errors.Problem(f"discovery does not write {each}", hint=hint) for each in found]
 
 
-def removed(running: model.Machine, new: model.Machine, *, rediscovering: bool) -> list[errors.Problem]:
+def warn_of_removed(
+    running: model.Machine, new: model.Machine, *, rediscovering: bool
+) -> list[errors.Problem]:
     """Warn of the links, addresses, routes and MTUs that the running config has and the new one lacks."""
     wanted = _items(new)
     gone = [item for item in _items(running) if item not in wanted]

@@ -67,11 +67,11 @@ class Loader:
         return External(f"{_name(pathlib.PurePosixPath(url.path).name)}-{digest}", item.text)
 
     def _inline(self, item: nodes.Scalar) -> list[Inline]:
-        path = files.inside(self._project.root, item.text, item.where)
+        path = files.resolve_inside(self._project.root, item.text, item.where)
         if path == self._project.root:
             hint = "name a file or a folder in it, such as manifests/"
             raise errors.TalmError("the whole project cannot be a manifest", where=item.where, hint=hint)
-        found = files.below(path, _SUFFIXES) if path.is_dir() else [path] if path.is_file() else []
+        found = files.list_files(path, _SUFFIXES) if path.is_dir() else [path] if path.is_file() else []
         if not found:
             lack = "holds no .yaml, .yml or .json file" if path.is_dir() else "does not exist"
             hint = "name a file or a folder from the project's root, or an http or https URL"

@@ -17,7 +17,7 @@ def kind_of(root: nodes.Node) -> str:
     return (root.text("kind") if isinstance(root, nodes.Map) else "") or schema.LEGACY
 
 
-def masked(roots: list[nodes.Node], redactor: redaction.Redactor) -> list[nodes.Node]:
+def mask_secrets(roots: list[nodes.Node], redactor: redaction.Redactor) -> list[nodes.Node]:
     """Put the mask in place of each scalar that holds an encrypted value, or sits in a field that Talos redacts.
 
     What only looks like a secret stays: it came from a committed file, and a node file's bytes are a promise.
@@ -68,12 +68,12 @@ def _is_word(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Scalar) and (node.text in known or node.text.endswith("Config"))
 
 
-def restored(written: list[nodes.Node], rendered: list[nodes.Node]) -> list[nodes.Node]:
+def restore_secrets(written: list[nodes.Node], rendered: list[nodes.Node]) -> list[nodes.Node]:
     """Fill each mask from the same place in a fresh render. One that cannot be filled stays; see `unfilled`."""
     return _restore_items([root for root in written if not nodes.is_null(root)], rendered)
 
 
-def unfilled(written: list[nodes.Node], rendered: list[nodes.Node]) -> Iterator[nodes.Node]:
+def find_unfilled(written: list[nodes.Node], rendered: list[nodes.Node]) -> Iterator[nodes.Node]:
     """Yield the masks that `restored` left; none if the render itself has `***` as a value."""
     literal = any(_is_mask(leaf) for root in rendered for _, leaf in nodes.leaves(root))
     return (leaf for root in written for _, leaf in nodes.leaves(root) if _is_mask(leaf) and not literal)

@@ -18,7 +18,7 @@ from . import checks, images, layers, masking, mixing, render
 from . import workspace as workspaces
 
 
-class Scrutiny(enum.Enum):
+class CheckLevel(enum.Enum):
     """How much of a composed config is checked."""
 
     NONE = enum.auto()
@@ -73,7 +73,7 @@ def from_file(
     side_patches: Sequence[pathlib.Path] = (),
     *,
     allow_stale: bool = False,
-    scrutiny: Scrutiny = Scrutiny.SENDING,
+    check_level: CheckLevel = CheckLevel.SENDING,
     file_lines: bool = False,
 ) -> Composed:
     """Compose from the file and its recorded facts, never from the live node.
@@ -82,7 +82,7 @@ def from_file(
     """
     facts = workspace.facts.load(file.name)
     rendering = render.Render(
-        workspace, file, render.knowledge(facts, workspace.values(file.modeline, file.where))
+        workspace, file, render.read_knowledge(facts, workspace.values(file.modeline, file.where))
     )
     notes = []
     if facts is None and rendering.templates:
@@ -92,17 +92,17 @@ def from_file(
         )
     elif file.digest and not allow_stale and is_stale(rendering):
         _refuse_stale(rendering)
-    stack = stacked(rendering, file, side_patches, file_lines=file_lines)
-    return finished(rendering, stack, notes, scrutiny)
+    stack = stack_layers(rendering, file, side_patches, file_lines=file_lines)
+    return check_stack(rendering, stack, notes, check_level)
 
 
-def finished(
-    rendering: render.Render, stack: layers.Stack, notes: list[errors.Problem], scrutiny: Scrutiny
+def check_stack(
+    rendering: render.Render, stack: layers.Stack, notes: list[errors.Problem], check_level: CheckLevel
 ) -> Composed:
     """Check a stack of layers, learn its secrets, and return it as a composed config."""
     rendering.workspace.redactor.add(fields.secrets_of(stack.config))
     _learn_respelled(rendering, stack.config)
-    seen = rendering.known.inventory
+    seen = rendering.known.profile
     if rendering.workspace.scopes.has_machines and not (seen and seen.uuid):
         message = "the node's UUID is not known, so no patch under patches/machines/ reaches it"
         notes = [
@@ -111,11 +111,11 @@ def finished(
         ]
     machine = model.resolve(stack.config, rendering.facts)
     warnings: list[errors.Problem] = []
-    with located(rendering):
-        if scrutiny is not Scrutiny.NONE:
+    with point_at_templates(rendering):
+        if check_level is not CheckLevel.NONE:
             mixing.check(stack.config, rendering.file)
-            found = checks.run(rendering, stack, machine, sending=scrutiny is Scrutiny.SENDING)
-            warnings = list(map(rendering.located, found))
+            found = checks.run(rendering, stack, machine, sending=check_level is CheckLevel.SENDING)
+            warnings = list(map(rendering.point_at_template, found))
     return Composed(render=rendering, stack=stack, machine=machine, notes=notes, warnings=warnings)
 
 
@@ -142,17 +142,17 @@ def is_stale(rendering: render.Render) -> bool:
 
 def differs(rendering: render.Render, file: nodefile.NodeFile) -> bool:
     """Tell whether a generated part has other settings than the render, whatever its comments and layout."""
-    written = masking.restored(file.body_documents(), rendering.documents)
+    written = masking.restore_secrets(file.body_documents(), rendering.documents)
     return len(written) != len(rendering.documents) or not all(map(diff.same, written, rendering.documents))
 
 
 def _refuse_stale(rendering: render.Render) -> None:
     file = rendering.file
     # A mix of contracts is the deeper cause: first in the templates, then in the file.
-    for version in (file.generated(rendering.text), file):
+    for version in (file.with_generated(rendering.text), file):
         try:
-            with located(rendering):
-                mixing.check(stacked(rendering, version).config, version)
+            with point_at_templates(rendering):
+                mixing.check(stack_layers(rendering, version).config, version)
         except mixing.MixedContractError as error:
             if not error.only_in_patches:
                 raise
@@ -167,16 +167,16 @@ def _refuse_stale(rendering: render.Render) -> None:
 
 
 @contextlib.contextmanager
-def located(rendering: render.Render) -> Iterator[None]:
+def point_at_templates(rendering: render.Render) -> Iterator[None]:
     """Point the errors raised inside at template lines, where they arose in rendered text."""
     try:
         yield
     except errors.TalmError as error:
-        error.problems = tuple(map(rendering.located, error.problems))
+        error.problems = tuple(map(rendering.point_at_template, error.problems))
         raise
 
 
-def stacked(
+def stack_layers(
     rendering: render.Render,
     file: nodefile.NodeFile,
     side_patches: Sequence[pathlib.Path] = (),
@@ -188,15 +188,17 @@ def stacked(
 
     `file` is the rendering's own node file, or a version of it.
     """
-    with located(rendering):
+    with point_at_templates(rendering):
         chart = [layers.Layer(layers.Role.CHART, _chart_documents(rendering, file, file_lines))]
         own = [] if file.digest else [layers.Layer(layers.Role.OWN, file.body_documents())]
         if not chart_only:
             own.append(layers.Layer(layers.Role.OWN, file.own_documents()))
             own += [_side_patch(rendering.workspace, path) for path in side_patches]
-        scoped = [] if chart_only else scoped_layers(rendering, chart + own)
+        scoped = [] if chart_only else load_scoped_layers(rendering, chart + own)
         try:
-            return layers.stack(rendering.workspace, chart + scoped + own, rendering.values.tree, file.file)
+            return layers.merge_layers(
+                rendering.workspace, chart + scoped + own, rendering.values.tree, file.file
+            )
         except errors.TalmError as error:
             made_up = _stand_in_places(rendering, chart + scoped + own)
             if made_up and all(problem.where in made_up for problem in error.problems):
@@ -217,24 +219,24 @@ def _stand_in_places(
 def _chart_documents(rendering: render.Render, file: nodefile.NodeFile, file_lines: bool) -> list[nodes.Node]:
     if not file.digest:
         return rendering.documents
-    if masking.MASK not in file.body and rendering.known.inventory is None and file is rendering.file:
+    if masking.MASK not in file.body and rendering.known.profile is None and file is rendering.file:
         return file.body_documents()
     if file.body == rendering.text and not file_lines:
         return rendering.documents
-    documents = masking.restored(file.body_documents(), rendering.documents)
+    documents = masking.restore_secrets(file.body_documents(), rendering.documents)
     hint = "pass the value files that it was rendered with; or render it again with `talm-py template -I`"
-    if missing := list(masking.unfilled(documents, rendering.documents)):
+    if missing := list(masking.find_unfilled(documents, rendering.documents)):
         message = "a secret was left out here, and the templates no longer give one for this place"
         raise errors.ProblemsError(errors.Problem(message, node.where, hint) for node in missing)
     return documents
 
 
-def scoped_layers(rendering: render.Render, others: Sequence[layers.Layer]) -> list[layers.Layer]:
+def load_scoped_layers(rendering: render.Render, others: Sequence[layers.Layer]) -> list[layers.Layer]:
     """Load the patches that reach a node. Its role comes from the `others`."""
     workspace, file = rendering.workspace, rendering.file
     declared = layers.machine_type(others)
     role = "controlplane" if declared and declared.text in ("controlplane", "init") else "worker"
-    uuid = rendering.known.inventory.uuid if rendering.known.inventory else ""
+    uuid = rendering.known.profile.uuid if rendering.known.profile else ""
     patches = workspace.scopes.for_node(file.name, uuid, role, file.modeline.sets if file.modeline else ())
     return [layers.Layer(layers.Role.SCOPED, _patch_documents(rendering, patch, role)) for patch in patches]
 

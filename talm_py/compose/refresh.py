@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .. import errors
 from ..chart import context
-from ..discovery import inventory, record, settle
+from ..discovery import baseline, profile, record
 from ..discovery import node as template_node
 from ..machine import facts as node_facts
 from ..machine import model
@@ -61,43 +61,39 @@ class Refresh:
         self._running: configs.Config | None = None
         self.lookups = context.Lookups(seen or recorded, live=live)
         if seen is None:
-            self._inventory = render.knowledge(recorded, self._values).inventory
+            self._profile = render.read_knowledge(recorded, self._values).profile
         else:
-            self._inventory = self._settled(seen, None if rediscover else recorded)
+            self._profile = self._choose_baseline(seen, None if rediscover else recorded)
 
-    def _settled(self, seen: node_facts.Facts, recorded: node_facts.Facts | None) -> inventory.Inventory:
+    def _choose_baseline(self, seen: node_facts.Facts, recorded: node_facts.Facts | None) -> profile.Profile:
         subnets = template_node.cluster_subnets(self._values.tree)
-        live = inventory.read(seen, subnets)
-        before = inventory.read(recorded, subnets) if recorded else None
+        live = profile.read(seen, subnets)
+        before = profile.read(recorded, subnets) if recorded else None
         if live.running:
             self._running = configs.load_leniently(live.running, "the running config")
             self._workspace.redactor.add(fields.secrets_of(self._running))
-        if before and not settle.same_machine(live, before):
+        if before and not baseline.is_same_machine(live, before):
             message = (
                 f"this is another machine ({live.uuid}) than the one in the recorded facts ({before.uuid})"
             )
             self._notes.append(errors.Problem(message))
-        settled = settle.settle(live, before, self._patched(live) if live.running else None)
-        if template_node.Node(
-            settled, self._values.tree, self._workspace.contract, []
-        ).runs_what_is_discovered:
+        kept = baseline.choose(live, before, self._patched(live) if live.running else None)
+        if template_node.Node(kept, self._values.tree, self._workspace.contract, []).runs_what_is_discovered:
             # Recorded, they would be copied as someone else's as soon as a value changed.
-            settled = dataclasses.replace(settled, running="")
+            kept = dataclasses.replace(kept, running="")
         modeline = self._file.modeline
-        settled = dataclasses.replace(
-            settled, node=modeline.nodes[0] if modeline and modeline.nodes else live.node
-        )
+        kept = dataclasses.replace(kept, node=modeline.nodes[0] if modeline and modeline.nodes else live.node)
         # Read back from its recorded form, so that a later offline render sees exactly the same.
-        return inventory.read(record.to_facts(settled, {}), subnets)
+        return profile.read(record.to_facts(kept, {}), subnets)
 
-    def _patched(self, live: inventory.Inventory) -> configs.Config:
+    def _patched(self, live: profile.Profile) -> configs.Config:
         """What the scoped patches and the own part declare by themselves."""
         config = configs.Config((), self._workspace.schema)
         rendering = render.Render(self._workspace, self._file, render.Knowledge(live, context.Lookups(None)))
         own = layers.Layer(layers.Role.OWN, self._file.own_documents())
         try:
             body = layers.Layer(layers.Role.CHART, self._file.body_documents() or rendering.documents)
-            for layer in [*node.scoped_layers(rendering, [body, own]), own]:
+            for layer in [*node.load_scoped_layers(rendering, [body, own]), own]:
                 roots = [references.resolve(root, self._values.tree) for root in layer.roots]
                 config = patch.apply(config, patch.parse(roots, config.schema, repeats=True), restating=True)
         except errors.TalmError:
@@ -107,38 +103,38 @@ class Refresh:
     def run(
         self,
         policy: nodefile.EditPolicy,
-        scrutiny: node.Scrutiny | None,
+        check_level: node.CheckLevel | None,
         side_patches: Sequence[pathlib.Path] = (),
     ) -> Refreshed:
         """Render, carry over hand edits, and compose.
 
-        With no `scrutiny` the render is not even composed, so a broken one can be looked at.
+        With no `check_level` the render is not even composed, so a broken one can be looked at.
         """
         workspace, notes = self._workspace, list(self._notes)
-        fresh = render.Render(workspace, self._file, render.Knowledge(self._inventory, self.lookups))
-        if scrutiny is None:
+        fresh = render.Render(workspace, self._file, render.Knowledge(self._profile, self.lookups))
+        if check_level is None:
             with contextlib.suppress(render.NotYamlError):
                 fresh.documents  # noqa: B018 - fills `raw`
             return Refreshed(
                 file=self._file, facts=None, composed=None, render=fresh, notes=fresh.notes, mixed=()
             )
         file = edits.regenerate(fresh, self._earlier, policy, notes)
-        if self._inventory is None:
+        if self._profile is None:
             self._check_blind(file, policy, notes)
         fresh.file = file
         composed, mixed = None, tuple[errors.Problem, ...]()
         try:
-            composed = node.finished(fresh, node.stacked(fresh, file, side_patches), [], scrutiny)
+            composed = node.check_stack(fresh, node.stack_layers(fresh, file, side_patches), [], check_level)
             notes += composed.notes + composed.warnings + self._losses(composed.config)
-            if scrutiny is not node.Scrutiny.NONE:
-                notes += map(fresh.located, composed.machine.missing_links)
+            if check_level is not node.CheckLevel.NONE:
+                notes += map(fresh.point_at_template, composed.machine.missing_links)
         except node.NeedsSecretsError as error:
             notes += error.problems
         except mixing.MixedContractError as error:
             if not error.only_in_patches:
                 raise
             mixed = error.problems
-        if self._inventory and (problem := contracts.newer_pin(workspace.contract, self._inventory.version)):
+        if self._profile and (problem := contracts.newer_pin(workspace.contract, self._profile.version)):
             notes.append(problem)
         notes += [
             errors.Problem(
@@ -146,7 +142,7 @@ class Refresh:
             )
             for name in self.lookups.missing
         ]
-        facts = record.to_facts(self._inventory, self.lookups.used) if self._inventory else None
+        facts = record.to_facts(self._profile, self.lookups.used) if self._profile else None
         return Refreshed(
             file=file, facts=facts, composed=composed, render=fresh, notes=fresh.notes + notes, mixed=mixed
         )
@@ -154,7 +150,7 @@ class Refresh:
     def _earlier(self) -> render.Render | None:
         file = self._written
         values = self._workspace.values(file.modeline, file.where)
-        return render.Render(self._workspace, file, render.knowledge(self._recorded, values))
+        return render.Render(self._workspace, file, render.read_knowledge(self._recorded, values))
 
     def _check_blind(
         self, file: nodefile.NodeFile, policy: nodefile.EditPolicy, notes: list[errors.Problem]
@@ -174,11 +170,11 @@ class Refresh:
     def _losses(self, config: configs.Config) -> list[errors.Problem]:
         if self._seen is None:
             return []
-        found = losses.undescribed(self._seen, template_node.cluster_subnets(self._values.tree), config)
+        found = losses.warn_of_unwritten(self._seen, template_node.cluster_subnets(self._values.tree), config)
         if self._running is not None:
             running, new = (
                 model.resolve(each, self._seen, release=self._seen.release)
                 for each in (self._running, config)
             )
-            found += losses.removed(running, new, rediscovering=self._rediscover)
+            found += losses.warn_of_removed(running, new, rediscovering=self._rediscover)
         return found

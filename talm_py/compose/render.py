@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from .. import errors
 from ..chart import context
-from ..discovery import inventory, record
 from ..discovery import node as template_node
+from ..discovery import profile, record
 from ..machine import facts as node_facts
 from ..project import files, nodefile
 from ..project import values as project_values
@@ -27,15 +27,15 @@ class NotYamlError(errors.TalmError):
 
 
 class Knowledge(NamedTuple):
-    """What is known of a node. With no `inventory`, nothing is."""
+    """What is known of a node. With no `profile`, nothing is."""
 
-    inventory: inventory.Inventory | None
+    profile: profile.Profile | None
     lookups: context.Lookups
 
 
-def knowledge(facts: node_facts.Facts | None, values: project_values.Values) -> Knowledge:
+def read_knowledge(facts: node_facts.Facts | None, values: project_values.Values) -> Knowledge:
     """Read what templates may know of a node from its facts."""
-    seen = inventory.read(facts, template_node.cluster_subnets(values.tree)) if facts else None
+    seen = profile.read(facts, template_node.cluster_subnets(values.tree)) if facts else None
     return Knowledge(seen, context.Lookups(facts))
 
 
@@ -71,9 +71,9 @@ class Render:
         self.raw: list[str] = []
         contract = workspace.contract if workspace.contract.pinned else _UNPINNED_SHAPE
         self.node = template_node.Node(
-            known.inventory, self.values.tree, contract, self.notes, workspace.is_secret
+            known.profile, self.values.tree, contract, self.notes, workspace.is_secret
         )
-        running = known.inventory.version if known.inventory else ""
+        running = known.profile.version if known.profile else ""
         self.installer = Installer(self.values.tree, workspace.talos_version, running, self.notes)
         self._contexts: dict[str, dict[str, Any]] = {}
         self._context = {
@@ -92,7 +92,7 @@ class Render:
     @functools.cached_property
     def facts(self) -> node_facts.Facts | None:
         """The facts that this render stands on, as they are recorded."""
-        return record.to_facts(self.known.inventory, {}) if self.known.inventory else None
+        return record.to_facts(self.known.profile, {}) if self.known.profile else None
 
     def template(self, name: str, layer: str, **variables: str) -> list[nodes.Node]:
         """Render one template, and parse what it wrote as documents of a layer."""
@@ -102,14 +102,14 @@ class Render:
         try:
             roots = reader.load(text, nodes.Source(name + RENDERED, layer), comments=True)
         except errors.TalmError as error:
-            problem = self.located(error.problems[0])
+            problem = self.point_at_template(error.problems[0])
             hint = "; ".join(filter(None, [problem.hint, "`template --debug` shows the text"]))
             raise NotYamlError(
                 f"in the template's output: {problem.message}", where=problem.where, hint=hint
             ) from None
         return [root for root in roots if not nodes.is_null(root)]
 
-    def located(self, problem: errors.Problem) -> errors.Problem:
+    def point_at_template(self, problem: errors.Problem) -> errors.Problem:
         """Point a problem in rendered text at the template line that wrote it."""
         return problem._replace(where=self.location(problem.where)) if problem.where else problem
 
@@ -125,14 +125,14 @@ class Render:
         """The chart's output, secrets included."""
         modeline = self.file.where if self.file.where.is_file else None
         for name in self.templates:
-            files.inside(self.workspace.project.root, name, modeline)
+            files.resolve_inside(self.workspace.project.root, name, modeline)
         roots = [root for name in self.templates for root in self.template(name, nodefile.CHART_LAYER)]
         return [_without_blanks(root, self.workspace.schema.root(masking.kind_of(root))) for root in roots]
 
     @functools.cached_property
     def text(self) -> str:
         """The generated part."""
-        return writer.dump(masking.masked(self.documents, self.workspace.redactor))
+        return writer.dump(masking.mask_secrets(self.documents, self.workspace.redactor))
 
 
 def _without_blanks(node: nodes.Node, holder: schemas.Type) -> nodes.Node:

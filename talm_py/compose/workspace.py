@@ -123,7 +123,9 @@ class Workspace:
         if modeline:
             node = pathlib.PurePosixPath(where.file).stem if where else ""
             named = [*self.value_scopes.for_node(node, modeline), *modeline.values]
-        return self._values.load(tuple(files.inside(self.project.root, name, where) for name in named))
+        return self._values.load(
+            tuple(files.resolve_inside(self.project.root, name, where) for name in named)
+        )
 
     def is_secret(self, value: nodes.Scalar) -> bool:
         """Whether a value was encrypted, and so is kept out of node files."""
@@ -136,7 +138,7 @@ class Workspace:
 
     def read(self, name: str) -> str | None:
         """Read a file for a template, or give None if it is missing. Secrets and outside paths are refused."""
-        path = files.inside(self.project.root, name)
+        path = files.resolve_inside(self.project.root, name)
         if path in self._unreadable or ".git" in path.relative_to(self.project.root).parts:
             hint = "pass a secret as an encrypted value, which is kept out of node files"
             raise errors.ForbiddenPathError(f"templates cannot read `{name}`", hint=hint)
@@ -148,7 +150,7 @@ class Workspace:
         return {path.resolve() for path in secret if path}
 
     def _glob(self, pattern: str) -> list[str]:
-        files.inside(self.project.root, pattern)
+        files.resolve_inside(self.project.root, pattern)
         found = (
             path
             for path in self.project.root.glob(pattern)

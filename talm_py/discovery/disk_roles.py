@@ -8,7 +8,7 @@ from ..machine import disks as disk_model
 from ..machine import model
 from ..talos import cel, literals
 from ..yamltree import nodes
-from . import disks, inventory
+from . import disks, profile
 
 SYSTEM, EPHEMERAL, USER_VOLUME, STORAGE, UNUSED = ROLES = (
     "system",
@@ -82,7 +82,7 @@ def _check_match(entry: Entry) -> None:
             raise entry.refusal(complaint, hint, "match", *map(str, path))
 
 
-def assign(values: nodes.Map, node: inventory.Inventory, notes: list[errors.Problem]) -> list[Assignment]:
+def assign(values: nodes.Map, node: profile.Profile, notes: list[errors.Problem]) -> list[Assignment]:
     """Give each entry of `disks` its disk, in the order of the values. Raises unless each has exactly one to itself."""
     wanted = entries(values)
     # `system_disk` has to mean the same before the install as after it, so entries that ask come last.
@@ -96,7 +96,7 @@ def assign(values: nodes.Map, node: inventory.Inventory, notes: list[errors.Prob
     return found
 
 
-def system_disk(found: Sequence[Assignment], node: inventory.Inventory, notes: list[errors.Problem]) -> str:
+def system_disk(found: Sequence[Assignment], node: profile.Profile, notes: list[errors.Problem]) -> str:
     """Return the path of the disk that the config installs to."""
     chosen = with_role(found, SYSTEM)
     return chosen.disk.path if chosen else disks.install_disk(node, notes, {each.disk.name for each in found})
@@ -122,15 +122,15 @@ def check_install(found: Sequence[Assignment], machine: model.Machine) -> None:
             )
 
 
-def _only_disk(entry: Entry, node: inventory.Inventory, system: str) -> disk_model.Disk:
+def _only_disk(entry: Entry, node: profile.Profile, system: str) -> disk_model.Disk:
     offered = [disk for disk in node.disks if disk.usable or entry.role == UNUSED]
     matched = [disk for disk in offered if _matches(entry, disk, system)]
     if len(matched) > 1:
-        raise entry.refusal(f"matches {len(matched)} disks:\n{disks.listing(matched)}", _NARROW, "match")
+        raise entry.refusal(f"matches {len(matched)} disks:\n{disks.format_list(matched)}", _NARROW, "match")
     if not matched:
         raise entry.refusal(
             f"matches no{'' if entry.role == UNUSED else ' writable'} disk; the node reports:\n"
-            + disks.listing(node.disks),
+            + disks.format_list(node.disks),
             "correct the match; if the hardware has changed, render with `talm-py template -I --rediscover`",
             "match",
         )
@@ -152,26 +152,27 @@ def _matches(entry: Entry, disk: disk_model.Disk, system: str) -> bool:
     return all(tests)
 
 
-def _check_one_role_each(found: Sequence[Assignment], node: inventory.Inventory) -> None:
+def _check_one_role_each(found: Sequence[Assignment], node: profile.Profile) -> None:
     owners: dict[str, Entry] = {}
     for each in found:
         if (owner := owners.setdefault(each.disk.name, each.entry)) is not each.entry:
             raise each.entry.refusal(
-                f"and {owner} both match {each.disk.path}; the node reports:\n{disks.listing(node.disks)}",
+                f"and {owner} both match {each.disk.path}; the node reports:\n{disks.format_list(node.disks)}",
                 "a disk has one role; for a second volume on it, write the volume's document in a patch",
                 "match",
             )
 
 
 def _check_system_disk(
-    found: Sequence[Assignment], node: inventory.Inventory, system: str, notes: list[errors.Problem]
+    found: Sequence[Assignment], node: profile.Profile, system: str, notes: list[errors.Problem]
 ) -> None:
     chosen = with_role(found, SYSTEM)
     for each in found:
         leaving_it = each.entry.role == UNUSED and chosen
         if each.disk.path in (node.system_disk, system) and each is not chosen and not leaving_it:
             raise each.entry.refusal(
-                f"matches {each.disk.path}, which is the system disk; the node reports:\n{disks.listing(node.disks)}",
+                f"matches {each.disk.path}, which is the system disk; the node reports:\n"
+                + disks.format_list(node.disks),
                 "a disk has one role; to size or encrypt EPHEMERAL there, use an entry with the role `system`",
                 "match",
             )

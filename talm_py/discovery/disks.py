@@ -8,7 +8,7 @@ from .. import errors
 from ..machine import disks as disk_model
 from ..talos import cel
 from ..talos import contract as contracts
-from . import inventory
+from . import profile
 
 # These links follow what is written on a disk, not the disk.
 _CONTENT_LINK = re.compile(r"/dev/disk/by-id/(lvm|md|dm)-")
@@ -31,7 +31,7 @@ class Trait(NamedTuple):
     value: str
 
 
-def install_disk(node: inventory.Inventory, notes: list[errors.Problem], taken: Collection[str] = ()) -> str:
+def install_disk(node: profile.Profile, notes: list[errors.Problem], taken: Collection[str] = ()) -> str:
     """Pick the install disk of a node whose values name none. `taken` are the disks that have a role."""
     if node.system_disk:
         return node.system_disk
@@ -43,23 +43,23 @@ def install_disk(node: inventory.Inventory, notes: list[errors.Problem], taken: 
         return ""
     if install_candidates(node):
         raise errors.TalmError(
-            f"`disks` leaves no disk to install Talos on; the node reports:\n{listing(node.disks)}",
+            f"`disks` leaves no disk to install Talos on; the node reports:\n{format_list(node.disks)}",
             hint="give one disk the role `system`; a USB disk is not picked for you while there are others",
         )
     raise errors.TalmError(
-        f"the node has no disk that Talos can be installed on; it reports:\n{listing(node.disks)}",
+        f"the node has no disk that Talos can be installed on; it reports:\n{format_list(node.disks)}",
         hint="attach a writable disk, and check that this Talos image has a driver for its controller",
     )
 
 
-def install_candidates(node: inventory.Inventory, taken: Collection[str] = ()) -> list[disk_model.Disk]:
+def install_candidates(node: profile.Profile, taken: Collection[str] = ()) -> list[disk_model.Disk]:
     """List the disks that Talos could go on. A USB disk is most often the boot medium, so it comes last of all."""
     usable = [disk for disk in node.disks if disk.usable and not 0 < disk.size < _SMALLEST_SYSTEM_DISK]
     preferred = [disk for disk in usable if disk.text("transport") != "usb"] or usable
     return [disk for disk in preferred if disk.name not in taken]
 
 
-def listing(disks: Sequence[disk_model.Disk]) -> str:
+def format_list(disks: Sequence[disk_model.Disk]) -> str:
     """List disks for a message, one on each line."""
     return "\n".join(f"  {disk}" for disk in disks) or "  no disk at all"
 

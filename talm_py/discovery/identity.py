@@ -6,7 +6,7 @@ from typing import Any
 from ..machine import selectors
 from ..talos import contract as contracts
 from ..yamltree import nodes
-from . import inventory, plan
+from . import plan, profile
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,15 @@ class Pin:
         return {self.field: self.value} | ({"physical": True} if self.field == "hardwareAddr" else {})
 
 
-def pins(node: inventory.Inventory, values: nodes.Map, contract: contracts.Contract) -> dict[str, Pin]:
+def pins(node: profile.Profile, values: nodes.Map, contract: contracts.Contract) -> dict[str, Pin]:
     """Pin each NIC as `network.linkIdentity` asks. The result is keyed by the NIC's present name."""
     setting, mode = values.find("network", "linkIdentity"), values.text("network", "linkIdentity")
     if mode in ("", "name"):
         return {}
     if mode not in ("mac", "busPath"):
-        raise plan.refusal(setting, "unknown network.linkIdentity", "use name, mac or busPath")
+        raise plan.value_error(setting, "unknown network.linkIdentity", "use name, mac or busPath")
     if mode == "mac" and not contract.permanent_address_selector:
-        raise plan.refusal(
+        raise plan.value_error(
             setting, f"Talos {contract} cannot pick a link by its permanent MAC", "use busPath"
         )
     nics = [link for link in node.links.values() if link.kind == "nic"]
@@ -52,6 +52,6 @@ def pins(node: inventory.Inventory, values: nodes.Map, contract: contracts.Contr
             hint = (
                 f"a selector must match exactly one link; use {'busPath' if mode == 'mac' else 'mac'} or name"
             )
-            raise plan.refusal(setting, f"cannot pin links by {mode}: {fault}", hint)
+            raise plan.value_error(setting, f"cannot pin links by {mode}: {fault}", hint)
         found[nic.name] = Pin(selectors.alias_name({key: value}), key, value)
     return found

@@ -13,8 +13,8 @@ from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import literals
 from ..yamltree import nodes
+from . import baseline, disks, identity, legacy, plan, profile, topology, vips
 from . import disk_roles as roles
-from . import disks, identity, inventory, legacy, plan, settle, topology, vips
 from . import volumes as volume_plans
 
 _PLACEHOLDER_NAMES = ("", "rescue", "talos", "localhost")
@@ -44,7 +44,7 @@ class Node:
 
     def __init__(
         self,
-        seen: inventory.Inventory | None,
+        seen: profile.Profile | None,
         values: nodes.Map,
         contract: contracts.Contract,
         notes: list[errors.Problem],
@@ -52,7 +52,7 @@ class Node:
     ) -> None:
         self._is_secret = is_secret
         self.discovered = seen is not None
-        self._seen = seen or inventory.Inventory()
+        self._seen = seen or profile.Profile()
         self._values, self._contract, self._notes = values, contract, notes
         self.nameservers = list(self._seen.nameservers)
         self.search_domains = list(self._seen.search_domains) if contract.search_domains else []
@@ -65,7 +65,7 @@ class Node:
         if not self._values.maps("disks"):
             return []
         if not self.discovered:
-            raise plan.refusal(
+            raise plan.value_error(
                 self._values.find("disks"),
                 "`disks` is matched against a node's disks, and this node's are not known",
                 "render from the node with `talm-py template -I`, or from a file with --facts",
@@ -84,7 +84,7 @@ class Node:
         if chosen is None:
             return disks.Install(self.install_disk, {})
         if (target := disks.install_target(chosen.disk, self.disks)) is None:
-            raise volume_plans.indistinct(chosen, self.disks)
+            raise volume_plans.indistinct_disk_error(chosen, self.disks)
         return target
 
     @property
@@ -136,13 +136,13 @@ class Node:
             for ip, written in vips.addresses(self._values).items():
                 if ip in own and ip.version == 4:
                     hint = "a VIP moves between nodes, so it must be an address that none of them has"
-                    raise plan.refusal(written, f"the VIP {ip} is this node's only IPv4 address", hint)
+                    raise plan.value_error(written, f"the VIP {ip} is this node's only IPv4 address", hint)
             lack = (
                 f"its primary link {primary.name} has no IPv4 address"
                 if primary
                 else "it has no default route"
             )
-            raise plan.refusal(
+            raise plan.value_error(
                 self._values.find("advertisedSubnets"),
                 f"advertisedSubnets is empty, and cannot be derived from the node: {lack}",
                 "list the subnet that the nodes reach each other on in `advertisedSubnets`",
@@ -214,7 +214,7 @@ class Node:
     def _topology(self) -> topology.Topology:
         running = self._running_network
         if not self._contract.network_documents and self._values.get("network", "extraLinks"):
-            raise plan.refusal(
+            raise plan.value_error(
                 self._values.find("network", "extraLinks"),
                 f"network.extraLinks needs Talos v1.12; this project pins {self._contract}",
                 "raise talosVersion, or declare the link under `machine.network.interfaces` in a patch",
@@ -228,8 +228,8 @@ class Node:
         declared = vips.addresses(self._values)
         seen = self._seen
         if held:
-            seen = settle.without_vips(seen, held)
-        return topology.work_out(seen, self._values, declared, preserved)
+            seen = baseline.without_vips(seen, held)
+        return topology.build(seen, self._values, declared, preserved)
 
     def _legacy_network(
         self, placed: list[plan.Vip], pins: dict[str, identity.Pin], machine_type: str
@@ -249,7 +249,7 @@ class Node:
     def _check_preserved(self, placed: list[plan.Vip]) -> None:
         setting = self._values.find("network", "preserveExisting")
         if not self._values.get("network", "preserveExisting"):
-            raise plan.refusal(
+            raise plan.value_error(
                 setting,
                 "the node runs `machine.network.interfaces`, which link documents would not carry over whole",
                 "keep them with `network.preserveExisting: true`; once the node's facts are recorded, "
@@ -266,7 +266,7 @@ class Node:
         if self._values.get("network", "extraLinks") and any(
             "deviceSelector" in e for e in self._running_interfaces
         ):
-            raise plan.refusal(
+            raise plan.value_error(
                 self._values.find("network", "extraLinks"),
                 "the preserved interfaces use a `deviceSelector`, which may match a link of network.extraLinks",
                 "convert them with `talm-py migrate`, or declare the link in a patch",

@@ -7,7 +7,7 @@ from .. import errors
 from ..machine import declarations
 from ..talos import literals
 from ..yamltree import nodes
-from . import inventory
+from . import profile
 
 
 @dataclass(kw_only=True)
@@ -30,8 +30,8 @@ class Link:
     declared: bool = False
     fixed: list[literals.Interface] = field(default_factory=list)
     carried: list[literals.Interface] = field(default_factory=list)
-    kept_routes: list[inventory.Route] = field(default_factory=list)
-    seen_routes: list[inventory.Route] = field(default_factory=list)
+    kept_routes: list[profile.Route] = field(default_factory=list)
+    seen_routes: list[profile.Route] = field(default_factory=list)
 
     @property
     def addresses(self) -> list[str]:
@@ -43,8 +43,8 @@ class Link:
         return [route_fields(route) for route in self.ordered_routes]
 
     @property
-    def ordered_routes(self) -> list[inventory.Route]:
-        def order(route: inventory.Route) -> tuple[object, ...]:
+    def ordered_routes(self) -> list[profile.Route]:
+        def order(route: profile.Route) -> tuple[object, ...]:
             return (
                 bool(route.destination),
                 route.version,
@@ -66,7 +66,7 @@ class Vip:
     where: errors.Location
 
 
-def route_fields(route: inventory.Route) -> dict[str, Any]:
+def route_fields(route: profile.Route) -> dict[str, Any]:
     """Return a route with the keys of a link document, leaving out defaults."""
     fields = {
         "destination": str(route.destination or ""),
@@ -77,6 +77,6 @@ def route_fields(route: inventory.Route) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value}
 
 
-def refusal(at: nodes.Node | None, message: str, hint: str) -> errors.TalmError:
+def value_error(at: nodes.Node | None, message: str, hint: str) -> errors.TalmError:
     """Make an error that is placed at a value."""
     return errors.TalmError(message, where=at.where if at else None, hint=hint)

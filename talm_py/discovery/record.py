@@ -1,16 +1,16 @@
-"""An inventory as recorded facts: the same bytes for the same node, whenever it is read."""
+"""A node's profile as recorded facts: the same bytes for the same node, whenever it is read."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..machine import facts
-from . import inventory
+from . import profile
 
 _SETTINGS_KEY = {"bond": "bondMaster", "bridge": "bridgeMaster", "vlan": "vlan"}
 _Row = tuple[facts.Kind, str, Any]
 
 
-def to_facts(node: inventory.Inventory, lookups: Mapping[str, Any]) -> facts.Facts:
+def to_facts(node: profile.Profile, lookups: Mapping[str, Any]) -> facts.Facts:
     """Write a node as recorded facts, with what its templates looked up."""
     rows = [*_machine(node), *_network(node)]
     rows += [(facts.LOOKUPS, query, result) for query, result in sorted(lookups.items())]
@@ -21,7 +21,7 @@ def to_facts(node: inventory.Inventory, lookups: Mapping[str, Any]) -> facts.Fac
     return facts.Facts(resources, node.node)
 
 
-def _machine(node: inventory.Inventory) -> Iterator[_Row]:
+def _machine(node: profile.Profile) -> Iterator[_Row]:
     if node.version:
         yield facts.VERSION, "version", {"version": node.version}
     if node.system:
@@ -41,7 +41,7 @@ def _machine(node: inventory.Inventory) -> Iterator[_Row]:
         yield facts.MACHINE_CONFIG, "v1alpha1", node.running
 
 
-def _network(node: inventory.Inventory) -> Iterator[_Row]:
+def _network(node: profile.Profile) -> Iterator[_Row]:
     # The kernel numbers links anew at each boot.
     indexes = {name: index for index, name in enumerate(sorted(node.links), 1)}
     for name in indexes:
@@ -63,7 +63,7 @@ def _network(node: inventory.Inventory) -> Iterator[_Row]:
         yield from sorted((_route(name, route) for route in link.routes), key=lambda row: row[1])
 
 
-def _address(link: str, address: inventory.Address) -> Iterator[_Row]:
+def _address(link: str, address: profile.Address) -> Iterator[_Row]:
     name = f"{link}/{address.prefix}"
     spec = {"address": str(address.prefix), "linkName": link, "family": f"inet{address.prefix.version}"}
     yield (
@@ -75,7 +75,7 @@ def _address(link: str, address: inventory.Address) -> Iterator[_Row]:
         yield facts.ADDRESS_SPECS, name, spec | {"layer": layer}
 
 
-def _route(link: str, route: inventory.Route) -> _Row:
+def _route(link: str, route: profile.Route) -> _Row:
     spec: dict[str, Any] = {
         "family": f"inet{route.version}",
         "dst": str(route.destination or ""),

@@ -7,7 +7,7 @@ from .. import errors
 from ..machine import bonds
 from ..talos import literals
 from ..yamltree import nodes
-from . import extra_links, inventory, plan
+from . import extra_links, plan, profile
 
 
 class Topology(NamedTuple):
@@ -18,8 +18,8 @@ class Topology(NamedTuple):
     notes: list[errors.Problem]
 
 
-def work_out(
-    node: inventory.Inventory,
+def build(
+    node: profile.Profile,
     values: nodes.Map,
     vips: Collection[literals.Address],
     preserved: Collection[str],
@@ -48,7 +48,7 @@ def work_out(
 
 
 def _link(
-    link: inventory.Link, node: inventory.Inventory, vips: Collection[literals.Address], keep_dynamic: bool
+    link: profile.Link, node: profile.Profile, vips: Collection[literals.Address], keep_dynamic: bool
 ) -> plan.Link:
     addresses = [address for address in link.addresses if address.prefix.ip not in vips]
     addresses.sort(key=lambda address: str(address.prefix))
@@ -119,7 +119,7 @@ def _require_way_out(was_primary: plan.Link | None, links: list[plan.Link], entr
     )
     if was_primary is not None and not has_gateway:
         gateway = next(route.gateway for route in was_primary.seen_routes if route.destination is None)
-        raise plan.refusal(
+        raise plan.value_error(
             next((entry for entry in entries if entry.text("interface") == was_primary.name), entries[0]),
             f"network.extraLinks replaces {was_primary.name}, which would leave the node with no default route",
             f"a declared link keeps nothing of the discovered one: restate `routes: [{{gateway: {gateway}}}]`",
@@ -136,7 +136,7 @@ def _replacement_notes(old: plan.Link, new: plan.Link) -> list[errors.Problem]:
 
 
 def _notes(
-    link: plan.Link, seen: inventory.Link | None, node: inventory.Inventory, *, is_written: bool
+    link: plan.Link, seen: profile.Link | None, node: profile.Profile, *, is_written: bool
 ) -> list[errors.Problem]:
     if seen is None or link.declared:
         return []

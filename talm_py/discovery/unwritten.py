@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..machine import facts as node_facts
 from ..machine import model
 from ..talos import literals
-from . import inventory
+from . import profile
 
 # Kinds of link that only a person configures. Pods, CNIs and Talos itself make the others.
 _BY_HAND = ("", "dummy", "wireguard", "vrf", "macvlan")
@@ -15,7 +15,7 @@ _OF_TALOS = ("kubespan", "siderolink")
 
 def find(
     facts: node_facts.Facts,
-    node: inventory.Inventory,
+    node: profile.Profile,
     cluster_subnets: Sequence[literals.Network],
     declared: model.Machine,
 ) -> list[str]:
@@ -33,7 +33,7 @@ def _specs(facts: node_facts.Facts, kind: node_facts.Kind) -> dict[str, dict[str
 
 def _addresses(
     facts: node_facts.Facts,
-    node: inventory.Inventory,
+    node: profile.Profile,
     cluster_subnets: Sequence[literals.Network],
     declared: model.Machine,
 ) -> Iterator[str]:
@@ -51,7 +51,7 @@ def _addresses(
                 yield f"{address} on {spec['linkName']}"
 
 
-def _routes(facts: node_facts.Facts, node: inventory.Inventory, declared: model.Machine) -> Iterator[str]:
+def _routes(facts: node_facts.Facts, node: profile.Profile, declared: model.Machine) -> Iterator[str]:
     stated = {route.target: route for link in declared.links.values() for route in link.routes}
     for spec in _specs(facts, node_facts.ROUTES).values():
         link, table = spec.get("outLinkName", ""), spec.get("table")
@@ -61,7 +61,7 @@ def _routes(facts: node_facts.Facts, node: inventory.Inventory, declared: model.
             destination = literals.prefix(spec["dst"]).network if spec.get("dst") else None
             gateway = literals.address(spec["gateway"]) if spec.get("gateway") else None
             route, written = (
-                inventory.Route(version=4, destination=destination, gateway=gateway),
+                profile.Route(version=4, destination=destination, gateway=gateway),
                 stated.get((destination, gateway)),
             )
             if table != "main" and not (written and written.table != "main"):

@@ -18,9 +18,11 @@ def addresses(values: nodes.Map) -> dict[literals.Address, nodes.Scalar]:
             ip = literals.address(node.text)
         except ValueError:
             hint = "write a bare address such as 192.0.2.100, with no prefix length"
-            raise plan.refusal(node, f"{label} is not an IP address", hint) from None
+            raise plan.value_error(node, f"{label} is not an IP address", hint) from None
         if ip in found:
-            raise plan.refusal(node, f"the VIP {ip} is declared twice", f"it is also at {found[ip].where}")
+            raise plan.value_error(
+                node, f"the VIP {ip} is declared twice", f"it is also at {found[ip].where}"
+            )
         found[ip] = node
     return found
 
@@ -39,7 +41,7 @@ def place(
             notes.append(errors.Problem(message, floating.where, "name the link in `vipLink`"))
     for entry in values.maps("vips"):
         if not entry.text("link"):
-            raise plan.refusal(
+            raise plan.value_error(
                 entry, f"the VIP {entry.text('ip')} has no `link`", "name the link that holds it"
             )
         placed.append(plan.Vip(entry.text("ip"), entry.text("link"), False, entry.where))

@@ -51,11 +51,13 @@ class Volume:
     encryption_keys: list[dict[str, Any]] = field(default_factory=list)
 
 
-def indistinct(assignment: disk_roles.Assignment, among: Sequence[disk_model.Disk]) -> errors.TalmError:
+def indistinct_disk_error(
+    assignment: disk_roles.Assignment, among: Sequence[disk_model.Disk]
+) -> errors.TalmError:
     """Make the error for a disk that nothing lasting tells from the others."""
     return assignment.entry.refusal(
         f"is {assignment.disk.path}, which no WWID, serial, link or bus path tells from the node's other disks:\n"
-        + disks.listing(among),
+        + disks.format_list(among),
         "a device name can pass to another disk at boot; give the disk a serial, or select it in a patch",
         "match",
     )
@@ -130,7 +132,7 @@ class Planner:
                 raise entry.refusal("has an unknown `filesystem`", hint, "filesystem")
             self._needs(entry, filesystem, _FILESYSTEM_SINCE[filesystem], "filesystem")
         if (match := disks.expression(assignment.disk, self._among, self._contract)) is None:
-            raise indistinct(assignment, self._among)
+            raise indistinct_disk_error(assignment, self._among)
         sizes = self._sizes(assignment)
         if entry.role in _KINDS and not (sizes["min_size"] or sizes["max_size"]):
             sizes["min_size"] = _SMALLEST

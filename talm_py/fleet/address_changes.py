@@ -82,7 +82,7 @@ def _facts_writes(project: layout.Project, name: str, moves: Mapping[str, str]) 
 
 def _talosconfig_writes(workspace: workspaces.Workspace, moves: Mapping[str, str]) -> list[files.Write]:
     vault, path = workspace.vault, workspace.project.talosconfig
-    source = vault.existing(path)
+    source = vault.find_source(path)
     if source is None:
         return []
     tree = vault.open(source)[0]
@@ -94,5 +94,5 @@ def _talosconfig_writes(workspace: workspaces.Workspace, moves: Mapping[str, str
                 context[key] = [targets.moved(str(each), moves) for each in context[key]]
     if data == tree.data():
         return []
-    saved = vault.writes(path, vault.text_with(path, data))
+    saved = vault.plan_writes(path, vault.text_with(path, data))
     return [write for write in saved if write.path != path or source == path]

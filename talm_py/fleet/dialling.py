@@ -60,7 +60,7 @@ class Dialer:
 
         project, vault = self.workspace.project, self.workspace.vault
         wanted = self.talosconfig_path
-        path = vault.existing(wanted)
+        path = vault.find_source(wanted)
         if path is None:
             hint = "make one with `talm-py talosconfig`; a node in maintenance mode needs none, only -i"
             message = f"there is no {project.name_of(wanted)} and no {layout.twin(wanted).name}"

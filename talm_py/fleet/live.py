@@ -56,7 +56,7 @@ async def render_with_lookups(node: client.Node, lookups: context.Lookups, work:
             return work()
         except context.LookupNeededError as needed:
             key = context.query(needed.type_name, needed.namespace, needed.id)
-            lookups.known[key] = context.answer(await _look_up(node, needed))
+            lookups.known[key] = context.to_lookup_result(await _look_up(node, needed))
     raise errors.TalmError(
         f"the templates make more than {_MOST_LOOKUPS} lookups", hint="list a type once, with no id"
     )
@@ -65,7 +65,7 @@ async def render_with_lookups(node: client.Node, lookups: context.Lookups, work:
 async def _look_up(node: client.Node, needed: context.LookupNeededError) -> list[facts.Resource]:
     definition = await node.resolve(needed.type_name)
     if definition.sensitive:
-        raise context.sensitive(needed.type_name)
+        raise context.sensitive_error(needed.type_name)
     found = await list_if_known(
         node, facts.Kind(definition.type, needed.namespace or definition.default_namespace)
     )

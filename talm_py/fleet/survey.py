@@ -7,7 +7,7 @@ from typing import TypeVar
 from .. import errors
 from ..api import client
 from ..api import target as targets
-from ..discovery import inventory
+from ..discovery import profile
 from ..gates import identity
 from ..gates import model as gates
 from ..machine import facts
@@ -111,8 +111,8 @@ async def _read_member(dialer: dialling.Dialer, member: Member, node: client.Nod
     member.config = configs.load_leniently(text, f"the config of {member.target.node}")
     dialer.workspace.redactor.add(fields.secrets_of(member.config))
     if member.file and (recorded := dialer.workspace.facts.load(member.file.name)):
-        strangers = identity.other_machine(
-            inventory.read(member.live), inventory.read(recorded), member.file.file
+        strangers = identity.check_machine(
+            profile.read(member.live), profile.read(recorded), member.file.file
         )
         member.findings.refuse(gates.Gate.IDENTITY, strangers)
 

@@ -132,7 +132,7 @@ def _talosconfig(dialer: dialling.Dialer) -> Iterator[tuple[str, tuple[int, ...]
     """Yield the path of a plain talosconfig, and the open files that talosctl must inherit."""
     workspace = dialer.workspace
     path = dialer.talosconfig_path
-    source = workspace.vault.existing(path)
+    source = workspace.vault.find_source(path)
     if source is None:
         message = f"there is no {workspace.project.name_of(path)} and no {layout.twin(path).name}"
         raise errors.TalmError(message, hint="make one with `talm-py talosconfig`")

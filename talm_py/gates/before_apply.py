@@ -9,10 +9,10 @@ _Gate = model.Gate
 
 def check(subject: model.Subject, findings: model.Findings) -> None:
     """Run the gates that need nothing but the node's facts, and add what they find to `findings`."""
-    strangers = identity.other_machine(subject.hardware, subject.recorded, subject.composed.file.file)
+    strangers = identity.check_machine(subject.hardware, subject.recorded, subject.composed.file.file)
     findings.refuse(_Gate.IDENTITY, strangers)
     if subject.running:
-        findings.refuse(_Gate.IDENTITY, identity.demotion(subject.running, subject.config))
+        findings.refuse(_Gate.IDENTITY, identity.check_role(subject.running, subject.config))
     if findings.refusals:
         return  # all else would only be a consequence
     if subject.recorded is None and _Gate.IDENTITY not in findings.skipped:
@@ -26,9 +26,9 @@ def check(subject: model.Subject, findings: model.Findings) -> None:
     if subject.running is None:
         disks.check_install(subject, findings)
         return
-    findings.refuse(_Gate.SECRETS, identity.changed_secrets(subject.running, subject.config))
+    findings.refuse(_Gate.SECRETS, identity.check_secrets(subject.running, subject.config))
     findings.refuse(
-        _Gate.KUBERNETES, versions.kubernetes_step(subject.running, subject.config, subject.release)
+        _Gate.KUBERNETES, versions.check_kubernetes_step(subject.running, subject.config, subject.release)
     )
 
 

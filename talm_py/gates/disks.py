@@ -14,14 +14,14 @@ from . import model
 
 def check_references(subject: model.Subject, findings: model.Findings) -> None:
     """Refuse a disk path or selector that matches no writable disk, and warn of one that matches several."""
-    for problem, refuses in unclear_selectors(subject.resolved, subject.resolved.disk_selectors):
+    for problem, refuses in find_unclear_selectors(subject.resolved, subject.resolved.disk_selectors):
         if refuses:
             findings.refuse(model.Gate.RESOURCES, [problem])
         else:
             findings.warnings.append(problem)
 
 
-def unclear_selectors(
+def find_unclear_selectors(
     machine: machines.Machine, selectors: Sequence[disk_model.Selector]
 ) -> Iterator[tuple[errors.Problem, bool]]:
     """Report each selector that does not match exactly one disk, and whether it matches none."""
@@ -30,7 +30,7 @@ def unclear_selectors(
         by_path = each.text.startswith("/")
         usable = [disk for disk in each.matches if disk.usable or (by_path and not disk.spec.get("readonly"))]
         if not usable:
-            listed = disks.listing([disk for disk in machine.disks if not disk.virtual])
+            listed = disks.format_list([disk for disk in machine.disks if not disk.virtual])
             message = f"{each.owner} ({each.text}) matches no writable disk; the node has:\n{listed}"
             yield errors.Problem(message, each.where, "pick one of these"), True
         elif len(usable) > 1:
@@ -80,7 +80,7 @@ def _ask(
         findings.questions.append(f"{disk.path} {doubt}:\n{listed}\nErase {disk.path}?")
 
 
-def switched_encryption(subject: model.Subject) -> list[errors.Problem]:
+def check_encryption(subject: model.Subject) -> list[errors.Problem]:
     """Report a system volume whose encryption the config turns on or off.
 
     It compares by meaning, so a migration from the v1alpha1 fields to documents passes.
@@ -117,7 +117,7 @@ def check_wipe(
         disk, meant = present.get(path), known.get(path)
         if disk is None:
             if present:
-                listed = disks.listing(list(present.values()))
+                listed = disks.format_list(list(present.values()))
                 findings.refusals.append(errors.Problem(f"there is no disk {path}; the node has:\n{listed}"))
         elif path == system:
             hint = "--wipe-mode system-disk wipes that one"

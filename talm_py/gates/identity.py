@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import errors
-from ..discovery import inventory
+from ..discovery import profile
 from ..machine import addresses
 from ..talos import bundle, superseded
 from ..talos import config as configs
@@ -17,9 +17,7 @@ _AUTHORITIES = {
 _RESTORE = "restore this cluster's secrets.yaml; `talm-py rotate-ca` is the way to change a CA"
 
 
-def other_machine(
-    live: inventory.Inventory, recorded: inventory.Inventory | None, file: str
-) -> list[errors.Problem]:
+def check_machine(live: profile.Profile, recorded: profile.Profile | None, file: str) -> list[errors.Problem]:
     """Report a node whose UUID, or else whose MAC addresses, are not those of the recorded facts."""
     if recorded is None:
         return []
@@ -38,16 +36,16 @@ def other_machine(
     ]
 
 
-def _uuid(node: inventory.Inventory) -> str:
+def _uuid(node: profile.Profile) -> str:
     """Firmware that has none reports all zeros or all ones."""
     return node.uuid.lower() if node.uuid.lower().strip("0f-") else ""
 
 
-def _macs(node: inventory.Inventory) -> set[str]:
+def _macs(node: profile.Profile) -> set[str]:
     return {addresses.spell_mac(link.mac) for link in node.links.values()} - {""}
 
 
-def demotion(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
+def check_role(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
     """Report a worker's config that is meant for a running control plane."""
     if new.is_controlplane or not running.is_controlplane:
         return []
@@ -55,7 +53,7 @@ def demotion(running: configs.Config, new: configs.Config) -> list[errors.Proble
     return [errors.Problem(message, hint="check the modeline's template; to change its role, reset it first")]
 
 
-def changed_secrets(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
+def check_secrets(running: configs.Config, new: configs.Config) -> list[errors.Problem]:
     """Report the authorities and keys of the cluster that a config would replace.
 
     It compares by meaning, so a migration that moves them into documents passes.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .. import errors
 from ..compose import node as composition
-from ..discovery import inventory
+from ..discovery import profile
 from ..machine import facts, surroundings
 from ..machine import model as machines
 from ..talos import config as configs
@@ -46,14 +46,14 @@ class Subject:
         return self.composed.config
 
     @property
-    def recorded(self) -> inventory.Inventory | None:
+    def recorded(self) -> profile.Profile | None:
         """The node as its recorded facts have it."""
-        return self.composed.render.known.inventory
+        return self.composed.render.known.profile
 
     @functools.cached_property
-    def hardware(self) -> inventory.Inventory:
+    def hardware(self) -> profile.Profile:
         """The node as it is now."""
-        return inventory.read(self.live)
+        return profile.read(self.live)
 
     @property
     def release(self) -> contract.Contract:

@@ -10,6 +10,7 @@ from ..compose import node as composition
 from ..machine import disks as disk_model
 from ..machine import state
 from ..project import nodefile
+from ..talos import compatibility, contract
 from . import disks, lockout, model
 
 _VIRTUAL_DEVICE = re.compile(r"/dev/(disk/by-id/)?(md|dm-|mapper/|loop|drbd)")
@@ -22,9 +23,18 @@ def check(composed: composition.Composed) -> list[errors.Problem]:
         return []
     subject = model.Subject(composed=composed, live=recorded, running=None)
     machine = composed.machine
-    unclear = disks.unclear_selectors(machine, list(filter(_is_on_record, machine.disk_selectors)))
+    unclear = disks.find_unclear_selectors(machine, list(filter(_is_on_record, machine.disk_selectors)))
     found = [*machine.missing_links, *_lock_outs(subject), *(problem for problem, _ in unclear)]
-    return list(map(composed.render.located, found))
+    if machine.release > machine.config.contract:  # the pin's own range is checked without facts
+        found += compatibility.kubernetes_problems(machine.config, machine.release)[:1]
+    return list(map(composed.render.point_at_template, found))
+
+
+def note_older_release(composed: composition.Composed) -> list[errors.Problem]:
+    """Point out a node that ran an older release than the pin. It is no fault, as it may be upgraded by now."""
+    recorded, pin = composed.machine.facts, composed.config.contract
+    problem = contract.newer_pin(pin, recorded.version) if recorded and pin.pinned else None
+    return [problem.in_file(composed.file.file)] if problem else []
 
 
 def _is_on_record(selector: disk_model.Selector) -> bool:

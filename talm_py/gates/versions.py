@@ -18,7 +18,7 @@ _COMPONENTS = {
 }
 
 
-def kubernetes_step(
+def check_kubernetes_step(
     running: configs.Config, new: configs.Config, release: contracts.Contract
 ) -> list[errors.Problem]:
     """Report a config that takes Kubernetes back, or on by more than one minor version."""
@@ -51,7 +51,7 @@ def _kubernetes(config: configs.Config, release: contracts.Contract) -> dict[str
     return found
 
 
-def talos_step(running: str, wanted: str, pin: contracts.Contract) -> list[errors.Problem]:
+def check_talos_step(running: str, wanted: str, pin: contracts.Contract) -> list[errors.Problem]:
     """Report an upgrade that skips a minor release of Talos, or that goes below the project's pin."""
     old, new = contracts.parse(running), contracts.parse(wanted)
     if abs(new.minor - old.minor) > 1:
@@ -66,7 +66,7 @@ def talos_step(running: str, wanted: str, pin: contracts.Contract) -> list[error
     return []
 
 
-def going_back(running: str, wanted: str) -> list[errors.Problem]:
+def check_not_older(running: str, wanted: str) -> list[errors.Problem]:
     """Report a project whose image is older than its node's release, as nobody asked for that downgrade."""
     old, new = (versions.parse(each, partial=True) for each in (running, wanted))
     message = f"the project's image is {wanted}, which is older than the node's {running}"

@@ -79,7 +79,7 @@ def _check(section: nodes.Map, keys: dict[str, Any], prefix: str) -> list[errors
             home = next(
                 (name for name, inner in KEYS.items() if isinstance(inner, dict) and key in inner), None
             )
-            guess = f"it belongs under `{home}`" if home else decode.suggestion(key, keys)
+            guess = f"it belongs under `{home}`" if home else decode.suggest(key, keys)
             # The top level also holds Helm's metadata, which is free.
             if prefix or (guess and key not in ("appVersion", "kubeVersion")):
                 problems.append(errors.Problem(f"unknown key `{prefix}{key}`", node.where, guess))

@@ -22,14 +22,14 @@ class Write(NamedTuple):
     mode: int | None = None
 
 
-def shown(path: pathlib.Path) -> str:
+def display_path(path: pathlib.Path) -> str:
     """Spell a path as the user would type it from here."""
     return os.path.relpath(path) if path.is_relative_to(pathlib.Path.cwd().parent) else str(path)
 
 
 def read(path: pathlib.Path, name: str | None = None, *, verbatim: bool = False) -> str:
     """Read a UTF-8 file, with `name` for errors. `verbatim` keeps a BOM and CRLF, for text that is written back."""
-    where = errors.Location(name or shown(path))
+    where = errors.Location(name or display_path(path))
     try:
         with path.open(
             encoding="utf-8" if verbatim else "utf-8-sig", newline="" if verbatim else None
@@ -45,7 +45,7 @@ def read(path: pathlib.Path, name: str | None = None, *, verbatim: bool = False)
     return text
 
 
-def inside(root: pathlib.Path, relative: str, where: errors.Location | None = None) -> pathlib.Path:
+def resolve_inside(root: pathlib.Path, relative: str, where: errors.Location | None = None) -> pathlib.Path:
     """Resolve a path that a project file names, and refuse one that leads out of the project, even by a link."""
     path = None if "\0" in relative else pathlib.Path(os.path.realpath(root / relative))
     if path is None or not path.is_relative_to(root):
@@ -77,7 +77,7 @@ def write(writes: Iterable[Write], *, durable: bool = True) -> None:
             else:
                 path.unlink(missing_ok=True)
     except OSError as error:
-        where = errors.Location(shown(path)) if path else None
+        where = errors.Location(display_path(path)) if path else None
         raise errors.TalmError(f"cannot write the file: {error.strerror}", where=where) from None
     finally:
         for source, _ in staged:
@@ -125,7 +125,7 @@ def locked(root: pathlib.Path) -> Iterator[None]:
         os.close(handle)
 
 
-def below(folder: pathlib.Path, suffixes: tuple[str, ...] = YAML_SUFFIXES) -> list[pathlib.Path]:
+def list_files(folder: pathlib.Path, suffixes: tuple[str, ...] = YAML_SUFFIXES) -> list[pathlib.Path]:
     """List the files at any depth, in name order, but not the hidden ones of editors and git."""
     found = (path for path in folder.rglob("*") if path.name.endswith(suffixes) and path.is_file())
     return sorted(

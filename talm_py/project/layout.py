@@ -45,11 +45,11 @@ class Project(NamedTuple):
 
     def facts(self, name: str) -> pathlib.Path:
         """Give the path of a node's recorded facts."""
-        return files.inside(self.root, f"facts/{name}.yaml")
+        return files.resolve_inside(self.root, f"facts/{name}.yaml")
 
     def node_files(self) -> list[pathlib.Path]:
         """List the files under nodes/, in name order."""
-        return files.below(self.root / "nodes")
+        return files.list_files(self.root / "nodes")
 
     def prepare_output(self, folder: pathlib.Path) -> None:
         """Make a folder fit for whole configs, which must not land among committed files."""
@@ -69,7 +69,11 @@ class Project(NamedTuple):
     def name_of(self, path: pathlib.Path) -> str:
         """Name a file for a message: from the project's root, as modelines do."""
         path = path.absolute()
-        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else files.shown(path)
+        return (
+            path.relative_to(self.root).as_posix()
+            if path.is_relative_to(self.root)
+            else files.display_path(path)
+        )
 
 
 def load(root: pathlib.Path) -> Project:
@@ -113,7 +117,7 @@ def expand(paths: Iterable[pathlib.Path]) -> list[tuple[pathlib.Path, bool]]:
         if not path.is_dir():
             found[path.resolve()] = False
             continue
-        inner = files.below(path.resolve())
+        inner = files.list_files(path.resolve())
         if not inner:
             hint = "make node files with `talm-py discover --nodes A,B -t TEMPLATE`"
             raise errors.TalmError(

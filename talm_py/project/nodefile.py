@@ -69,7 +69,7 @@ class NodeFile:
         source = nodes.Source(self.file, OWN_LAYER)
         return reader.load(self.own, source, first_line=self.own_line, comments=comments)
 
-    def generated(self, body: str) -> "NodeFile":
+    def with_generated(self, body: str) -> "NodeFile":
         """Give the file a new generated part."""
         return parse(dataclasses.replace(self, body=body, digest=digest(body)).text(), self.file)
 

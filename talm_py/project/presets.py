@@ -63,7 +63,7 @@ def names() -> list[str]:
 
 
 def _tree(folder: pathlib.Path) -> dict[str, str]:
-    return {path.relative_to(folder).as_posix(): files.read(path) for path in files.below(folder, ("",))}
+    return {path.relative_to(folder).as_posix(): files.read(path) for path in files.list_files(folder, ("",))}
 
 
 def library() -> dict[str, str]:
@@ -136,19 +136,23 @@ def read_lock(root: pathlib.Path) -> Lock | None:
 
 def is_jinja(root: pathlib.Path) -> bool:
     """Tell whether a project has Jinja templates, which talm's have not."""
-    return bool(files.below(root / layout.LIBRARY, (".j2",)) or files.below(root / "templates", (".j2",)))
+    return bool(
+        files.list_files(root / layout.LIBRARY, (".j2",)) or files.list_files(root / "templates", (".j2",))
+    )
 
 
 def refuse_go_templates(root: pathlib.Path) -> None:
     """Refuse a talm project, with a hint to import it, before it fails in some less clear way."""
     found = [
-        path for folder in ("templates", layout.LIBRARY) for path in files.below(root / folder, (".tpl",))
+        path
+        for folder in ("templates", layout.LIBRARY)
+        for path in files.list_files(root / folder, (".tpl",))
     ]
     if found and not is_jinja(root):
         raise errors.TalmError(
             "this is a Go template, as talm uses; talm-py renders Jinja",
             where=errors.Location(found[0].relative_to(root).as_posix()),
-            hint=f"take the project over with `talm-py import --talm {files.shown(root)} --root NEW_FOLDER`, "
+            hint=f"take the project over with `talm-py import --talm {files.display_path(root)} --root NEW_FOLDER`, "
             "with a folder outside this one, which stays as it is",
         )
 

@@ -25,9 +25,9 @@ class Store:
         if not path.exists():
             return None
         shown = self._project.name_of(path)
-        return self.opened(node_facts.parse(files.read(path, shown), shown))
+        return self.decrypt(node_facts.parse(files.read(path, shown), shown))
 
-    def opened(self, facts: node_facts.Facts) -> node_facts.Facts:
+    def decrypt(self, facts: node_facts.Facts) -> node_facts.Facts:
         """Decrypt the secrets in facts."""
 
         def unseal(node: nodes.Scalar) -> str:

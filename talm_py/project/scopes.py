@@ -54,7 +54,7 @@ class Scopes:
             return []
         if (scope, name) not in self._cache:
             label = f"{scope.removesuffix('s')} {name}".strip()
-            found = [self._patch(path, label) for path in files.below(folder, _SUFFIXES)]
+            found = [self._patch(path, label) for path in files.list_files(folder, _SUFFIXES)]
             self._cache[scope, name] = sorted(found, key=lambda patch: patch.weight)
         return self._cache[scope, name]
 
@@ -84,7 +84,7 @@ class Scopes:
     def has_machines(self) -> bool:
         return bool(self._folders["machines"])
 
-    def strays(
+    def find_unused(
         self, names: Collection[str], uuids: Collection[str], sets: Collection[str]
     ) -> list[errors.Problem]:
         """Report whatever under patches/ reaches no node."""
@@ -103,7 +103,7 @@ class Scopes:
                 errors.Location(self._project.name_of(path)),
                 f"a patch's name ends in {', '.join(_SUFFIXES)}",
             )
-            for path in files.below(self._root, ("",))
+            for path in files.list_files(self._root, ("",))
             if not path.name.endswith((*_SUFFIXES, ".md"))
         ]
         misplaced = [path for path in _children(self._root) if path.name not in (*_NAMED_SCOPES, "cluster")]

@@ -25,7 +25,7 @@ class ValueScopes:
         found: dict[tuple[str, str], list[pathlib.Path]] = {}
         for scope in _SCOPES:
             folder = self._project.root / "values" / scope
-            for path in sorted(files.below(folder), key=lambda path: path.stem.endswith(_ENCRYPTED)):
+            for path in sorted(files.list_files(folder), key=lambda path: path.stem.endswith(_ENCRYPTED)):
                 name = path.relative_to(folder).with_suffix("").as_posix().removesuffix(_ENCRYPTED)
                 found.setdefault((scope, name), []).append(path)
         return found
@@ -39,14 +39,14 @@ class ValueScopes:
         keys = [*(("sets", each) for each in sets), ("nodes", name)]
         return [self._project.name_of(path) for key in keys for path in self._files.get(key, ())]
 
-    def strays(self, names: Collection[str], sets: Collection[str]) -> list[errors.Problem]:
+    def find_unused(self, names: Collection[str], sets: Collection[str]) -> list[errors.Problem]:
         """Report the value files that reach no node."""
         used = {"nodes": set(names), "sets": {*scopes.ROLES, *sets}}
         return [
             errors.Problem(
                 "this value file matches no node",
                 errors.Location(self._project.name_of(paths[0])),
-                decode.suggestion(name, used[scope]),
+                decode.suggest(name, used[scope]),
             )
             for (scope, name), paths in self._files.items()
             if name not in used[scope]

@@ -116,7 +116,7 @@ class Checker:
         """Tell the user's own key from a typo: the project uses it, or it is an unrelated secret."""
         if self._schema.get("additionalProperties") is not False:
             return False
-        is_near_miss = decode.suggestion(key, self._schema.get("properties", {}), closeness=0.9)
+        is_near_miss = decode.suggest(key, self._schema.get("properties", {}), closeness=0.9)
         if node.source.file in self._vault.secret_files and not is_near_miss:
             return True
         return re.search(rf"{_USE}{re.escape(key)}(?![\w-])", self._uses) is not None
@@ -124,7 +124,9 @@ class Checker:
     @functools.cached_property
     def _uses(self) -> str:
         folders = [self._project.root / name for name in ("templates", "patches", "nodes")]
-        paths = [path for folder in folders for path in files.below(folder, (".yaml", ".yml", ".j2", ".tpl"))]
+        paths = [
+            path for folder in folders for path in files.list_files(folder, (".yaml", ".yml", ".j2", ".tpl"))
+        ]
         return "\n".join(
             line
             for path in paths
@@ -140,7 +142,7 @@ def _explain(fault: Any, tree: nodes.Map) -> tuple[nodes.Path, errors.Problem]:
         allowed = definition.get("properties", {})
         key = next((k for k, v in node.entries.items() if k not in allowed and not nodes.is_null(v)), "")
         own = f"use it in a template or a !ref, or add it to {NAME}"
-        hint = decode.suggestion(key, allowed) or (f"the keys here are {', '.join(allowed)}" if path else own)
+        hint = decode.suggest(key, allowed) or (f"the keys here are {', '.join(allowed)}" if path else own)
         where = node.entries.get(key, node).where
         return (*path, key), errors.Problem(f"unknown value `{nodes.spell_path((*path, key))}`", where, hint)
     reason = (

@@ -54,7 +54,7 @@ class Vault:
     def bundle(self, path: pathlib.Path) -> bundles.Bundle:
         """Load the cluster's secrets from a file or its twin, and tell the redactor of them."""
         try:
-            source = self.existing(path)
+            source = self.find_source(path)
             if source is None:
                 raise sops.LockedError(
                     f"the cluster's secrets are missing: no {self._project.name_of(path)}, no encrypted twin",
@@ -69,13 +69,13 @@ class Vault:
         self._redactor.add(bundle.secret_values())
         return bundle
 
-    def existing(self, path: pathlib.Path) -> pathlib.Path | None:
+    def find_source(self, path: pathlib.Path) -> pathlib.Path | None:
         """Give the plain file if it exists, else its encrypted twin, else None."""
         return next((each for each in (path, layout.twin(path)) if each.exists()), None)
 
     def values(self, path: pathlib.Path) -> nodes.Map:
         """Load a value file, plain or encrypted. A twin that differs from its plain file is refused."""
-        path = self.existing(path) or path
+        path = self.find_source(path) or path
         name = self._project.name_of(path)
         tree, secrets = self.open(path, stand_ins=self._may_stand_in)
         if not secrets and path.stem.endswith(".encrypted"):
@@ -122,7 +122,7 @@ class Vault:
         decrypted = {id(leaf): clear.get(at) for at, leaf in nodes.leaves(tree) if sops.is_envelope(leaf)}
         secrets = []
 
-        def opened(node: nodes.Scalar) -> nodes.Node:
+        def decrypt(node: nodes.Scalar) -> nodes.Node:
             if age.is_envelope(node):
                 value: object = self.unseal(node, stand_ins=stand_ins)
             elif id(node) not in decrypted:
@@ -138,7 +138,7 @@ class Vault:
             secrets.extend([] if isinstance(value, bool) else [str(value)])
             return nodes.build(value, node.source, node.line)
 
-        result = nodes.map_scalars(tree, opened)
+        result = nodes.map_scalars(tree, decrypt)
         assert isinstance(result, nodes.Map)
         return result, secrets
 
@@ -155,13 +155,11 @@ class Vault:
         self._stand_ins.add(text)
         return text
 
-    def writes(self, path: pathlib.Path, text: str) -> list[files.Write]:
+    def plan_writes(self, path: pathlib.Path, text: str) -> list[files.Write]:
         """Give the writes that save a secret file, and its encrypted twin if it has one."""
         plain = files.Write(path, text, files.PRIVATE)
         return (
-            [plain, self.sealed(path, text, self.require_key(None))]
-            if layout.twin(path).exists()
-            else [plain]
+            [plain, self.seal(path, text, self.require_key(None))] if layout.twin(path).exists() else [plain]
         )
 
     def text_with(self, path: pathlib.Path, data: Mapping[str, Any]) -> str:
@@ -173,7 +171,7 @@ class Vault:
         name = self._project.name_of(path)
         return edit.set_data(files.read(path, name, verbatim=True), name, data)
 
-    def sealed(self, path: pathlib.Path, text: str, key: age.Key) -> files.Write:
+    def seal(self, path: pathlib.Path, text: str, key: age.Key) -> files.Write:
         """Give the write of a file's encrypted twin. Unchanged values keep their ciphertext."""
         twin = layout.twin(path)
         name = self._project.name_of(twin)

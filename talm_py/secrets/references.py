@@ -73,7 +73,7 @@ def _look_up(node: nodes.Node, values: nodes.Map) -> nodes.Node:
         if index and isinstance(target, nodes.Seq) and int(index) < len(target.items):
             target = target.items[int(index)]
         elif nodes.is_null(target := siblings.get(key)):
-            hint = decode.suggestion(
+            hint = decode.suggest(
                 key, set(siblings) - {key}, closeness=0.9 if siblings is values.entries else 0.7
             )
             hint = hint or "define it in a file that `templateOptions.valueFiles` of Chart.yaml lists"

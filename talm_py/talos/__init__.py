@@ -4,5 +4,5 @@
 - A config: `config`, with `decode`, `encode`, `scalar_types` and `literals` for its fields, and `cel` for selectors.
 - Making one: `bundle` and `pki` for the secrets, `base`, and `installer` and `schematic` for the image.
 - Changing one: `patch`, `merge`, `directives` and `jsonpatch`; `diff`, `delta` and `impact` compare two.
-- Judging one: `validation`, `compatibility` and `lint`.
+- Judging one: `validation`, `compatibility` and `traps`. `network` has the kinds that describe links.
 """

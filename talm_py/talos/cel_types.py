@@ -164,7 +164,7 @@ class Checker:
         if name == "talos":  # the root of the full names of enum values
             return "dyn"
         subjects = [known for known in self._environment.variables if known not in cel_scopes.UNITS]
-        hint = decode.suggestion(name, variables) or f"text needs quotes; the variables are {_some(subjects)}"
+        hint = decode.suggest(name, variables) or f"text needs quotes; the variables are {_some(subjects)}"
         raise MistypedError(f"uses an unknown variable at column {name.column}", hint)
 
     def _field(self, holder: Type, name: Any) -> Type:
@@ -172,7 +172,7 @@ class Checker:
             return "dyn" if holder == "dyn" else holder[2]
         known = self._environment.messages.get(spell(holder), {})
         if name not in known:
-            hint = decode.suggestion(name, known) or (f"the fields are {', '.join(known)}" if known else None)
+            hint = decode.suggest(name, known) or (f"the fields are {', '.join(known)}" if known else None)
             if name in cel_scopes.MESSAGES.get(spell(holder), {}):
                 hint = "a later Talos release has it"
             raise MistypedError(f"reads a field that a {spell(holder)} lacks, at column {name.column}", hint)
@@ -208,7 +208,7 @@ class Checker:
 
     def _known(self, function: str, token: Any) -> str:
         if function not in self._functions:
-            hint = decode.suggestion(function, self._functions)
+            hint = decode.suggest(function, self._functions)
             raise MistypedError(f"calls an unknown function at column {token.column}", hint)
         return function
 

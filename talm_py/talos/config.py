@@ -101,14 +101,16 @@ def load_known_fields(text: str, file: str, schema: schemas.Schema, problems: li
     kinds = {root.text("kind") for root in roots if isinstance(root, nodes.Map)} - {"", *schema.kinds}
     schema = schemas.Schema(schema.contract, schema.allowed | kinds)
     identified = (identify(root, schema, problems) for root in roots)
-    return Config(tuple(decoded(document, schema, problems) for document in identified if document), schema)
+    return Config(
+        tuple(decode_document(document, schema, problems) for document in identified if document), schema
+    )
 
 
 def from_nodes(roots: Iterable[nodes.Node], file: str, schema: schemas.Schema) -> Config:
     """Decode a whole config from YAML trees, as `load` does from text."""
     problems: list[errors.Problem] = []
     identified = [identify(root, schema, problems) for root in roots if not nodes.is_null(root)]
-    documents = [decoded(document, schema, problems) for document in identified if document]
+    documents = [decode_document(document, schema, problems) for document in identified if document]
     problems += repeats(documents) + name_conflicts(documents, schema)
     if problems:
         raise errors.ProblemsError(problems)
@@ -139,7 +141,7 @@ def identify(root: nodes.Node, schema: schemas.Schema, problems: list[errors.Pro
     return None
 
 
-def decoded(document: Document, schema: schemas.Schema, problems: list[errors.Problem]) -> Document:
+def decode_document(document: Document, schema: schemas.Schema, problems: list[errors.Problem]) -> Document:
     """Give a document's fields their types. Each that is refused is left out, and added to `problems`."""
     return document.having(decode.Decoder(schema, document.kind, problems).document(document.body))
 

@@ -20,7 +20,7 @@ def label(kind: str, path: nodes.Path) -> str:
     return nodes.spell_path(path if kind == schemas.LEGACY else (kind, *path)) or "the document"
 
 
-def suggestion(word: str, choices: Iterable[str], closeness: float = 0.7) -> str | None:
+def suggest(word: str, choices: Iterable[str], closeness: float = 0.7) -> str | None:
     """Return a "did you mean" hint with the closest choice, or None if none is close."""
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=closeness)
@@ -31,7 +31,7 @@ def unknown_kind(kind: str, where: errors.Location, schema: schemas.Schema) -> e
     """Report a kind that the schema lacks, with the release that has it or a near spelling."""
     if since := schema.first_release_with(kind):
         return _too_new(kind, since, where, schema)
-    hint = suggestion(kind, schema.kinds) or _LET_THROUGH.format(kind)
+    hint = suggest(kind, schema.kinds) or _LET_THROUGH.format(kind)
     return errors.Problem(f"unknown kind `{kind}`", where, hint)
 
 
@@ -42,7 +42,7 @@ def unknown_key(
     keys = [part for part in path if isinstance(part, str)]
     if since := schema.first_release_with(kind, keys):
         return _too_new(label(kind, path), since, where, schema)
-    hint = suggestion(keys[-1], parent.fields) or _LET_THROUGH.format(label(kind, tuple(keys)))
+    hint = suggest(keys[-1], parent.fields) or _LET_THROUGH.format(label(kind, tuple(keys)))
     if keys[-1] == "$patch":
         hint = "a patch takes `$patch: delete`, and `$patch: replace` in a project or with --replace"
     return errors.Problem(f"unknown key `{label(kind, path)}`", where, hint)

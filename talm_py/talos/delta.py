@@ -10,7 +10,7 @@ _HEADER = ("apiVersion", "kind", "name")
 _NAMING_KEYS = ("address", "name", "interface", "path", "mountPath", "destination", "network", "gateway")
 
 
-def between(before: configs.Config, after: configs.Config) -> list[nodes.Node]:
+def make_patch(before: configs.Config, after: configs.Config) -> list[nodes.Node]:
     """Make the undecoded patch documents that turn one config into another.
 
     A value that came from a `!ref` is written as that reference.

@@ -56,7 +56,7 @@ def _step(
     has_content = isinstance(rest, nodes.Map) and not rest.entries.keys() <= _HEADER_KEYS
     document = None
     if isinstance(rest, nodes.Map) and has_content:
-        document = configs.decoded(found.having(rest), schema, problems)
+        document = configs.decode_document(found.having(rest), schema, problems)
     return Step(found.kind, found.name, tuple(deletes), document)
 
 

@@ -26,7 +26,7 @@ class _Parts(NamedTuple):
     tail: str
 
 
-def set_text(text: str, file: str, path: tuple[str, ...], value: object) -> str:
+def set_value(text: str, file: str, path: tuple[str, ...], value: object) -> str:
     """Set the value at a path, and add its key and the sections above it if need be. A string is quoted."""
     old = reader.load_map(text, file)
     node = (

@@ -33,7 +33,7 @@ def certainty(data):
 
 def shown(data):
     root = root_of(data)
-    return listing.shown(masking.kind_of(root), (), root, redaction.Redactor())
+    return listing.mask_data(masking.kind_of(root), (), root, redaction.Redactor())
 
 
 def in_file(text):

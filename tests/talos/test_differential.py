@@ -10,7 +10,7 @@ import random
 import pytest
 
 from talm_py import errors
-from talm_py.actions import patch
+from talm_py.actions import machineconfig
 from talm_py.talos import contract, schema, validation
 from tests import judges
 from tests.meaning import meaning
@@ -38,9 +38,11 @@ class Case:
             kind = generator.kind() if rng.random() < 0.25 else kind
             text = generator.patch(kind, samples.loaded(self.result, release))
             self.patches.append(text)
-            texts = [patch.Text(f"patch{index}", each) for index, each in enumerate(self.patches)]
+            texts = [machineconfig.Text(f"patch{index}", each) for index, each in enumerate(self.patches)]
             try:
-                self.result = patch.run(patch.Text("base", self.base), texts, self.tables, replace=False).text
+                self.result = machineconfig.run(
+                    machineconfig.Text("base", self.base), texts, self.tables, replace=False
+                ).text
             except errors.TalmError as error:
                 self.refusal = error
                 break

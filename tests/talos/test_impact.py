@@ -164,7 +164,7 @@ def test_a_kind_that_only_the_node_knows_is_risky_to_remove():
     assert all(map(impact.needs_trial, found))
     (warning,) = impact.warn_of_unknown_kinds(found)
     assert "FutureConfig" in warning.message
-    assert listing.entries(found, redaction.Redactor(), from_node=True)[0].old["odd"] == "***"
+    assert listing.list_changes(found, redaction.Redactor(), from_node=True)[0].old["odd"] == "***"
 
 
 def test_diff_warns_of_a_kind_that_the_project_lets_in(project, lab):

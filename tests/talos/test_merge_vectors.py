@@ -3,7 +3,7 @@ import json
 import pytest
 
 from talm_py import errors
-from talm_py.actions import patch
+from talm_py.actions import machineconfig
 from talm_py.talos import contract, schema
 from talm_py.yamltree import reader
 from tests import judges
@@ -14,8 +14,8 @@ V1_12 = schema.Schema(contract.parse("v1.12"))
 
 
 def patched(vector):
-    texts = [patch.Text(f"patch{index}", text) for index, text in enumerate(vector["patches"])]
-    return patch.run(patch.Text("base", vector["base"]), texts, V1_12, replace=False)
+    texts = [machineconfig.Text(f"patch{index}", text) for index, text in enumerate(vector["patches"])]
+    return machineconfig.run(machineconfig.Text("base", vector["base"]), texts, V1_12, replace=False)
 
 
 def named(name):

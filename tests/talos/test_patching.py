@@ -3,7 +3,7 @@
 import pytest
 
 from talm_py import errors
-from talm_py.actions import patch
+from talm_py.actions import machineconfig
 from talm_py.talos import contract, schema
 from talm_py.yamltree import nodes, reader
 from tests.talos import samples
@@ -15,8 +15,11 @@ LINK = document("LinkConfig", "name: eth0, mtu: 9000, addresses: [{address: 192.
 
 def patched(base, *texts, release="v1.12", **options):
     tables = schema.Schema(contract.parse(release))
-    result = patch.run(
-        patch.Text("base", base), [patch.Text("patch", text) for text in texts], tables, **options
+    result = machineconfig.run(
+        machineconfig.Text("base", base),
+        [machineconfig.Text("patch", text) for text in texts],
+        tables,
+        **options,
     )
     return [root.data() for root in reader.load(result.text, nodes.Source("result"))]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from talm_py import errors
-from talm_py.actions import patch
+from talm_py.actions import machineconfig
 from talm_py.talos import contract, schema, validation
 from tests import judges
 from tests.talos import samples
@@ -14,9 +14,11 @@ V1_12 = schema.Schema(contract.parse("v1.12"))
 
 def judge(vector):
     """The contract picks only the base: the recorded rules are always those of v1.12."""
-    base = patch.Text("base", samples.generated(vector["contract"], vector["role"]).dump())
+    base = machineconfig.Text("base", samples.generated(vector["contract"], vector["role"]).dump())
     try:
-        patched = patch.run(base, [patch.Text("patch", vector["patch"])], V1_12, replace=False)
+        patched = machineconfig.run(
+            base, [machineconfig.Text("patch", vector["patch"])], V1_12, replace=False
+        )
         return validation.validate(samples.loaded(patched.text), mode=vector["mode"])
     except errors.TalmError as error:
         return validation.Verdict(list(error.problems), [])

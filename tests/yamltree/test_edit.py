@@ -69,7 +69,7 @@ script: |
     ],
 )
 def test_an_edit_changes_one_value(before, after):
-    assert edit.set_text(before, "f", ("a", "b"), "x y") == after
+    assert edit.set_value(before, "f", ("a", "b"), "x y") == after
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_an_edit_changes_one_value(before, after):
     ],
 )
 def test_a_list_keeps_its_style(before, after):
-    assert edit.set_text(before, "f", ("a",), ["one", "yes"]) == after
+    assert edit.set_value(before, "f", ("a",), ["one", "yes"]) == after
 
 
 def test_data_changes_only_what_differs():
@@ -107,7 +107,7 @@ def test_missing_entries_come_as_the_defaults_spell_them(defaults, added):
 
 def test_what_cannot_be_done_is_refused_with_its_place():
     with pytest.raises(errors.TalmError, match=r"f:2: cannot set `b`"):
-        edit.set_text("c: 1\na: [hunter2]\n", "f", ("a", "b"), "x")
+        edit.set_value("c: 1\na: [hunter2]\n", "f", ("a", "b"), "x")
     # No edit of `a` takes away a key that it inherits.
     with pytest.raises(errors.TalmError, match=r"f:1: cannot change this file") as caught:
         edit.set_data("c: &c {b: hunter2}\na: {<<: *c, d: 1}\n", "f", {"c": {"b": "hunter2"}, "a": {"d": 1}})

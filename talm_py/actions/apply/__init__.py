@@ -85,6 +85,6 @@ def _preview(
         ui.say("There is no drift preview in maintenance mode: the node has no config to compare.")
     redactor = None if options.show_secrets else workspace.redactor
     for plan in (plan for plan in planned if plan.changes and plan.mode):
-        lines = listing.lines(listing.entries(plan.changes, redactor, from_node=True))
+        lines = listing.format_lines(listing.list_changes(plan.changes, redactor, from_node=True))
         heading = f"{plan.row.name} ({plan.row.address}) changes:"
         ui.show("\n".join([heading, *lines, ""]), result=options.dry_run)

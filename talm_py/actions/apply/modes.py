@@ -39,7 +39,7 @@ def choose(plan: plans.Plan, options: plans.Options) -> None:
     plan.findings.warnings += impact.warn_of_unknown_kinds(plan.changes)
     plan.mode = options.mode or _safest_mode(plan)
     plan.confirm = options.mode is None and plan.mode is _Mode.TRY
-    if switched := disks.switched_encryption(plan.subject):
+    if switched := disks.check_encryption(plan.subject):
         if options.mode is None:
             raise errors.ProblemsError(switched)
         plan.findings.warnings += switched

@@ -10,8 +10,8 @@ from typing import Any
 from ... import errors
 from ...compose import node, refresh
 from ...compose import workspace as workspaces
-from ...discovery import inventory
 from ...discovery import node as template_node
+from ...discovery import profile
 from ...machine import model
 from ...project import files, nodefile, scopes
 from ...project import modeline as modelines
@@ -40,7 +40,7 @@ class _Member:
         return dataclasses.replace(self.file, modeline=modeline)
 
 
-class Adoption:
+class ClusterImport:
     """The import of one cluster's configs into a staged project."""
 
     def __init__(
@@ -51,7 +51,7 @@ class Adoption:
     ) -> None:
         self._stage, self._report = stage, report
         self._members: list[_Member] = []
-        self._secrets = secret_values.Keeper(stage)
+        self._secrets = secret_values.SecretValues(stage)
         for source, wanted in given:
             name = (
                 sources.slug(model.resolve(wanted).hostname.name.partition(".")[0] or source.stem) or "node"
@@ -61,7 +61,7 @@ class Adoption:
                 endpoints=source.endpoints,
                 templates=(f"templates/{settings.role(wanted)}.yaml",),
             )
-            name = sources.unused(name, {member.file.name for member in self._members})
+            name = sources.pick_unused_name(name, {member.file.name for member in self._members})
             file = nodefile.NodeFile(file=f"nodes/{name}.yaml", modeline=modeline)
             self._members.append(_Member(source, wanted, file))
 
@@ -106,7 +106,7 @@ class Adoption:
         name = f"trial-{trial}.yaml"
         self._stage.write(name, writer.dump_data(values))
         try:
-            rendered = [(proof.composed(workspace, m.having(values=(name,))), m.wanted) for m in judges]
+            rendered = [(proof.compose_config(workspace, m.having(values=(name,))), m.wanted) for m in judges]
         finally:
             self._stage.write(name, None)
         sides = (
@@ -124,7 +124,7 @@ class Adoption:
             member.file = self._with_subnets(workspace, member)
             assert member.file.modeline
             begun = refresh.Refresh(workspace, member.file, member.file.modeline, seen, recorded=None)
-            facts = begun.run(nodefile.EditPolicy.DISCARD, node.Scrutiny.NONE).facts
+            facts = begun.run(nodefile.EditPolicy.DISCARD, node.CheckLevel.NONE).facts
         except errors.TalmError as error:
             message = "no facts are recorded, as the preset cannot render from them"
             self._report.notes += [
@@ -138,7 +138,7 @@ class Adoption:
         """The preset insists on subnets, which a node with no IPv4 default route does not suggest."""
         assert member.source.facts
         values = workspace.values().tree
-        seen = inventory.read(member.source.facts, template_node.cluster_subnets(values))
+        seen = profile.read(member.source.facts, template_node.cluster_subnets(values))
         with contextlib.suppress(errors.TalmError):
             if template_node.Node(seen, values, workspace.contract, []).subnets:
                 return member.file
@@ -154,7 +154,7 @@ class Adoption:
             member
             for member in self._members
             if workspace.facts.load(member.file.name) is None
-            or not discovered.agree(proof.composed(workspace, member.file), member.wanted)
+            or not discovered.agree(proof.compose_config(workspace, member.file), member.wanted)
         ]
         for member in members:
             member.file = dataclasses.replace(
@@ -178,8 +178,8 @@ class Adoption:
         if len(members) < 2:
             return
         workspace = self._stage.workspace()
-        if documents := sharing.common(
-            [(proof.composed(workspace, m.file), m.wanted) for m in members], excluded
+        if documents := sharing.find_shared_patch(
+            [(proof.compose_config(workspace, m.file), m.wanted) for m in members], excluded
         ):
             self._stage.write(name, self._secrets.text(documents))
             self._secrets.save()
@@ -192,7 +192,9 @@ class Adoption:
                 member.file = member.file.with_own(_NO_INSTALL_SECTION)
         for _ in range(_MOST_ROUNDS):
             workspace = self._stage.workspace()
-            patches = [(m, delta.between(proof.composed(workspace, m.file), m.wanted)) for m in pending]
+            patches = [
+                (m, delta.make_patch(proof.compose_config(workspace, m.file), m.wanted)) for m in pending
+            ]
             pending = [member for member, documents in patches if documents]
             if not pending:
                 return

@@ -6,7 +6,7 @@ import pathlib
 from ... import errors
 from ...api import client, talosconfig
 from ...api import target as targets
-from ...discovery import inventory
+from ...discovery import profile
 from ...fleet import asking, dialling, live, selection
 from ...machine import facts as node_facts
 from ...project import files
@@ -51,7 +51,7 @@ def _source(target: targets.Target, facts: node_facts.Facts) -> sources.Source:
     return sources.Source(
         label=f"the config of {target.node}",
         text=node_facts.config_text(running),
-        stem=inventory.read(facts, []).hostname.partition(".")[0] or target.node,
+        stem=profile.read(facts, []).hostname.partition(".")[0] or target.node,
         address=target.node,
         endpoints=target.endpoints,
         facts=facts,

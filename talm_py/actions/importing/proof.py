@@ -41,17 +41,19 @@ class Report:
 def start_render(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> render.Render:
     """Set up the render of a node file, with its recorded facts if it has any."""
     values = workspace.values(file.modeline, file.where)
-    return render.Render(workspace, file, render.knowledge(workspace.facts.load(file.name), values))
+    return render.Render(workspace, file, render.read_knowledge(workspace.facts.load(file.name), values))
 
 
-def composed(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> configs.Config:
+def compose_config(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> configs.Config:
     """Compose the config of a file whose generated part is yet to be written."""
-    return node.stacked(start_render(workspace, file), file).config
+    return node.stack_layers(start_render(workspace, file), file).config
 
 
 def format_changes(changes: Sequence[diff.Change], workspace: workspaces.Workspace) -> str:
     """Write changes as indented lines for a message, with secrets masked."""
-    return "\n".join(f"  {line}" for line in listing.lines(listing.entries(changes, workspace.redactor)))
+    return "\n".join(
+        f"  {line}" for line in listing.format_lines(listing.list_changes(changes, workspace.redactor))
+    )
 
 
 def finish(
@@ -66,12 +68,12 @@ def finish(
     """
     workspace = stage.workspace()
     for file in files:
-        stage.write(file.file, file.generated(start_render(workspace, file).text).text())
+        stage.write(file.file, file.with_generated(start_render(workspace, file).text).text())
     workspace = stage.workspace()
     report.talos_version, report.kubernetes_version = workspace.talos_version, workspace.kubernetes_version
     for name, config in wanted.items():
         file = workspace.node_file(stage.root / name)
-        result = node.from_file(workspace, file, scrutiny=node.Scrutiny.NONE)
+        result = node.from_file(workspace, file, check_level=node.CheckLevel.NONE)
         if changes := diff.changes(config, result.config):
             listed = format_changes(changes, workspace)
             raise errors.TalmError(
@@ -80,7 +82,7 @@ def finish(
                 hint="this is a fault of talm-py; please report it with these lines",
             )
         try:
-            node.finished(result.render, result.stack, [], node.Scrutiny.SENDING)
+            node.check_stack(result.render, result.stack, [], node.CheckLevel.SENDING)
         except errors.TalmError as error:
             # Recorded facts would not help: the set takes the discovered disk out again.
             in_set = file.modeline and discovered.SET in file.modeline.sets
@@ -93,4 +95,4 @@ def finish(
                 for each in error.problems
             ]
         has_address = bool(file.modeline and file.modeline.nodes)
-        report.nodes.append(Proved(name, result.render.known.inventory is not None, has_address))
+        report.nodes.append(Proved(name, result.render.known.profile is not None, has_address))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from ... import errors
 from ...api import talosconfig
-from ...project import chartfile, files, layout, nodefile, presets
+from ...project import chartfile, files, gitignore, layout, nodefile, presets
 from ...secrets import fields, redaction
 from ...talos import bundle as bundles
 from ...talos import contract as contracts
 from ...talos import literals, superseded
 from ...yamltree import reader
-from .. import encryption, init
+from ..init import new_project
 from . import cluster, proof, recovery, release, sources, talm_files, talm_nodes
 from . import stage as stages
 
@@ -52,7 +52,7 @@ def check(options: Options) -> None:
         )
     # Whatever lay there would join the project unproved.
     for folder in ("nodes", "facts", "patches"):
-        if files.below(root / folder, ("",)):
+        if files.list_files(root / folder, ("",)):
             message = f"{root / folder} holds files, which would become part of the project"
             raise errors.TalmError(message, hint="name a new folder with --root")
     if options.talos_version:
@@ -78,7 +78,7 @@ def from_configs(
     endpoints = (each for source, _ in planes for each in source.endpoints or [source.address] if each)
     with stages.open_stage(redactor) as stage:
         _keep_present_files(options, stage, secrets)
-        started = init.Options(
+        started = new_project.Options(
             root=stage.root,
             preset=report.preset,
             name=options.name
@@ -87,13 +87,13 @@ def from_configs(
             endpoints=tuple(dict.fromkeys(endpoints)),
             may_nest=True,
         )
-        init.run(started, redactor, secrets)
+        new_project.run(started, redactor, secrets)
         stage.write("nodes/.gitkeep", None)
         if kubernetes or not contract.kubernetes_documents:
             stage.set(chartfile.NAME, _KUBERNETES_PIN, kubernetes)
         if name != started.name and literals.is_dns_subdomain(name):
             stage.set("values.yaml", "clusterName", name)
-        cluster.Adoption(stage, wanted, report).run()
+        cluster.ClusterImport(stage, wanted, report).run()
         _publish(options, stage)
     return report
 
@@ -168,7 +168,7 @@ def _pin_versions(
 
 def _publish(options: Options, stage: stages.Stage) -> None:
     root = options.root.resolve()
-    files.write([encryption.gitignore(layout.load(stage.root))])
+    files.write([gitignore.plan_write(layout.load(stage.root))])
     present = files.read(root / stages.IGNORE, verbatim=True) if (root / stages.IGNORE).is_file() else ""
     inputs = [path.resolve() for path in options.inputs if path.resolve().is_relative_to(root)]
     names = [path.relative_to(root).as_posix() for path in inputs]

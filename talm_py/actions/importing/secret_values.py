@@ -14,13 +14,13 @@ SECTION = "imported"
 _BESIDE = "values-imported.yaml"
 
 
-class Keeper:
+class SecretValues:
     """Collects the secrets of the documents that an import writes, for one encrypted value file."""
 
     def __init__(self, stage: stages.Stage) -> None:
         self._stage = stage
         self._names: dict[str, str] = {}
-        taken = stage.workspace().vault.existing(stage.root / layout.SECRET_VALUES)
+        taken = stage.workspace().vault.find_source(stage.root / layout.SECRET_VALUES)
         self._plain = _BESIDE if taken else layout.SECRET_VALUES
         self.file = layout.twin(stage.root / self._plain).name
 
@@ -46,7 +46,7 @@ class Keeper:
                 return leaf
             if leaf.text not in self._names:
                 name = _name(document, paths[id(leaf)])
-                self._names[leaf.text] = sources.unused(name, set(self._names.values()))
+                self._names[leaf.text] = sources.pick_unused_name(name, set(self._names.values()))
             reference = nodes.string(f"{SECTION}.{self._names[leaf.text]}", leaf)
             reference.tag = references.REF
             return reference
@@ -66,7 +66,7 @@ class Keeper:
             stage.write(layout.KEY, age.new_key_file(), private=True)
         vault = stage.workspace().vault
         text = writer.dump_data({SECTION: {name: secret for secret, name in self._names.items()}})
-        files.write([vault.sealed(stage.root / self._plain, text, vault.require_key(None))])
+        files.write([vault.seal(stage.root / self._plain, text, vault.require_key(None))])
         listed = [item.text for item in project.chart.items("templateOptions.valueFiles")]
         stage.set(chartfile.NAME, "templateOptions.valueFiles", list(dict.fromkeys([*listed, self.file])))
 

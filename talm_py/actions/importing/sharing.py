@@ -23,7 +23,7 @@ _OWN_ONLY_MOVED = tuple(
 )
 
 
-def common(
+def find_shared_patch(
     pairs: Sequence[tuple[configs.Config, configs.Config]], excluded: Collection[str]
 ) -> list[nodes.Node]:
     """Find the patch that every node needs, given each one's config so far and the config that it should have."""
@@ -31,7 +31,7 @@ def common(
     barred |= {
         (place.kind, place.keys[0]) for path in _OWN_ONLY_MOVED for place in superseded.new_places(path)
     }
-    patches = [_by_identity(delta.between(*pair)) for pair in pairs]
+    patches = [_by_identity(delta.make_patch(*pair)) for pair in pairs]
     shared: list[nodes.Node] = []
     for (kind, name), first in patches[0].items():
         versions = [patch[kind, name] for patch in patches if (kind, name) in patch]

@@ -55,7 +55,7 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")
 
 
-def unused(name: str, taken: Collection[str]) -> str:
+def pick_unused_name(name: str, taken: Collection[str]) -> str:
     """Return the name, or else the first of `NAME-2`, `NAME-3`, ... that is not taken."""
     numbered = (f"{name}-{number}" for number in range(2, len(taken) + 2))
     return next(each for each in (name, *numbered) if each not in taken)

@@ -35,7 +35,9 @@ class Stage:
 
     def write(self, name: str, text: str | None, *, private: bool = False) -> None:
         """Write a file, or remove it if `text` is None. A `private` one gets mode 0600."""
-        files.write([files.Write(files.inside(self.root, name), text, files.PRIVATE if private else None)])
+        files.write(
+            [files.Write(files.resolve_inside(self.root, name), text, files.PRIVATE if private else None)]
+        )
 
     def copy(self, source: pathlib.Path, name: str, *, private: bool = False) -> None:
         """Copy a file in. One that was private stays so."""
@@ -43,7 +45,7 @@ class Stage:
 
     def set(self, name: str, key: str, value: object) -> None:
         """Give a dotted key a value, and keep the rest of the file, comments included."""
-        self.write(name, edit.set_text(self.read(name), name, tuple(key.split(".")), value))
+        self.write(name, edit.set_value(self.read(name), name, tuple(key.split(".")), value))
 
     def publish(self, root: pathlib.Path) -> None:
         """Copy every file to the user's folder. Raises, and writes nothing, if one would be overwritten."""

@@ -44,7 +44,11 @@ class Transfer:
         if found := next((name for name in named if name in presets.names()), None):
             return found
         path = self.old.root / _VALUES
-        keys = reader.load_map(files.read(path), files.shown(path)).entries.keys() if path.exists() else set()
+        keys = (
+            reader.load_map(files.read(path), files.display_path(path)).entries.keys()
+            if path.exists()
+            else set()
+        )
         return "cozystack" if len(keys & _COZYSTACK_VALUES) > 1 else "generic"
 
     def copy_files(self, preset: presets.Preset) -> None:
@@ -126,7 +130,7 @@ class Transfer:
 
     def _copy_templates(self, preset: presets.Preset, unknown_values: list[str]) -> None:
         custom = []
-        for path in files.below(self.old.root / "templates", ("",)):
+        for path in files.list_files(self.old.root / "templates", ("",)):
             name, text = self.old.name_of(path), files.read(path)
             self.taken.add(path)
             if name == _HELPERS:
@@ -148,7 +152,7 @@ class Transfer:
     def note_files_left_behind(self) -> None:
         """Add a note that names the old files that were not copied."""
         root = self.old.root
-        found = (path for path in files.below(root, ("",)) if path not in self.taken)
+        found = (path for path in files.list_files(root, ("",)) if path not in self.taken)
         left = [self.old.name_of(path) for path in found if not path.is_relative_to(root / layout.LIBRARY)]
         if left:
             listed = ", ".join(left[:10]) + (f" and {len(left) - 10} more" if len(left) > 10 else "")

@@ -32,7 +32,7 @@ _ROLE_IN_TEMPLATE = re.compile(r'"MachineType" +"(controlplane|worker)"')
 
 def find_files(old: layout.Project) -> dict[pathlib.Path, nodefile.NodeFile]:
     """Find every file with a modeline, wherever it lies."""
-    texts = ((path, files.read(path, verbatim=True)) for path in files.below(old.root))
+    texts = ((path, files.read(path, verbatim=True)) for path in files.list_files(old.root))
     return {
         path: nodefile.parse(text, old.name_of(path))
         for path, text in texts
@@ -70,7 +70,7 @@ def convert(
     old: layout.Project, found: Sequence[nodefile.NodeFile], stage: stages.Stage, report: proof.Report
 ) -> None:
     """Write a node file for each of talm's, and prove that it gives the same config."""
-    workspace, secrets = stage.workspace(), secret_values.Keeper(stage)
+    workspace, secrets = stage.workspace(), secret_values.SecretValues(stage)
     finished: list[nodefile.NodeFile] = []
     wanted = {}
     for original in (each for file in found for each in _split_by_node(file)):
@@ -80,7 +80,7 @@ def convert(
         modeline = original.modeline or modelines.Modeline()
         modeline = modeline._replace(templates=_choose_templates(old, stage, original))
         folder = original.file.rpartition("/")[0] if original.file.startswith("nodes/") else "nodes"
-        name = sources.unused(original.name, {each.name for each in finished})
+        name = sources.pick_unused_name(original.name, {each.name for each in finished})
         file = nodefile.NodeFile(
             file=f"{folder}/{name}.yaml",
             modeline=modeline,
@@ -90,12 +90,12 @@ def convert(
         rendering = proof.start_render(workspace, file)
         chart, own = layers.Layer(layers.Role.CHART, rendering.documents), layers.Layer(layers.Role.OWN, body)
         below = [chart] if rendering.values.tree.get("image") else [chart, _NO_INSTALLER]
-        with node.located(rendering):
-            overlaid = layers.stack(workspace, [*below, own], rendering.values.tree, file.file).config
+        with node.point_at_templates(rendering):
+            overlaid = layers.merge_layers(workspace, [*below, own], rendering.values.tree, file.file).config
         wanted[file.file] = _drop_duplicates(overlaid)
         if modeline.templates:
             report.notes += _note_additions(workspace, own, wanted[file.file], file)
-            body = delta.between(proof.composed(workspace, file), wanted[file.file])
+            body = delta.make_patch(proof.compose_config(workspace, file), wanted[file.file])
         comments = "".join(f"{stage.redactor.redact(line)}\n" for line in _read_comments(original))
         finished.append(file.with_own(comments + secrets.text(body)))
     secrets.save()
@@ -120,7 +120,7 @@ def _split_by_node(file: nodefile.NodeFile) -> Iterator[nodefile.NodeFile]:
 def _choose_templates(old: layout.Project, stage: stages.Stage, file: nodefile.NodeFile) -> tuple[str, ...]:
     """Put the preset's template for the node's role in place of those that did not carry over."""
     named = [pathlib.PurePosixPath(n).as_posix() for n in file.modeline.templates] if file.modeline else []
-    kept = [name for name in named if files.inside(stage.root, name, file.where).is_file()]
+    kept = [name for name in named if files.resolve_inside(stage.root, name, file.where).is_file()]
     if kept == named or {"templates/controlplane.yaml", "templates/worker.yaml"} & set(kept):
         return tuple(kept)
     stated = layers.machine_type([layers.Layer(layers.Role.OWN, _body(file))])
@@ -185,7 +185,7 @@ def _note_additions(
 ) -> list[errors.Problem]:
     """Note what the preset gives beyond the node file. talm's templates may or may not have given the same."""
     try:
-        alone = layers.stack(workspace, [body], workspace.values().tree, file.file).config
+        alone = layers.merge_layers(workspace, [body], workspace.values().tree, file.file).config
     except errors.TalmError:
         return []  # only a patch, so there is no earlier render to compare with
     changes = [change for change in diff.changes(alone, wanted) if change.path or not _is_bare(change.new)]

@@ -44,7 +44,7 @@ def without_interfaces(facts: node_facts.Facts) -> node_facts.Facts:
 def repair(before: node_state.Before, after: configs.Config, notes: list[errors.Problem]) -> str:
     """Write the own-part patch that gives the new config the links of the old one, converted as a whole."""
     wanted, present = _converted(before, after.schema, notes), _links_of(after)
-    documents = delta.between(present.normalised(), wanted.normalised())
+    documents = delta.make_patch(present.normalised(), wanted.normalised())
     return _HEADING + writer.dump(_with_references(each, before) for each in documents) if documents else ""
 
 
@@ -61,7 +61,7 @@ def _converted(
 ) -> configs.Config:
     old, name = _links_of(before.config), f"the links of {before.file.file}"
     context = draft.Context(schema=schema, whole=True, nics=[before.nics])
-    converted = convert.text(old.dump(), nodes.Source(name), context)
+    converted = convert.convert_text(old.dump(), nodes.Source(name), context)
     notes += [errors.Problem(note.message, before.file.where, note.hint) for note in converted.notes]
     roots: list[nodes.Node] = list(converted.roots)
     wanted = configs.from_nodes([*roots], name, schema) if roots else configs.Config((), schema)

@@ -17,7 +17,7 @@ from ...talos import contract as contracts
 from .conversion import draft
 
 
-def sibling(file: str) -> str:
+def name_controlplane_patch(file: str) -> str:
     """Name the patch that takes what only a control plane may get. It sorts beside its origin."""
     return f"{file.rpartition('.')[0]}.controlplane.yaml.j2"
 
@@ -45,8 +45,8 @@ class _DraftScopes(scopes.Scopes):
     def for_node(self, name: str, uuid: str, role: str, sets: Sequence[str]) -> list[scopes.Patch]:
         found = []
         for patch in super().for_node(name, uuid, role, sets):
-            if sibling(patch.file) in self._new:
-                found.append(patch._replace(file=sibling(patch.file)))
+            if name_controlplane_patch(patch.file) in self._new:
+                found.append(patch._replace(file=name_controlplane_patch(patch.file)))
             found.append(patch)
         # The one new patch with no origin is a role's, and touches what no other can.
         added = (
@@ -91,18 +91,18 @@ class Before:
 
     @property
     def patches(self) -> list[str]:
-        seen, file = self.render.known.inventory, self.file
+        seen, file = self.render.known.profile, self.file
         sets = file.modeline.sets if file.modeline else ()
         found = self.render.workspace.scopes.for_node(file.name, seen.uuid if seen else "", self.role, sets)
         return [patch.file for patch in found]
 
 
-def rendering(
+def prepare_render(
     workspace: workspaces.Workspace, file: nodefile.NodeFile, facts: node_facts.Facts | None
 ) -> render.Render:
     """Prepare the render of a node file from these facts."""
     return render.Render(
-        workspace, file, render.knowledge(facts, workspace.values(file.modeline, file.where))
+        workspace, file, render.read_knowledge(facts, workspace.values(file.modeline, file.where))
     )
 
 
@@ -132,7 +132,7 @@ class History:
         pin = self._workspace.contract.minor
         for minor in [*range(first, contracts.OLDEST_MINOR - 1, -1), *range(first + 1, pin + 1)]:
             try:
-                found = rendering(self._under(minor), file, facts)
+                found = prepare_render(self._under(minor), file, facts)
                 found.text  # noqa: B018 - a refusal rules this contract out
             except errors.TalmError as error:
                 failures.append(error)
@@ -153,8 +153,8 @@ class History:
         mixed = None
         for found in self._renders(file, facts, failures, first):
             try:
-                version = file if as_written else file.generated(found.text)
-                state = _state(rendering(found.workspace, version, facts), facts, as_written=as_written)
+                version = file if as_written else file.with_generated(found.text)
+                state = _state(prepare_render(found.workspace, version, facts), facts, as_written=as_written)
             except errors.TalmError as error:
                 failures.append(error)
                 continue
@@ -190,7 +190,7 @@ def _carried(found: render.Render, notes: list[errors.Problem]) -> nodefile.Node
 
 
 def _state(found: render.Render, facts: node_facts.Facts | None, *, as_written: bool) -> Before:
-    stack = node.stacked(found, found.file)
+    stack = node.stack_layers(found, found.file)
     found.workspace.redactor.add(fields.secrets_of(stack.config))
     return Before(
         file=found.file,

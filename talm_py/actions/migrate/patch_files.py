@@ -51,7 +51,7 @@ class Converter:
     def _find_kept(self) -> dict[str, str]:
         keep = {}
         for member in self._members:
-            with node.located(member.fresh):
+            with node.point_at_templates(member.fresh):
                 templated = list(member.fresh.documents) + self._template_patches(member)
             for move in convert.moves_for(self._workspace.contract):
                 paths = [path.split(".") for path in move.paths.split()]
@@ -91,7 +91,7 @@ class Converter:
         for member in self._members:
             member.file, member.below = member.before.file, []
             stack = (
-                layers.stack(
+                layers.merge_layers(
                     self._workspace,
                     [layers.Layer(layers.Role.CHART, member.fresh.documents)],
                     member.fresh.values.tree,
@@ -123,7 +123,7 @@ class Converter:
         return [
             project.name_of(path)
             for scope in scopes
-            for path in files.below(scope, (*files.YAML_SUFFIXES, ".json"))
+            for path in files.list_files(scope, (*files.YAML_SUFFIXES, ".json"))
         ]
 
     def _convert_text(
@@ -148,10 +148,10 @@ class Converter:
             nics=[member.before.nics for member in reached],
             keep=dict(self._keep),
         )
-        result = convert.text(text, source, context, first_line=line)
+        result = convert.convert_text(text, source, context, first_line=line)
         self._keep = result.kept | self._keep
         self.notes += result.notes
-        typed = (root for root in result.roots if root.text("kind") and not draft.deleted(root))
+        typed = (root for root in result.roots if root.text("kind") and not draft.is_delete(root))
         added = [configs.Document(root.text("kind"), root.text("name"), root) for root in typed]
         for member in reached:
             member.below += added
@@ -159,7 +159,7 @@ class Converter:
 
     def _convert_patch(self, name: str) -> None:
         root = self._workspace.project.root
-        text = files.read(files.inside(root, name), name, verbatim=True)
+        text = files.read(files.resolve_inside(root, name), name, verbatim=True)
         reached = [member for member in self._members if name in member.before.patches]
         _, scope, folder, *_ = [*name.split("/"), ""]
         # A cluster's or a set's patch may reach a node of the other role tomorrow.
@@ -169,7 +169,7 @@ class Converter:
         if result.text != text:
             self.texts[name] = result.text
         if result.controlplane:
-            other = node_state.sibling(name)
+            other = node_state.name_controlplane_patch(name)
             if (root / other).exists() or other in self.texts:
                 hint = "move its control-plane settings into that file"
                 raise errors.TalmError(f"{other} exists already", where=errors.Location(name), hint=hint)

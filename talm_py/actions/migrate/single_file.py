@@ -21,7 +21,7 @@ class Result(NamedTuple):
     differences: list[compare.Difference] | None
 
 
-def target(version: str) -> contracts.Contract:
+def parse_target(version: str) -> contracts.Contract:
     """Parse the version given to `--to`, and refuse one that there is no migration to."""
     contract = contracts.parse(version, errors.Location("--to"))
     if not (contract.pinned and contract.known and contract.network_documents):
@@ -67,7 +67,7 @@ def run(
     learn_secrets(roots, redactor)
     check_patch(roots, schema)
     whole = any(map(_is_whole, roots))
-    converted = convert.text(text, source, draft.Context(schema=schema, whole=whole))
+    converted = convert.convert_text(text, source, draft.Context(schema=schema, whole=whole))
     notes, output = converted.notes, converted.text
     if converted.controlplane:
         message = "the documents at the end are for control planes only: keep them from workers"
@@ -85,7 +85,7 @@ def run(
             [errors.Problem(f"the migrated config is not valid on {schema.contract}"), *new_faults]
         )
     differences = compare.differences(effective.settings(before), effective.settings(after))
-    lost = [each.shown(redactor) for each in differences if not each.reason]
+    lost = [each.describe(redactor) for each in differences if not each.reason]
     # An invalid config does nothing, so there is nothing to hold the result to.
     if lost and not accept and not old_faults:
         raise changed_settings_error({name: lost})

@@ -68,7 +68,7 @@ def run(root: pathlib.Path, options: Options, redactor: redaction.Redactor) -> P
                 plan.changed.append(name)
                 plan.diff += _diff(name, old, text, redactor)
         if not options.dry_run:
-            files.write(files.Write(files.inside(root, name), texts[name]) for name in plan.changed)
+            files.write(files.Write(files.resolve_inside(root, name), texts[name]) for name in plan.changed)
     return plan
 
 
@@ -89,7 +89,7 @@ class _Migration:
     def __init__(self, project: layout.Project, options: Options, redactor: redaction.Redactor) -> None:
         self._now = workspaces.Workspace(project, workspaces.Options(), redactor)
         self._options, self._redactor = options, redactor
-        self.plan = Plan(contract=single_file.target(options.version))
+        self.plan = Plan(contract=single_file.parse_target(options.version))
         self._pending = {chartfile.NAME: self._move_pins()}
         self._project = layout.Project(project.root, chartfile.parse(self._pending[chartfile.NAME]))
 
@@ -116,7 +116,7 @@ class _Migration:
             pins["talosVersion"] = given
         for key, value in pins.items():
             if value and value != chart.text(f"templateOptions.{key}"):
-                text = edit.set_text(text, chartfile.NAME, ("templateOptions", key), value)
+                text = edit.set_value(text, chartfile.NAME, ("templateOptions", key), value)
         return text
 
     def texts(self) -> dict[str, str]:
@@ -129,7 +129,7 @@ class _Migration:
             before = history.before(file, notes)
             self._check_flags(before)
             facts[file.name] = self._facts(before)
-            fresh = node_state.rendering(draft, before.file, facts[file.name])
+            fresh = node_state.prepare_render(draft, before.file, facts[file.name])
             members.append(patch_files.Member(before=before, fresh=fresh, file=before.file))
         converter = patch_files.Converter(draft, members)
         converter.run()
@@ -153,8 +153,8 @@ class _Migration:
                     )
                 )
                 continue
-            groups.setdefault(tuple(each.shown(self._redactor) for each in differences), []).append(name)
-            if lost := [each.shown(self._redactor) for each in differences if not each.reason]:
+            groups.setdefault(tuple(each.describe(self._redactor) for each in differences), []).append(name)
+            if lost := [each.describe(self._redactor) for each in differences if not each.reason]:
                 refused[name] = lost
         if problems:
             raise errors.ProblemsError(problems)
@@ -179,7 +179,7 @@ class _Migration:
 
     def _facts(self, before: node_state.Before) -> node_facts.Facts | None:
         facts, file = before.facts, before.file
-        seen = before.render.known.inventory
+        seen = before.render.known.profile
         if facts is None:
             hint = f"record them with `talm-py template -f {file.file} -I`"
             self.plan.notes.append(
@@ -216,12 +216,12 @@ class _Migration:
     ) -> list[compare.Difference]:
         before, file = member.before, member.file
         old = effective.settings(before.config, before.render.facts)
-        composed = _compose(draft, file, facts, node.Scrutiny.NONE)
+        composed = _compose(draft, file, facts, node.CheckLevel.NONE)
         found = compare.differences(old, effective.settings(composed.config, before.render.facts))
         if not before.mixed and any(each.setting.startswith(("link.", "vip.")) for each in found):
             file = file.with_own(link_repair.repair(before, composed.config, self.plan.notes))
             file = nodefile.parse(file.text(), file.file)
-        composed = _compose(draft, file, facts, node.Scrutiny.DRAFT)
+        composed = _compose(draft, file, facts, node.CheckLevel.DRAFT)
         if unsupported := compatibility.kubernetes_problems(composed.config):
             raise errors.ProblemsError(unsupported)
         self._pending[file.file] = file.text()
@@ -252,11 +252,11 @@ def _compose(
     draft: node_state.Draft,
     file: nodefile.NodeFile,
     facts: node_facts.Facts | None,
-    scrutiny: node.Scrutiny,
+    check_level: node.CheckLevel,
 ) -> node.Composed:
-    rendering = node_state.rendering(draft, file, facts)
+    rendering = node_state.prepare_render(draft, file, facts)
     try:
-        return node.finished(rendering, node.stacked(rendering, file), [], scrutiny)
+        return node.check_stack(rendering, node.stack_layers(rendering, file), [], check_level)
     except mixing.MixedContractError as error:
         # Plain files were converted, so what is left is in Jinja.
         hint = (

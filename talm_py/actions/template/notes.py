@@ -16,7 +16,9 @@ from ...secrets import fields, redaction
 def diff_files(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: workspaces.Workspace) -> str:
     """Return a unified diff from a node file to its new render, with secrets masked."""
     with contextlib.suppress(errors.TalmError):
-        masking.masked(old.body_documents(), workspace.redactor)  # learns any secret that an edit put there
+        masking.mask_secrets(
+            old.body_documents(), workspace.redactor
+        )  # learns any secret that an edit put there
     before, after = (each.text().replace("\r\n", "\n").splitlines(keepends=True) for each in (old, new))
     lines = difflib.unified_diff(before, after, old.file, f"{old.file} (rendered)", n=2)
     return workspace.redactor.redact("".join(lines))

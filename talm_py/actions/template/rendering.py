@@ -92,7 +92,7 @@ class Templating:
             given = None
             if options.facts:
                 name = self.workspace.project.name_of(options.facts)
-                given = self.workspace.facts.opened(node_facts.parse(files.read(options.facts, name), name))
+                given = self.workspace.facts.decrypt(node_facts.parse(files.read(options.facts, name), name))
             return self.finish(file, self.render(self.begin(file, given)))
         except errors.TalmError as error:
             return Outcome(file=file.file, error=error)
@@ -162,7 +162,7 @@ class Templating:
         if output is Output.RAW:
             return begun.run(nodefile.EditPolicy.DISCARD, None)
         policy = nodefile.EditPolicy.DISCARD if output is Output.CHECK else self.options.policy
-        return begun.run(policy, node.Scrutiny.DRAFT, side_patches=self.options.side_patches)
+        return begun.run(policy, node.CheckLevel.DRAFT, side_patches=self.options.side_patches)
 
     def finish(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> Outcome:
         """Save the result or turn it into text, as the options say."""

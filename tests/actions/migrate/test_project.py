@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from talm_py.discovery import inventory
+from talm_py.discovery import profile
 from talm_py.machine import facts
 from talm_py.yamltree import reader, writer
 from tests import harness
@@ -220,7 +220,7 @@ machine:
 def test_running_interfaces_are_converted_for_good(new_project, tmp_path, pin):
     key = base64.b64encode(bytes(range(32))).decode()
     seen = facts.parse(harness.fixture("multi-nic").read_text(), "facts")
-    nic = next(link.name for link in inventory.read(seen, []).links.values() if link.kind == "nic")
+    nic = next(link.name for link in profile.read(seen, []).links.values() if link.kind == "nic")
     kind = facts.MACHINE_CONFIG
     running = facts.Resource(
         namespace=kind.namespace, type=kind.type, id="v1alpha1", spec=RUNNING % (nic, key)

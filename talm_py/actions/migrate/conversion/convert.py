@@ -58,23 +58,25 @@ def is_legacy(root: nodes.Node) -> bool:
     return isinstance(root, nodes.Map) and not root.text("kind")
 
 
-def text(written: str, source: nodes.Source, context: draft.Context, *, first_line: int = 1) -> Converted:
+def convert_text(
+    written: str, source: nodes.Source, context: draft.Context, *, first_line: int = 1
+) -> Converted:
     """Convert the text of a config or a patch to the context's contract."""
     plain = written.removeprefix("\ufeff").replace("\r\n", "\n")
     roots = [
         root for root in reader.load(plain, source, first_line=first_line) if isinstance(root, nodes.Map)
     ]
-    typed = {_identity(root): root for root in roots if not is_legacy(root) and not draft.deleted(root)}
+    typed = {_identity(root): root for root in roots if not is_legacy(root) and not draft.is_delete(root)}
     result = Converted(text=written)
     replaced: dict[nodes.Map, list[nodes.Map]] = {}
     apart: dict[nodes.Map, list[nodes.Map]] = {}
     for root in filter(is_legacy, roots):
-        work = _run_moves(root, context, typed)
-        if work.documents or work.removed or not diff.same(work.legacy, root):
+        conversion = _run_moves(root, context, typed)
+        if conversion.documents or conversion.removed or not diff.same(conversion.legacy, root):
             apart[root] = []
-            replaced[root] = list(_documents(work, typed, replaced, apart[root]))
-        result.notes += work.notes
-        result.kept |= work.kept
+            replaced[root] = list(_documents(conversion, typed, replaced, apart[root]))
+        result.notes += conversion.notes
+        result.kept |= conversion.kept
     result.roots = [each for root in roots for each in replaced.get(root, [root]) + apart.get(root, [])]
     if replaced:
         result.text, result.controlplane = _rewrite_text(plain, first_line, roots, replaced, apart)
@@ -89,24 +91,24 @@ def _identity(root: nodes.Map) -> configs.Identity:
 
 def _run_moves(
     root: nodes.Map, context: draft.Context, typed: dict[configs.Identity, nodes.Map]
-) -> draft.Work:
-    work, problems = draft.Work(root, context, typed.keys()), list[errors.Problem]()
+) -> draft.Conversion:
+    conversion, problems = draft.Conversion(root, context, typed.keys()), list[errors.Problem]()
     for move in moves_for(context.schema.contract):
-        found = next(filter(None, map(work.touches, move.paths.split())), None)
+        found = next(filter(None, map(conversion.touches, move.paths.split())), None)
         if found is None:
             continue
         try:
-            with work.unit(move.name, displaced=move.displaced and move.name not in context.keep):
-                work.check_free(move.name, found)
-                move.run(work)
+            with conversion.unit(move.name, displaced=move.displaced and move.name not in context.keep):
+                conversion.check_free(move.name, found)
+                move.run(conversion)
                 for path in move.paths.split():
-                    _prune(work.legacy, path.split("."))
+                    _prune(conversion.legacy, path.split("."))
         except errors.TalmError as error:
             problems += error.problems
     if problems:
         raise errors.ProblemsError(problems)
-    _keep_kernel_arguments(work)
-    return work
+    _keep_kernel_arguments(conversion)
+    return conversion
 
 
 def _prune(holder: nodes.Map, keys: Sequence[str]) -> None:
@@ -124,47 +126,47 @@ def _is_blank(node: nodes.Node) -> bool:
     return node.data() in (None, {}, [])
 
 
-def _keep_kernel_arguments(work: draft.Work) -> None:
+def _keep_kernel_arguments(conversion: draft.Conversion) -> None:
     """Turn off the image's own command line, beside which Talos refuses kernel arguments from v1.12."""
-    install, contract = work.legacy.find("machine", "install"), work.context.schema.contract
-    if work.whole or contract.kubernetes_documents or not isinstance(install, nodes.Map):
+    install, contract = conversion.legacy.find("machine", "install"), conversion.context.schema.contract
+    if conversion.whole or contract.kubernetes_documents or not isinstance(install, nodes.Map):
         return
     present = [
-        config.legacy.get("machine", "install", "grubUseUKICmdline") for config in work.context.present
+        config.legacy.get("machine", "install", "grubUseUKICmdline") for config in conversion.context.present
     ]
     arguments = install.find("extraKernelArgs")
-    if arguments and arguments.data() and not draft.deleted(arguments) and (not present or None in present):
+    if arguments and arguments.data() and not draft.is_delete(arguments) and (not present or None in present):
         install.entries.setdefault("grubUseUKICmdline", nodes.build(False, install.source))
 
 
 def _documents(
-    work: draft.Work,
+    conversion: draft.Conversion,
     typed: dict[configs.Identity, nodes.Map],
     replaced: dict[nodes.Map, list[nodes.Map]],
     apart: list[nodes.Map],
 ) -> Iterator[nodes.Map]:
     """Give what takes the v1alpha1 document's place. Documents that the file already has go into `replaced`."""
-    source = work.legacy.source
-    if work.legacy.entries.keys() - {"version"}:
-        if work.whole:
-            work.legacy.entries.setdefault("cluster", nodes.build({}, source))
-        yield draft.copy_tree(work.legacy)
-    for (kind, name), cause in work.removed.items():
+    source = conversion.legacy.source
+    if conversion.legacy.entries.keys() - {"version"}:
+        if conversion.whole:
+            conversion.legacy.entries.setdefault("cluster", nodes.build({}, source))
+        yield draft.copy_tree(conversion.legacy)
+    for (kind, name), cause in conversion.removed.items():
         header = {"apiVersion": "v1alpha1", "kind": kind} | ({"name": name} if name else {})
-        yield nodes.build_map(header | {directives.KEY: draft.made("delete", cause)}, source)
-    for key, fields in work.documents.items():
+        yield nodes.build_map(header | {directives.KEY: draft.build_at("delete", cause)}, source)
+    for key, fields in conversion.documents.items():
         document: nodes.Map = draft.copy_tree(nodes.build_map(fields, source))
         existing = typed.get(key[:2])
-        if key.controlplane_only and work.role == "worker":
+        if key.controlplane_only and conversion.role == "worker":
             message = (
                 f"the settings for {key.kind} are left out: they do nothing on a worker, which refuses it"
             )
-            work.note(message, work.legacy)
+            conversion.note(message, conversion.legacy)
         elif key.controlplane_only and existing is None:
             apart.append(document)
         elif existing is None:
             yield document
-        elif key.controlplane_only and not work.context.schema.kinds[key.kind].controlplane_only:
+        elif key.controlplane_only and not conversion.context.schema.kinds[key.kind].controlplane_only:
             apart.append(document)
         elif key.kind not in _DOCUMENT_WINS:
             joined = _join(document, replaced.get(existing, [existing])[0])

@@ -50,7 +50,7 @@ class Move(NamedTuple):
     name: str
     since: str
     paths: str
-    run: Callable[["Work"], None]
+    run: Callable[["Conversion"], None]
     displaced: bool = False
 
 
@@ -71,12 +71,12 @@ def directive(node: nodes.Node | None) -> str:
     return node.text(directives.KEY) if isinstance(node, nodes.Map) else ""
 
 
-def deleted(node: nodes.Node | None) -> bool:
+def is_delete(node: nodes.Node | None) -> bool:
     """Tell whether a node is a `$patch: delete`."""
     return directive(node) == "delete"
 
 
-def made(data: object, like: nodes.Node) -> nodes.Node:
+def build_at(data: object, like: nodes.Node) -> nodes.Node:
     """Build a value at the position of the node that it replaces, so that it gets that node's comments."""
     return nodes.build(data, like.source, like.line)
 
@@ -91,7 +91,7 @@ def text_of(name: Name) -> str:
     return name if isinstance(name, str) else name.text
 
 
-class Work:
+class Conversion:
     """One conversion in progress: moves take fields out of `legacy`, and put them into `documents`."""
 
     def __init__(self, legacy: nodes.Map, context: Context, others: Collection[configs.Identity]) -> None:
@@ -194,7 +194,7 @@ class Work:
 
     def each(self, node: nodes.Node | None, path: str, change: Callable[[nodes.Node], object]) -> Any:
         """Reshape every entry of a list, and keep its directive."""
-        if node is None or deleted(node):
+        if node is None or is_delete(node):
             return node
         head = [{directives.KEY: "replace"}] if directive(node) else []
         return nodes.Seq(
@@ -225,18 +225,20 @@ class Work:
 
     def inverted(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
         """Give the opposite of a boolean, as when `disabled` becomes `enabled`."""
-        return node and made(not self.flag(node, path), node)
+        return node and build_at(not self.flag(node, path), node)
 
     def pem(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
         """Decode a base64 field into the PEM text that documents take."""
-        if node is None or deleted(node):
+        if node is None or is_delete(node):
             return node
         if node.tag is not None:
             hint = "store the PEM text as a value of its own, and refer to that from the document"
             raise NoHomeError(path, node, "its `!ref` gives base64, and the document takes PEM text", hint)
         text = self.literal(node, path)
         try:
-            return made(literals.binary(text).decode() if text.strip("*") else text, node) if text else None
+            return (
+                build_at(literals.binary(text).decode() if text.strip("*") else text, node) if text else None
+            )
         except ValueError:
             raise NoHomeError(path, node, "it is not base64 of PEM text") from None
 
@@ -244,7 +246,7 @@ class Work:
         """Raise NoHomeError if one of these fields, which no document has, is set. Empty ones are dropped."""
         for key in keys.split():
             node = self.take(f"{section}.{key}")
-            if node is not None and not deleted(node) and node.data():
+            if node is not None and not is_delete(node) and node.data():
                 raise NoHomeError(f"{section}.{key}", node, "no document has such a field", hint)
 
     # Writing.
@@ -313,7 +315,7 @@ def _spread(section: nodes.Map, struct: schemas.Type) -> nodes.Map:
         return section
     given = {} if word == "delete" else section.entries
     entries = {key: _mark_replacing(node) for key, node in given.items() if key != directives.KEY}
-    absent = {key: made(DELETE, section) for key in struct.fields if key not in entries}
+    absent = {key: build_at(DELETE, section) for key in struct.fields if key not in entries}
     return section.having(entries | absent)
 
 

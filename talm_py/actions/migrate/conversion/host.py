@@ -6,7 +6,7 @@ from .... import errors
 from ....talos import cel, directives, literals
 from ....yamltree import nodes
 from . import draft
-from .draft import Move, NoHomeError, Work
+from .draft import Conversion, Move, NoHomeError
 
 _NETWORK, _FEATURES, _INSTALL = "machine.network", "machine.features", "machine.install"
 _DISK_GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} | {"busPath": "bus_path"}
@@ -18,102 +18,106 @@ _DISK_TYPES = {
 }
 
 
-def _hostname(work: Work) -> None:
-    name, stable = work.take(f"{_NETWORK}.hostname"), work.take(f"{_FEATURES}.stableHostname")
-    named = any(each.legacy.text("machine", "network", "hostname") for each in work.context.present)
+def _hostname(conversion: Conversion) -> None:
+    name, stable = conversion.take(f"{_NETWORK}.hostname"), conversion.take(f"{_FEATURES}.stableHostname")
+    named = any(each.legacy.text("machine", "network", "hostname") for each in conversion.context.present)
     if name is not None and name.data():
-        work.put("HostnameConfig", {"auto": "stable" if draft.deleted(name) else "off", "hostname": name})
+        conversion.put(
+            "HostnameConfig", {"auto": "stable" if draft.is_delete(name) else "off", "hostname": name}
+        )
     elif stable is None or named:
         return
-    elif not work.flag(stable, f"{_FEATURES}.stableHostname"):
+    elif not conversion.flag(stable, f"{_FEATURES}.stableHostname"):
         # Only with no document does Talos name a node after its address.
-        work.remove("HostnameConfig", "", stable)
-    elif not work.context.present:
-        work.put("HostnameConfig", {"auto": draft.made("stable", stable)})
+        conversion.remove("HostnameConfig", "", stable)
+    elif not conversion.context.present:
+        conversion.put("HostnameConfig", {"auto": draft.build_at("stable", stable)})
 
 
-def _resolver(work: Work) -> None:
+def _resolver(conversion: Conversion) -> None:
     path = f"{_NETWORK}.nameservers"
-    servers = work.take(path)
+    servers = conversion.take(path)
     if servers is not None and servers.data():
-        work.put("ResolverConfig", {"nameservers": work.each(servers, path, lambda ip: {"address": ip})})
+        conversion.put(
+            "ResolverConfig", {"nameservers": conversion.each(servers, path, lambda ip: {"address": ip})}
+        )
     renames = "searchDomains>searchDomains.domains disableSearchDomain>searchDomains.disableDefault"
-    work.carry(_NETWORK, "ResolverConfig", renames)
+    conversion.carry(_NETWORK, "ResolverConfig", renames)
 
 
-def _static_hosts(work: Work) -> None:
+def _static_hosts(conversion: Conversion) -> None:
     path = f"{_NETWORK}.extraHostEntries"
-    entries = work.take(path)
-    work.clear(entries, path, "StaticHostConfig")
-    for item in work.items(entries, path):
-        entry = work.mapping(item, path)
-        ip, aliases = entry.find("ip"), work.items(entry.find("aliases"), path)
-        if not isinstance(ip, nodes.Scalar) or not (aliases or draft.deleted(entry)):
+    entries = conversion.take(path)
+    conversion.clear(entries, path, "StaticHostConfig")
+    for item in conversion.items(entries, path):
+        entry = conversion.mapping(item, path)
+        ip, aliases = entry.find("ip"), conversion.items(entry.find("aliases"), path)
+        if not isinstance(ip, nodes.Scalar) or not (aliases or draft.is_delete(entry)):
             raise NoHomeError(path, entry, "a document needs both an address and a name")
         if draft.directive(entry):
-            work.remove("StaticHostConfig", ip.text, entry)
+            conversion.remove("StaticHostConfig", ip.text, entry)
         if aliases:
-            work.document("StaticHostConfig", ip).setdefault("hostnames", []).extend(aliases)
+            conversion.document("StaticHostConfig", ip).setdefault("hostnames", []).extend(aliases)
 
 
-def _time(work: Work) -> None:
-    work.restart("machine.time", "TimeSyncConfig")
+def _time(conversion: Conversion) -> None:
+    conversion.restart("machine.time", "TimeSyncConfig")
     path = "machine.time.servers"
-    servers = work.take(path)
+    servers = conversion.take(path)
     listed = servers.items if isinstance(servers, nodes.Seq) else []
-    texts = [work.peek(each) or "" for each in listed if not draft.directive(each)]
+    texts = [conversion.peek(each) or "" for each in listed if not draft.directive(each)]
     texts += [
-        each.text for config in work.context.present for each in config.legacy.scalars(*path.split("."))
+        each.text for config in conversion.context.present for each in config.legacy.scalars(*path.split("."))
     ]
     devices = {text.startswith("/dev/") for text in texts}
     if servers is not None and len(devices) > 1:
         raise NoHomeError(path, servers, "a document takes NTP servers or PTP devices, not both")
-    enabled = work.inverted(work.take("machine.time.disabled"), "machine.time.disabled")
-    work.put(
+    enabled = conversion.inverted(conversion.take("machine.time.disabled"), "machine.time.disabled")
+    conversion.put(
         "TimeSyncConfig", {"enabled": enabled, "ptp.devices" if True in devices else "ntp.servers": servers}
     )
-    work.carry("machine.time", "TimeSyncConfig", "bootTimeout")
+    conversion.carry("machine.time", "TimeSyncConfig", "bootTimeout")
 
 
-def _by_host(work: Work, section: str, *kinds: str) -> list[tuple[nodes.Scalar, nodes.Map]]:
+def _by_host(conversion: Conversion, section: str, *kinds: str) -> list[tuple[nodes.Scalar, nodes.Map]]:
     path = f"machine.registries.{section}"
-    hosts = work.mapping(work.take(path), path)
-    work.clear(hosts, path, *kinds)
+    hosts = conversion.mapping(conversion.take(path), path)
+    conversion.clear(hosts, path, *kinds)
     found = [
-        (nodes.string(host, node), work.mapping(node, path))
+        (nodes.string(host, node), conversion.mapping(node, path))
         for host, node in hosts.entries.items()
         if host != directives.KEY
     ]
     for host, entry in found:
         for kind in kinds if draft.directive(entry) else ():
-            work.remove(kind, host.text, entry)
+            conversion.remove(kind, host.text, entry)
     return found
 
 
-def _mirrors(work: Work) -> None:
-    for host, mirror in _by_host(work, "mirrors", "RegistryMirrorConfig"):
+def _mirrors(conversion: Conversion) -> None:
+    for host, mirror in _by_host(conversion, "mirrors", "RegistryMirrorConfig"):
         path = f"machine.registries.mirrors.{host.text}"
         override = mirror.find("overridePath")
         if override is not None and mirror.find("endpoints") is None:
-            _check_not_displaced(work, host.text, override)
+            _check_not_displaced(conversion, host.text, override)
             raise NoHomeError(f"{path}.overridePath", override, "a document has it on each endpoint")
-        if override is None and not draft.deleted(mirror):
+        if override is None and not draft.is_delete(mirror):
             keys = ("machine", "registries", "mirrors", host.text, "overridePath")
-            present = work.context.present
+            present = conversion.context.present
             if present and all(config.legacy.get(*keys) for config in present):
                 override = nodes.build(True, mirror.source)
-        extra = {} if override is None or draft.deleted(override) else {"overridePath": override}
-        endpoints = work.each(mirror.find("endpoints"), path, functools.partial(_endpoint, extra))
-        work.put(
+        extra = {} if override is None or draft.is_delete(override) else {"overridePath": override}
+        endpoints = conversion.each(mirror.find("endpoints"), path, functools.partial(_endpoint, extra))
+        conversion.put(
             "RegistryMirrorConfig",
             {"endpoints": endpoints, "skipFallback": mirror.find("skipFallback")},
             host,
         )
 
 
-def _check_not_displaced(work: Work, host: str, override: nodes.Node) -> None:
+def _check_not_displaced(conversion: Conversion, host: str, override: nodes.Node) -> None:
     """Refuse a mirror that a lower layer's document also states, as Talos would ignore the v1alpha1 one."""
-    if any(each.identity == ("RegistryMirrorConfig", host) for each in work.context.below or ()):
+    if any(each.identity == ("RegistryMirrorConfig", host) for each in conversion.context.below or ()):
         raise errors.TalmError(
             f"`overridePath` of {host} cannot be migrated: a document has it on each endpoint, "
             "and the endpoints are in another file",
@@ -127,93 +131,100 @@ def _endpoint(extra: dict[str, nodes.Node], url: nodes.Node) -> object:
     return {"url": url, **extra}
 
 
-def _registry_access(work: Work) -> None:
+def _registry_access(conversion: Conversion) -> None:
     kinds = {"auth": "RegistryAuthConfig", "tls": "RegistryTLSConfig"}
-    for host, entry in _by_host(work, "config", *kinds.values()):
+    for host, entry in _by_host(conversion, "config", *kinds.values()):
         path = f"machine.registries.config.{host.text}"
-        auth, tls = (work.mapping(entry.find(key), f"{path}.{key}") for key in kinds)
+        auth, tls = (conversion.mapping(entry.find(key), f"{path}.{key}") for key in kinds)
         for section, kind in zip((auth, tls), kinds.values(), strict=True):
             if section.entries.pop(directives.KEY, None):
-                work.remove(kind, host.text, section)
+                conversion.remove(kind, host.text, section)
         if sum(bool(auth.get(key)) for key in ("username", "auth", "identityToken")) > 1:
             raise NoHomeError(f"{path}.auth", auth, "a document takes one kind of credential")
-        work.put("RegistryAuthConfig", auth.entries, host)
+        conversion.put("RegistryAuthConfig", auth.entries, host)
         fields = {
-            "clientIdentity": pem_pair(work, tls.find("clientIdentity"), f"{path}.tls.clientIdentity"),
-            "ca": work.pem(tls.find("ca"), f"{path}.tls.ca"),
+            "clientIdentity": pem_pair(conversion, tls.find("clientIdentity"), f"{path}.tls.clientIdentity"),
+            "ca": conversion.pem(tls.find("ca"), f"{path}.tls.ca"),
             "insecureSkipVerify": tls.find("insecureSkipVerify"),
         }
-        work.put("RegistryTLSConfig", fields, host)
+        conversion.put("RegistryTLSConfig", fields, host)
 
 
-def pem_pair(work: Work, node: nodes.Node | None, path: str) -> object:
+def pem_pair(conversion: Conversion, node: nodes.Node | None, path: str) -> object:
     """Convert a base64 `crt` and `key` into a document's PEM `cert` and `key`."""
-    if node is None or draft.deleted(node):
+    if node is None or draft.is_delete(node):
         return node
-    pair = work.mapping(node, path)
-    parts = {new: work.pem(pair.find(old), f"{path}.{old}") for old, new in (("crt", "cert"), ("key", "key"))}
+    pair = conversion.mapping(node, path)
+    parts = {
+        new: conversion.pem(pair.find(old), f"{path}.{old}") for old, new in (("crt", "cert"), ("key", "key"))
+    }
     return {key: part for key, part in parts.items() if part is not None} or None
 
 
-def _encryption(work: Work) -> None:
+def _encryption(conversion: Conversion) -> None:
     for volume in ("state", "ephemeral"):
-        work.carry("machine.systemDiskEncryption", "VolumeConfig", f"{volume}>encryption", volume.upper())
+        conversion.carry(
+            "machine.systemDiskEncryption", "VolumeConfig", f"{volume}>encryption", volume.upper()
+        )
 
 
-def _kubespan(work: Work) -> None:
+def _kubespan(conversion: Conversion) -> None:
     path = f"{_NETWORK}.kubespan"
-    work.restart(path, "KubeSpanConfig")
-    work.put("KubeSpanConfig", work.mapping(work.take(path), path).entries)
+    conversion.restart(path, "KubeSpanConfig")
+    conversion.put("KubeSpanConfig", conversion.mapping(conversion.take(path), path).entries)
 
 
-def _kernel_modules(work: Work) -> None:
+def _kernel_modules(conversion: Conversion) -> None:
     path = "machine.kernel.modules"
-    modules = work.take(path)
-    work.clear(modules, path, "KernelModuleConfig")
-    for item in work.items(modules, path):
-        module = work.mapping(item, path)
+    modules = conversion.take(path)
+    conversion.clear(modules, path, "KernelModuleConfig")
+    for item in conversion.items(modules, path):
+        module = conversion.mapping(item, path)
         name = module.find("name")
-        if not isinstance(name, nodes.Scalar) or ("KernelModuleConfig", name.text, False) in work.documents:
+        if (
+            not isinstance(name, nodes.Scalar)
+            or ("KernelModuleConfig", name.text, False) in conversion.documents
+        ):
             raise NoHomeError(path, module, "each document needs a module name of its own")
-        if draft.deleted(module):
-            work.remove("KernelModuleConfig", name.text, module)
+        if draft.is_delete(module):
+            conversion.remove("KernelModuleConfig", name.text, module)
         else:
-            work.document("KernelModuleConfig", name)
-            work.put("KernelModuleConfig", {"parameters": module.find("parameters")}, name)
+            conversion.document("KernelModuleConfig", name)
+            conversion.put("KernelModuleConfig", {"parameters": module.find("parameters")}, name)
 
 
-def _install(work: Work) -> None:
-    work.restart(_INSTALL, "UnattendedInstallConfig")
+def _install(conversion: Conversion) -> None:
+    conversion.restart(_INSTALL, "UnattendedInstallConfig")
     baked = "build it into the installer image with the Image Factory"
-    work.refuse(_INSTALL, "extraKernelArgs extensions legacyBIOSSupport", baked)
-    work.take(f"{_INSTALL}.bootloader")  # Talos ignores it
-    uki = work.take(f"{_INSTALL}.grubUseUKICmdline")
-    if uki is not None and not work.flag(uki, f"{_INSTALL}.grubUseUKICmdline"):
+    conversion.refuse(_INSTALL, "extraKernelArgs extensions legacyBIOSSupport", baked)
+    conversion.take(f"{_INSTALL}.bootloader")  # Talos ignores it
+    uki = conversion.take(f"{_INSTALL}.grubUseUKICmdline")
+    if uki is not None and not conversion.flag(uki, f"{_INSTALL}.grubUseUKICmdline"):
         raise NoHomeError(f"{_INSTALL}.grubUseUKICmdline", uki, "with the document it is always true")
     disk, selector, image, wipe = (
-        work.take(f"{_INSTALL}.{key}") for key in ("disk", "diskSelector", "image", "wipe")
+        conversion.take(f"{_INSTALL}.{key}") for key in ("disk", "diskSelector", "image", "wipe")
     )
     match = None
-    if selector is not None and not draft.deleted(selector):
-        match = draft.made(_disk_expression(work, work.mapping(selector, _INSTALL)), selector)
-    elif disk is not None and (device := work.literal(disk, f"{_INSTALL}.disk")):
+    if selector is not None and not draft.is_delete(selector):
+        match = draft.build_at(_disk_expression(conversion, conversion.mapping(selector, _INSTALL)), selector)
+    elif disk is not None and (device := conversion.literal(disk, f"{_INSTALL}.disk")):
         if device.startswith("/dev/disk/"):
-            match = draft.made(f"{cel.quote(device)} in disk.symlinks", disk)
+            match = draft.build_at(f"{cel.quote(device)} in disk.symlinks", disk)
         else:
-            match = draft.made(f"disk.dev_path == {cel.quote(device)}", disk)
+            match = draft.build_at(f"disk.dev_path == {cel.quote(device)}", disk)
     elif given := image or wipe:
         reason = "a patch to UnattendedInstallConfig that names no disk erases the disk selector"
         raise NoHomeError(_INSTALL, given, reason, "name the disk in this patch too")
     if match is not None:
         fields = {"installer.image": image, "provisioning.diskSelector.match": match}
         # Unset means false in v1alpha1, and true in the document.
-        wiping = False if wipe is None or draft.deleted(wipe) else wipe
-        work.put("UnattendedInstallConfig", fields | {"provisioning.wipe": wiping})
+        wiping = False if wipe is None or draft.is_delete(wipe) else wipe
+        conversion.put("UnattendedInstallConfig", fields | {"provisioning.wipe": wiping})
 
 
-def _disk_expression(work: Work, selector: nodes.Map) -> str:
+def _disk_expression(conversion: Conversion, selector: nodes.Map) -> str:
     path = f"{_INSTALL}.diskSelector"
-    given = {key: work.literal(node, f"{path}.{key}") for key, node in selector.entries.items()}
+    given = {key: conversion.literal(node, f"{path}.{key}") for key, node in selector.entries.items()}
     if given.get("name") or given.get("type", "ssd") not in _DISK_TYPES:
         raise NoHomeError(path, selector, "a CEL selector has no such test")
     tests = []
@@ -228,8 +239,8 @@ def _disk_expression(work: Work, selector: nodes.Map) -> str:
 
 
 def _stay_move(path: str, reason: str) -> Move:
-    def run(work: Work) -> None:
-        node = work.find(path)
+    def run(conversion: Conversion) -> None:
+        node = conversion.find(path)
         if node is not None and node.data():
             raise NoHomeError(path, node, reason)
 
@@ -238,7 +249,7 @@ def _stay_move(path: str, reason: str) -> Move:
 
 def _rename_move(path: str, since: str, kind: str, target: str) -> Move:
     section, _, key = path.rpartition(".")
-    return Move(path, since, path, lambda work: work.carry(section, kind, f"{key}>{target}"))
+    return Move(path, since, path, lambda conversion: conversion.carry(section, kind, f"{key}>{target}"))
 
 
 MOVES = [

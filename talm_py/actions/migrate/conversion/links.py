@@ -9,42 +9,42 @@ from ....talos import config as configs
 from ....talos import literals, network
 from ....yamltree import nodes
 from . import addressing, draft, selectors
-from .draft import Move, NoHomeError, Work
+from .draft import Conversion, Move, NoHomeError
 
 PATH = addressing.PATH
 _SOUNDS_VIRTUAL = re.compile(r"(bond|br|bridge|vmbr|wg|dummy|vlan)\d*|(br|wg|bond)-.*|.*\.\d+")
 
 
-def _interfaces(work: Work) -> None:
-    given = work.find(PATH)
+def _interfaces(conversion: Conversion) -> None:
+    given = conversion.find(PATH)
     if given is None:
-        work.take(PATH)
+        conversion.take(PATH)
         return
-    work.clear(given, PATH, *network.KINDS)
-    entries = [work.mapping(item, PATH) for item in work.items(given, PATH)]
-    if work.whole and entries and not work.context.nics and not any(map(_reaches_out, entries)):
+    conversion.clear(given, PATH, *network.KINDS)
+    entries = [conversion.mapping(item, PATH) for item in conversion.items(given, PATH)]
+    if conversion.whole and entries and not conversion.context.nics and not any(map(_reaches_out, entries)):
         raise NoHomeError(PATH, given, "the node relies on default DHCP, which any link document turns off")
     staying: list[nodes.Node] = []
     # A port comes after the bridges, so that it finds its own converted or not.
     for entry in sorted(entries, key=lambda entry: "bridgePort" in entry.entries):
         staying.append(entry)
-        label = f"the interface {_label(work, entry)}"
-        with work.unit(label):
-            work.check_free(label, entry)
-            if label in work.kept:
+        label = f"the interface {_label(conversion, entry)}"
+        with conversion.unit(label):
+            conversion.check_free(label, entry)
+            if label in conversion.kept:
                 raise NoHomeError(PATH, entry, "an earlier entry for it stays")
-            _device(work, entry, entries)
+            _device(conversion, entry, entries)
             staying.pop()
-    holder = work.mapping(work.find("machine.network"), PATH)
-    work.take(PATH)
+    holder = conversion.mapping(conversion.find("machine.network"), PATH)
+    conversion.take(PATH)
     rest = [entry for entry in entries if entry in staying]
     rest = [entry for entry in rest if entry.entries]
-    section = work.legacy.find("machine", "network")
+    section = conversion.legacy.find("machine", "network")
     if rest and isinstance(section, nodes.Map):
         section.entries["interfaces"] = nodes.Seq(list(rest), holder.source, given.line)
-    if len(staying) < len(entries) and not work.whole and work.context.below is None:
+    if len(staying) < len(entries) and not conversion.whole and conversion.context.below is None:
         message = "with link documents, Talos no longer runs DHCP on the links that nothing names"
-        work.note(message, given, "add a DHCPv4Config for each such link that the node needs")
+        conversion.note(message, given, "add a DHCPv4Config for each such link that the node needs")
 
 
 def _reaches_out(entry: nodes.Map) -> bool:
@@ -56,88 +56,88 @@ def _reaches_out(entry: nodes.Map) -> bool:
     return any(holder.get(key) for holder in holders for key in ("addresses", "cidr", "dhcp"))
 
 
-def _label(work: Work, entry: nodes.Map) -> str:
+def _label(conversion: Conversion, entry: nodes.Map) -> str:
     if name := entry.text("interface"):
-        return work.peek(entry.find("interface")) or name
+        return conversion.peek(entry.find("interface")) or name
     selector = entry.find("deviceSelector")
     return link_selectors.alias_name(selector.data() if isinstance(selector, nodes.Map) else {})
 
 
-def _device(work: Work, entry: nodes.Map, siblings: list[nodes.Map]) -> None:
+def _device(conversion: Conversion, entry: nodes.Map, siblings: list[nodes.Map]) -> None:
     selector, given = entry.find("deviceSelector"), entry.find("interface")
     if draft.directive(entry):
-        _forget(work, entry, _label(work, entry))
-        if draft.deleted(entry):
+        _forget(conversion, entry, _label(conversion, entry))
+        if draft.is_delete(entry):
             return
-    if work.flag(entry.find("ignore"), f"{PATH}[].ignore"):
+    if conversion.flag(entry.find("ignore"), f"{PATH}[].ignore"):
         raise NoHomeError(f"{PATH}[].ignore", entry, "no document has such a field")
     name: draft.Name
     if selector is not None:
-        alias = selectors.alias(work, selector)
+        alias = selectors.alias(conversion, selector)
         name, kernel_name = alias.name, alias.link or alias.name
-        if alias.link and alias.name not in {each.name for each in work.context.below or ()}:
-            _check_unclaimed(work, entry, alias.link)
+        if alias.link and alias.name not in {each.name for each in conversion.context.below or ()}:
+            _check_unclaimed(conversion, entry, alias.link)
     elif isinstance(given, nodes.Scalar):
-        name, kernel_name = given, work.peek(given) or ""
+        name, kernel_name = given, conversion.peek(given) or ""
     else:
         raise NoHomeError(PATH, entry, "the entry names no link")
-    kind = _kind(work, entry, draft.text_of(name) if selector else kernel_name, siblings)
+    kind = _kind(conversion, entry, draft.text_of(name) if selector else kernel_name, siblings)
     if kind != "LinkConfig" and selector is not None:
         raise NoHomeError(f"{PATH}[].deviceSelector", selector, "an alias picks only physical links")
-    if kind != "LinkConfig" and ("LinkConfig", kernel_name) in work.others:
+    if kind != "LinkConfig" and ("LinkConfig", kernel_name) in conversion.others:
         raise NoHomeError(PATH, entry, "a LinkConfig has the same name")
-    if kind == "VLANConfig" and work.whole:
+    if kind == "VLANConfig" and conversion.whole:
         raise NoHomeError(PATH, entry, "it restates a VLAN of another entry")
-    work.document(kind, name)
+    conversion.document(kind, name)
     if kind == "BondConfig":
-        _bond(work, work.mapping(entry.find("bond"), f"{PATH}[].bond"), name, kernel_name)
+        _bond(conversion, conversion.mapping(entry.find("bond"), f"{PATH}[].bond"), name, kernel_name)
     elif kind == "BridgeConfig":
-        bridge = work.mapping(entry.find("bridge"), f"{PATH}[].bridge")
-        addressing.extend(work, kind, name, "links", bridge.find("interfaces"))
+        bridge = conversion.mapping(entry.find("bridge"), f"{PATH}[].bridge")
+        addressing.extend(conversion, kind, name, "links", bridge.find("interfaces"))
         for old, new in network.document_keys("bridge").items():
             section, _, key = old.partition(".")
             if key:
-                holder = work.mapping(bridge.find(section), f"{PATH}[].bridge.{section}")
-                work.put(kind, {new: holder.find(key)}, name)
+                holder = conversion.mapping(bridge.find(section), f"{PATH}[].bridge.{section}")
+                conversion.put(kind, {new: holder.find(key)}, name)
     elif kind == "WireguardConfig":
-        _wireguard(work, work.mapping(entry.find("wireguard"), f"{PATH}[].wireguard"), name)
-    addressing.convert(work, entry, kind, name, kernel_name)
-    master = work.mapping(entry.find("bridgePort"), f"{PATH}[].bridgePort").find("master")
+        _wireguard(conversion, conversion.mapping(entry.find("wireguard"), f"{PATH}[].wireguard"), name)
+    addressing.convert(conversion, entry, kind, name, kernel_name)
+    master = conversion.mapping(entry.find("bridgePort"), f"{PATH}[].bridgePort").find("master")
     if isinstance(master, nodes.Scalar):
-        work.check_free(f"the interface {master.text}", master)
-        if f"the interface {master.text}" in work.kept:
+        conversion.check_free(f"the interface {master.text}", master)
+        if f"the interface {master.text}" in conversion.kept:
             raise NoHomeError(f"{PATH}[].bridgePort", master, "its bridge stays in v1alpha1")
         addressing.extend(
-            work, "BridgeConfig", master.text, "links", draft.made([draft.text_of(name)], master)
+            conversion, "BridgeConfig", master.text, "links", draft.build_at([draft.text_of(name)], master)
         )
     if selector is not None and kernel_name == name and (vlans := entry.find("vlans")):
         message = (
             f"these VLANs are renamed: the parent's kernel name is not known, so they go by {kernel_name}"
         )
-        work.note(message, vlans, "set each VLANConfig's `name` to PARENT.ID if anything refers to it")
-    _vlans(work, entry, name, kernel_name)
+        conversion.note(message, vlans, "set each VLANConfig's `name` to PARENT.ID if anything refers to it")
+    _vlans(conversion, entry, name, kernel_name)
 
 
-def _check_unclaimed(work: Work, entry: nodes.Map, link: str) -> None:
+def _check_unclaimed(conversion: Conversion, entry: nodes.Map, link: str) -> None:
     """Talos gives a link one alias, and skips the rest."""
-    aliases = [each for each in work.context.below or () if each.kind == network.ALIAS_KIND]
-    for nics in filter(None, work.context.nics):
+    aliases = [each for each in conversion.context.below or () if each.kind == network.ALIAS_KIND]
+    for nics in filter(None, conversion.context.nics):
         known = facts.Facts.of(facts.LINKS, nics)
-        if taken := names.Names(aliases, known, work.context.schema.contract).aliases.get(link):
+        if taken := names.Names(aliases, known, conversion.context.schema.contract).aliases.get(link):
             raise NoHomeError(f"{PATH}[].deviceSelector", entry, f"{link} has the alias {taken}")
 
 
-def _kind(work: Work, entry: nodes.Map, name: str, siblings: list[nodes.Map]) -> str:
+def _kind(conversion: Conversion, entry: nodes.Map, name: str, siblings: list[nodes.Map]) -> str:
     """An entry that only adds to a link does not say what the link is."""
-    present = [each for config in work.context.present for each in config.legacy.maps(*PATH.split("."))]
+    present = [each for config in conversion.context.present for each in config.legacy.maps(*PATH.split("."))]
     kinds = set()
     for each in [entry, *(each for each in siblings + present if name and each.text("interface") == name)]:
         kinds |= {
             kind
             for key, kind in network.SECTIONS.items()
-            if (work.flag(each.find(key), f"{PATH}[].dummy") if key == "dummy" else key in each.entries)
+            if (conversion.flag(each.find(key), f"{PATH}[].dummy") if key == "dummy" else key in each.entries)
         }
-    known = [each.identity for each in work.context.below or ()] + list(work.others)
+    known = [each.identity for each in conversion.context.below or ()] + list(conversion.others)
     if not kinds or entry.entries.keys().isdisjoint(network.SECTIONS):
         kinds |= {kind for kind, other in known if other == name and kind in network.LINK_KINDS}
     if len(kinds) > 1:
@@ -147,16 +147,16 @@ def _kind(work: Work, entry: nodes.Map, name: str, siblings: list[nodes.Map]) ->
     return kinds.pop() if kinds else "LinkConfig"
 
 
-def _forget(work: Work, cause: nodes.Node, name: str) -> None:
+def _forget(conversion: Conversion, cause: nodes.Node, name: str) -> None:
     """Delete a link, with all that its entry held."""
-    below = work.lower(cause, PATH)
+    below = conversion.lower(cause, PATH)
     names = {name} | {each.name for each in below if each.body.text("parent") == name}
     for document in below:
         if document.kind in network.KINDS and (document.name in names or document.body.text("link") in names):
-            work.remove(document.kind, document.name, cause)
+            conversion.remove(document.kind, document.name, cause)
 
 
-def _bond(work: Work, bond: nodes.Map, name: draft.Name, kernel_name: str) -> None:
+def _bond(conversion: Conversion, bond: nodes.Map, name: draft.Name, kernel_name: str) -> None:
     path = f"{PATH}[].bond"
     if draft.directive(bond):
         raise NoHomeError(path, bond, "the document has no section for a `$patch` to act on")
@@ -167,61 +167,69 @@ def _bond(work: Work, bond: nodes.Map, name: draft.Name, kernel_name: str) -> No
             raise NoHomeError(f"{path}.{key}", node, "BondConfig has no such field")
     members, picks = fields.pop("links", None), fields.pop("deviceSelectors", None)
     if picks is not None:
-        aliases = [selectors.alias(work, each, bonded=True) for each in work.items(picks, path)]
-        if len(aliases) == 1 and not aliases[0].exact and not work.context.nics:
+        aliases = [selectors.alias(conversion, each, bonded=True) for each in conversion.items(picks, path)]
+        if len(aliases) == 1 and not aliases[0].exact and not conversion.context.nics:
             raise NoHomeError(f"{path}.deviceSelectors", picks, "one alias cannot stand for several members")
-        members = draft.made([alias.name for alias in aliases], picks)
-    addressing.extend(work, "BondConfig", name, "links", members)
+        members = draft.build_at([alias.name for alias in aliases], picks)
+    addressing.extend(conversion, "BondConfig", name, "links", members)
     # In v1alpha1 these say nothing, whereas in the document they overwrite or fail.
     fields = {key: node for key, node in fields.items() if node.data() is False or node.data() not in ("", 0)}
-    if "bondMode" not in fields and not _is_known(work, ("BondConfig", kernel_name)) and members is not None:
-        fields = {"bondMode": work.document("BondConfig", name).get("bondMode", bonds.DEFAULT_MODE)} | fields
-    work.put("BondConfig", fields, name)
+    if (
+        "bondMode" not in fields
+        and not _is_known(conversion, ("BondConfig", kernel_name))
+        and members is not None
+    ):
+        fields = {
+            "bondMode": conversion.document("BondConfig", name).get("bondMode", bonds.DEFAULT_MODE)
+        } | fields
+    conversion.put("BondConfig", fields, name)
 
 
-def _is_known(work: Work, identity: configs.Identity) -> bool:
-    below = work.context.below
-    return not work.whole and (
+def _is_known(conversion: Conversion, identity: configs.Identity) -> bool:
+    below = conversion.context.below
+    return not conversion.whole and (
         below is None or any(each.identity == identity and each.body.text("bondMode") for each in below)
     )
 
 
-def _wireguard(work: Work, section: nodes.Map, name: draft.Name) -> None:
+def _wireguard(conversion: Conversion, section: nodes.Map, name: draft.Name) -> None:
     path = f"{PATH}[].wireguard"
     if draft.directive(section):
         raise NoHomeError(path, section, "the document has no section for a `$patch` to act on")
     peers = section.find("peers")
     for peer in peers.items if isinstance(peers, nodes.Seq) else ():
         endpoint = peer.find("endpoint") if isinstance(peer, nodes.Map) else None
-        if endpoint is not None and (text := work.peek(endpoint)):
+        if endpoint is not None and (text := conversion.peek(endpoint)):
             try:
                 literals.address(text.rpartition(":")[0].strip("[]"))
             except ValueError:
                 raise NoHomeError(
                     f"{path}.peers[].endpoint", endpoint, "the document takes no host name"
                 ) from None
-    work.put("WireguardConfig", {key: node for key, node in section.entries.items() if key != "peers"}, name)
-    addressing.extend(work, "WireguardConfig", name, "peers", peers)
+    conversion.put(
+        "WireguardConfig", {key: node for key, node in section.entries.items() if key != "peers"}, name
+    )
+    addressing.extend(conversion, "WireguardConfig", name, "peers", peers)
 
 
-def _vlans(work: Work, entry: nodes.Map, parent: draft.Name, kernel_name: str) -> None:
+def _vlans(conversion: Conversion, entry: nodes.Map, parent: draft.Name, kernel_name: str) -> None:
     path, vlans = f"{PATH}[].vlans", entry.find("vlans")
     if vlans is not None and draft.directive(vlans):
-        for document in work.lower(vlans, path):
+        for document in conversion.lower(vlans, path):
             if document.body.text("parent") == draft.text_of(parent):
-                _forget(work, vlans, document.name)
-    for item in work.items(vlans, path):
-        vlan = work.mapping(item, path)
-        number = work.literal(vlan.find("vlanId"), f"{path}[].vlanId")
+                _forget(conversion, vlans, document.name)
+    for item in conversion.items(vlans, path):
+        vlan = conversion.mapping(item, path)
+        number = conversion.literal(vlan.find("vlanId"), f"{path}[].vlanId")
         if not kernel_name or not number:
             raise NoHomeError(path, vlan, "a VLAN's name is made of its parent's name and its id")
         name = network.legacy_vlan_name(kernel_name, vlan.get("vlanId"))
         if draft.directive(vlan):
-            _forget(work, vlan, name)
-        if not draft.deleted(vlan):
+            _forget(conversion, vlan, name)
+        if not draft.is_delete(vlan):
             named = nodes.string(name, vlan)
-            work.put("VLANConfig", {"vlanID": vlan.find("vlanId"), "parent": parent}, named)
-            addressing.convert(work, vlan, "VLANConfig", name, name)
+            conversion.put("VLANConfig", {"vlanID": vlan.find("vlanId"), "parent": parent}, named)
+            addressing.convert(conversion, vlan, "VLANConfig", name, name)
 
 
 MOVE = Move(PATH, "v1.12", PATH, _interfaces)

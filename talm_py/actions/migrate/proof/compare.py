@@ -24,7 +24,7 @@ class Difference(NamedTuple):
     new: Any
     reason: str = ""
 
-    def shown(self, redactor: redaction.Redactor) -> str:
+    def describe(self, redactor: redaction.Redactor) -> str:
         """Write the difference on one line, with secrets masked."""
         old, new = (_spell(self.setting, each, redactor) for each in (self.old, self.new))
         return f"{redactor.redact(self.setting)}: {old} -> {new}" + (
@@ -51,5 +51,5 @@ def _spell(setting: str, value: Any, redactor: redaction.Redactor) -> str:
         return nodes.string(redaction.MASK, each) if is_secret else each
 
     node = nodes.map_scalars(nodes.build(value, nodes.Source(setting)), hidden)
-    text = json.dumps(listing.shown("", tuple(setting.split(".")), node, redactor), ensure_ascii=False)
+    text = json.dumps(listing.mask_data("", tuple(setting.split(".")), node, redactor), ensure_ascii=False)
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."

@@ -3,18 +3,18 @@
 import pathlib
 from collections.abc import Sequence
 
-from .. import errors
-from ..compose import node, revision
-from ..compose import workspace as workspaces
-from ..fleet import selection
-from ..project import layout
-from ..project import nodefile as nodefiles
-from . import diff
+from ... import errors
+from ...compose import node, revision
+from ...compose import workspace as workspaces
+from ...fleet import selection
+from ...project import layout
+from ...project import nodefile as nodefiles
+from . import comparison
 
 
 def run(
     now: workspaces.Workspace, chosen: selection.Selection, ref: str, *, allow_stale: bool
-) -> tuple[list[diff.Report], list[errors.Problem]]:
+) -> tuple[list[comparison.Report], list[errors.Problem]]:
     """Compare each chosen node's config with the one at `ref`. Return the reports, and notes on the project.
 
     A node goes by its name, wherever its file lies.
@@ -22,18 +22,18 @@ def run(
     present, paths = now.project.node_files(), chosen.paths
     with revision.check_out(now, ref) as then:
         if then is None:
-            added = [diff.Report(file=file.file, state=diff.State.ADDED) for file in chosen.files]
+            added = [comparison.Report(file=file.file, state=comparison.State.ADDED) for file in chosen.files]
             return added, [errors.Problem(f"{ref} has no project in this folder, so every node is new")]
         earlier = {path.stem: path for path in then.project.node_files()}
         reports = []
         for file in chosen.files:
-            report = diff.Report(file=file.file)
+            report = comparison.Report(file=file.file)
             same_place = then.project.root / file.file
             before = same_place if same_place.is_file() else earlier.get(file.name)
             try:
                 _compare(report, now, file, chosen.side_patches, then, before, ref, allow_stale)
             except node.NeedsSecretsError as error:
-                report.state = diff.State.SKIPPED
+                report.state = comparison.State.SKIPPED
                 report.warnings += error.problems
             except errors.TalmError as error:
                 report.fail(error)
@@ -43,7 +43,7 @@ def run(
             then.project.name_of(earlier[name]) for name in earlier.keys() - {each.stem for each in present}
         )
         reports += (
-            diff.Report(file=name, state=diff.State.REMOVED)
+            comparison.Report(file=name, state=comparison.State.REMOVED)
             for name in sorted(gone)
             if any((now.project.root / name).is_relative_to(folder) for folder in folders)
         )
@@ -51,7 +51,7 @@ def run(
 
 
 def _compare(
-    report: diff.Report,
+    report: comparison.Report,
     now: workspaces.Workspace,
     file: nodefiles.NodeFile,
     side_patches: Sequence[pathlib.Path],
@@ -60,17 +60,17 @@ def _compare(
     ref: str,
     allow_stale: bool,
 ) -> None:
-    new = node.from_file(now, file, side_patches, allow_stale=allow_stale, scrutiny=node.Scrutiny.NONE)
+    new = node.from_file(now, file, side_patches, allow_stale=allow_stale, check_level=node.CheckLevel.NONE)
     report.warnings += new.notes
     facts = now.facts.load(file.name)
     report.version = (facts.version or None) if facts else None
     if before is None:
-        report.state = diff.State.ADDED
+        report.state = comparison.State.ADDED
         return
     with revision.label_errors(ref):
         # History cannot be rendered again, and its node file is what was reviewed.
-        old = node.from_file(then, then.node_file(before), allow_stale=True, scrutiny=node.Scrutiny.NONE)
-    diff.Comparer(report, then, now).compare(old.config.dump(), new.config.dump())
+        old = node.from_file(then, then.node_file(before), allow_stale=True, check_level=node.CheckLevel.NONE)
+    comparison.Comparer(report, then, now).compare(old.config.dump(), new.config.dump())
 
 
 def _notes(then: workspaces.Workspace, now: workspaces.Workspace, ref: str) -> list[errors.Problem]:

@@ -11,7 +11,7 @@ from ..machine import model, names
 from ..talos import config as configs
 from ..talos import literals, network
 from ..yamltree import writer
-from . import inventory
+from . import profile
 
 
 class _Declared:
@@ -24,13 +24,13 @@ class _Declared:
         self._made = {link.name for link in links if link.is_made}
         self._unnamed_vlans = {link.vlan_id for link in links if link.vlan_id and names.is_unknown(link.name)}
 
-    def makes(self, link: inventory.Link) -> bool:
+    def makes(self, link: profile.Link) -> bool:
         return link.name in self._made or link.settings.get("vlanID") in self._unnamed_vlans
 
 
-def settle(
-    live: inventory.Inventory, recorded: inventory.Inventory | None, patched: configs.Config | None = None
-) -> inventory.Inventory:
+def choose(
+    live: profile.Profile, recorded: profile.Profile | None, patched: configs.Config | None = None
+) -> profile.Profile:
     """Return what to record of a live node, without what its own config put on it.
 
     `patched` is what the project's patches declare. It matters only while nothing is recorded.
@@ -40,7 +40,7 @@ def settle(
     running = configs.load_leniently(live.running, f"the config of {live.node or 'the node'}")
     declared = model.resolve(running)
     live = without_vips(live, {vip.ip for vip in declared.vips})
-    if recorded is None or not same_machine(live, recorded):
+    if recorded is None or not is_same_machine(live, recorded):
         interfaces = running.legacy.get("machine", "network", "interfaces") or []
         if patched is not None:
             ours = _Declared(model.resolve(patched))
@@ -58,12 +58,12 @@ def settle(
     )
 
 
-def same_machine(one: inventory.Inventory, other: inventory.Inventory) -> bool:
+def is_same_machine(one: profile.Profile, other: profile.Profile) -> bool:
     """Tell whether two records can be of one machine, going by their UUIDs."""
     return not (one.uuid and other.uuid) or one.uuid.lower() == other.uuid.lower()
 
 
-def without_vips(node: inventory.Inventory, vips: set[literals.Address]) -> inventory.Inventory:
+def without_vips(node: profile.Profile, vips: set[literals.Address]) -> profile.Profile:
     """Return a node less these addresses."""
     links = {
         name: dataclasses.replace(link, addresses=tuple(a for a in link.addresses if a.prefix.ip not in vips))
@@ -81,11 +81,11 @@ def _kept_config(interfaces: list[Any], running: configs.Config) -> str:
     return "---\n".join(map(writer.dump_data, documents))
 
 
-def _is_gateway_link(link: inventory.Link) -> bool:
+def _is_gateway_link(link: profile.Link) -> bool:
     return any(route.destination is None for route in link.routes)
 
 
-def _without(node: inventory.Inventory, ours: _Declared) -> inventory.Inventory:
+def _without(node: profile.Profile, ours: _Declared) -> profile.Profile:
     """With no earlier record, the way out of the node is kept even if a patch states it."""
     needed = {link.name for link in node.links.values() if _is_gateway_link(link)}
     for _ in node.links:
@@ -120,7 +120,7 @@ def _entries_without(entries: list[Any], patched: configs.Config, ours: _Declare
     return kept
 
 
-def _connected(links: dict[str, inventory.Link]) -> dict[str, inventory.Link]:
+def _connected(links: dict[str, profile.Link]) -> dict[str, profile.Link]:
     """Drop references to links that are gone, and VLANs that lost their parent."""
     while orphans := [name for name, link in links.items() if link.parent and link.parent not in links]:
         links = {name: link for name, link in links.items() if name not in orphans}
@@ -130,9 +130,7 @@ def _connected(links: dict[str, inventory.Link]) -> dict[str, inventory.Link]:
     }
 
 
-def _links(
-    live: inventory.Inventory, recorded: inventory.Inventory, declared: _Declared
-) -> dict[str, inventory.Link]:
+def _links(live: profile.Profile, recorded: profile.Profile, declared: _Declared) -> dict[str, profile.Link]:
     by_mac = {link.mac: name for name, link in live.links.items() if link.hardware.get("permanentAddr")}
     renamed = {name: by_mac[link.mac] for name, link in recorded.links.items() if link.mac in by_mac}
     links = {}
@@ -155,7 +153,7 @@ def _links(
     return _connected(moved)
 
 
-def _updated(old: inventory.Link, live: inventory.Link, declared: _Declared) -> inventory.Link:
+def _updated(old: profile.Link, live: profile.Link, declared: _Declared) -> profile.Link:
     """The recorded link, with new hardware, a renewed lease and whatever no config accounts for."""
     addresses, routes = list(old.addresses), list(old.routes)
     leased = {address.prefix.version for address in old.addresses if address.origin == "dhcp"}

@@ -4,13 +4,13 @@ import enum
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .. import errors
-from ..compose import workspace as workspaces
-from ..secrets import fields
-from ..talos import config as configs
-from ..talos import contract as contracts
-from ..talos import diff, impact
-from ..talos import schema as schemas
+from ... import errors
+from ...compose import workspace as workspaces
+from ...secrets import fields
+from ...talos import config as configs
+from ...talos import contract as contracts
+from ...talos import diff, impact
+from ...talos import schema as schemas
 
 
 class State(enum.Enum):

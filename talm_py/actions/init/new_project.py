@@ -4,20 +4,19 @@ import pathlib
 import re
 from dataclasses import dataclass, field
 
-from .. import errors
-from ..api import talosconfig
-from ..api import target as targets
-from ..chart import versions
-from ..fleet import dialling
-from ..project import chartfile, files, layout, presets
-from ..project import vault as vaults
-from ..secrets import age, redaction
-from ..talos import bundle as bundles
-from ..talos import contract as contracts
-from ..talos import installer as installers
-from ..talos import literals
-from ..yamltree import edit, reader, writer
-from . import encryption
+from ... import errors
+from ...api import talosconfig
+from ...api import target as targets
+from ...chart import versions
+from ...fleet import dialling
+from ...project import chartfile, files, gitignore, layout, presets
+from ...project import vault as vaults
+from ...secrets import age, redaction
+from ...talos import bundle as bundles
+from ...talos import contract as contracts
+from ...talos import installer as installers
+from ...talos import literals
+from ...yamltree import edit, reader, writer
 
 _IMAGE = re.compile(r"[^\s/]+/\S+(:[\w][\w.-]*|@\w+:[0-9a-f]+)")
 
@@ -70,7 +69,7 @@ def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle 
             "these files already exist:\n" + "\n".join(f"  {name}" for name in clashing), hint=hint
         )
     project = layout.Project(root, chartfile.parse(texts[chartfile.NAME]))
-    writes = [encryption.gitignore(project), *_secret_files(project, options, redactor, secrets, result)]
+    writes = [gitignore.plan_write(project), *_secret_files(project, options, redactor, secrets, result)]
     writes += [files.Write(root / name, text) for name, text in texts.items()]
     writes += [] if (root / "nodes").is_dir() else [files.Write(root / "nodes" / ".gitkeep", "")]
     files.write(writes)
@@ -79,16 +78,16 @@ def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle 
 
 
 def _chart(text: str, options: Options) -> str:
-    text = edit.set_text(text, chartfile.NAME, ("name",), options.name)
+    text = edit.set_value(text, chartfile.NAME, ("name",), options.name)
     if not options.talos_version:
         return text
     contract = contracts.parse(options.talos_version, errors.Location("--talos-version"))
     pin = "v" + options.talos_version.strip().removeprefix("v")
-    text = edit.set_text(text, chartfile.NAME, ("templateOptions", "talosVersion"), pin)
+    text = edit.set_value(text, chartfile.NAME, ("templateOptions", "talosVersion"), pin)
     kubernetes = chartfile.parse(text).text("templateOptions.kubernetesVersion")
     if versions.kubernetes_minor(kubernetes) in contract.kubernetes_minors:
         return text
-    return edit.set_text(
+    return edit.set_value(
         text, chartfile.NAME, ("templateOptions", "kubernetesVersion"), contract.default_kubernetes
     )
 
@@ -100,7 +99,7 @@ def _values(text: str, pin: str, options: Options, result: Result) -> str:
         endpoint = f"https://{targets.parse_address(options.endpoints[0])._replace(port=6443)}"
     if endpoint is not None:
         _check_endpoint(endpoint)
-        text = edit.set_text(text, "values.yaml", ("endpoint",), endpoint)
+        text = edit.set_value(text, "values.yaml", ("endpoint",), endpoint)
     elif "endpoint" in given.entries and not given.text("endpoint"):
         hint = "set it to the Kubernetes API's URL, such as https://192.0.2.100:6443, before you render"
         result.notes.append(errors.Problem("`endpoint` is empty", given.entries["endpoint"].where, hint))
@@ -110,7 +109,7 @@ def _values(text: str, pin: str, options: Options, result: Result) -> str:
             raise errors.TalmError("--image needs a path, and a tag or a digest", hint=hint)
         if "image" not in given.entries:
             raise errors.TalmError(f"the preset `{options.preset}` has no `image` value")
-        text = edit.set_text(text, "values.yaml", ("image",), options.image)
+        text = edit.set_value(text, "values.yaml", ("image",), options.image)
     if "schematic" in given.entries:
         result.notes += installers.choose(reader.load_map(text, "values.yaml"), pin).notes
     return text
@@ -146,13 +145,13 @@ def _secret_files(
 
     def save(path: pathlib.Path, text: str | None) -> None:
         if text is None:
-            result.kept.append(project.name_of(vault.existing(path) or path))
+            result.kept.append(project.name_of(vault.find_source(path) or path))
         else:
             writes.append(files.Write(path, text, files.PRIVATE))
         if key and not layout.twin(path).exists():
-            writes.append(vault.sealed(path, text or files.read(path), key))
+            writes.append(vault.seal(path, text or files.read(path), key))
 
-    has_secrets, has_talosconfig = vault.existing(project.secrets), vault.existing(project.talosconfig)
+    has_secrets, has_talosconfig = vault.find_source(project.secrets), vault.find_source(project.talosconfig)
     if has_secrets:
         save(project.secrets, None)
     elif has_talosconfig and given is None:

@@ -5,11 +5,10 @@ import pathlib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from .. import errors
-from ..fleet import ui as uis
-from ..project import chartfile, files, layout, presets
-from ..secrets import redaction
-from . import encryption
+from ... import errors
+from ...fleet import ui as uis
+from ...project import chartfile, files, gitignore, layout, presets
+from ...secrets import redaction
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Plan:
         files.write(
             [
                 *writes,
-                encryption.gitignore(self.project),
+                gitignore.plan_write(self.project),
                 files.Write(root / presets.LOCK, self.preset.lock()),
             ]
         )
@@ -106,7 +105,7 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
     changes = [Change(path, present.get(path), shipped.get(path)) for path in sorted(shipped | present)]
     copied = lock.files if lock else {}
     for path in sorted((preset.files.keys() | copied.keys()) - {chartfile.NAME}):
-        target = files.inside(root, path, errors.Location(presets.LOCK))
+        target = files.resolve_inside(root, path, errors.Location(presets.LOCK))
         is_values = path == "values.yaml"
         old = files.read(target, path, verbatim=is_values) if target.exists() else None
         new = preset.files.get(path)

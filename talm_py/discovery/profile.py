@@ -1,4 +1,4 @@
-"""The lasting part of a node's facts, typed: no pod links, counters or link states."""
+"""A node's profile: the lasting part of its facts, typed. It has no pod links, counters or link states."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -77,7 +77,7 @@ class Link:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inventory:
+class Profile:
     """What lasts of a node. `running` is its config as text, or the part of it that recorded facts keep."""
 
     node: str = ""
@@ -132,7 +132,7 @@ class _Spec:
             raise self._bad(key) from None
 
 
-def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = ()) -> Inventory:
+def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = ()) -> Profile:
     """Read the lasting part of a node's facts. What lies in `cluster_subnets` is Kubernetes's, and is left out."""
 
     def only(kind: node_facts.Kind) -> _Spec:
@@ -146,7 +146,7 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
     disks = [_disk(_Spec(resource)) for resource in facts.all(node_facts.DISKS)]
     running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
     system = only(node_facts.SYSTEM)
-    return Inventory(
+    return Profile(
         node=facts.node,
         version=facts.version,
         system={

@@ -1,29 +1,17 @@
 """`init --encrypt` and `init --decrypt`: convert the secret files to and from their twins."""
 
-from .. import errors
-from ..project import files, layout
-from ..project import vault as vaults
-from ..secrets import age, redaction, sops
-from ..talos import diff
-from ..yamltree import nodes, reader, writer
-
-
-def gitignore(project: layout.Project) -> files.Write:
-    """Give the write that adds the project's plain secret files and its key to `.gitignore`."""
-    path = project.root / ".gitignore"
-    text = files.read(path, verbatim=True) if path.exists() else ""
-    inside = [each for each in project.plain_secret_files if each.resolve().is_relative_to(project.root)]
-    wanted = [*(project.name_of(each.resolve()) for each in inside), layout.KEY, "*.talm-tmp"]
-    present = {line.strip("\ufeff/ \r") for line in text.split("\n")}
-    newline = "\r\n" if "\r\n" in text else "\n"
-    added = "".join(f"{name}{newline}" for name in wanted if name not in present)
-    return files.Write(path, text + (newline if added and text and not text.endswith("\n") else "") + added)
+from ... import errors
+from ...project import files, gitignore, layout
+from ...project import vault as vaults
+from ...secrets import age, redaction, sops
+from ...talos import diff
+from ...yamltree import nodes, reader, writer
 
 
 def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list[str], list[errors.Problem]]:
     """Write each secret file's encrypted twin, making a key if need be. Returns the changed files, and notes."""
     vault = vaults.Vault(project, redactor)
-    writes, notes = [gitignore(project)], []
+    writes, notes = [gitignore.plan_write(project)], []
     twins = {path: layout.twin(path) for path in project.plain_secret_files}
     trees = {
         path: reader.load_map(files.read(twin), project.name_of(twin))
@@ -52,7 +40,7 @@ def encrypt(project: layout.Project, redactor: redaction.Redactor) -> tuple[list
                 )
             )
         else:
-            writes.append(vault.sealed(path, files.read(path), key))
+            writes.append(vault.seal(path, files.read(path), key))
             notes += _warn_of_numbers(reader.load_map(files.read(path), project.name_of(path)))
     changed = [
         each.path for each in writes[1:] if not each.path.exists() or files.read(each.path) != each.text
@@ -75,7 +63,7 @@ def _warn_of_numbers(tree: nodes.Map) -> list[errors.Problem]:
 def decrypt(project: layout.Project, redactor: redaction.Redactor, *, force: bool) -> list[str]:
     """Write each twin's plain file, and name those written. One that differs needs `force`; secrets never yield."""
     vault = vaults.Vault(project, redactor)
-    writes = [gitignore(project)]
+    writes = [gitignore.plan_write(project)]
     for path in project.plain_secret_files:
         if not layout.twin(path).exists():
             continue

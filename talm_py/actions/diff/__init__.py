@@ -1,0 +1,5 @@
+"""`diff`: what would change on each node.
+
+`comparison` compares two configs of one node. `against` takes the older one from a git revision, and the
+`status` action takes it from the live node.
+"""

@@ -1,0 +1,1 @@
+"""`init`: write a `new_project`; or `update` one, or convert its secret files with `encryption`."""
