@@ -15,19 +15,23 @@ SET_INDEX = 65536
 
 
 def over(what: str, limit: int, unit: str) -> str:
+    """Say that something is over its limit."""
     amount = f"{limit // MIB} MiB" if unit == "bytes" else f"{limit} {unit}"
     return f"{what} is over the limit of {amount}"
 
 
 def exceeded(what: str, limit: int, unit: str, where: errors.Location, *, hint: str) -> errors.TalmError:
+    """Make the error for something that is over its limit."""
     return errors.TalmError(over(what, limit, unit), where=where, hint=hint)
 
 
 def too_long(what: str, where: errors.Location) -> errors.TalmError:
+    """Make the error for a file that is too long."""
     hint = "check that it is the file you meant; a large manifest can be named by URL instead"
     return exceeded(what, FILE_BYTES, "bytes", where, hint=hint)
 
 
 def too_deep(where: errors.Location) -> errors.TalmError:
+    """Make the error for YAML that is nested too deeply."""
     hint = "no Talos config is this deep: check what wrote it"
     return exceeded("the nesting", NESTING, "levels", where, hint=hint)

@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from .. import errors
+from ..machine import change as changes
 from ..machine import model as machines
 from ..machine import state
 from ..talos import config as configs
 from ..talos import literals
-from . import model
 
 
 @dataclass(frozen=True)
@@ -22,41 +22,40 @@ class Forecast:
     moves: dict[str, str] = field(default_factory=dict)
 
 
-def forecast(subject: model.Subject, node: str, endpoints: Collection[str], source: str) -> Forecast:
+def forecast(change: changes.Change, node: str, endpoints: Collection[str], source: str) -> Forecast:
     """Find the addresses and routes that we need and that the config takes away.
 
     `node` and `endpoints` are the dialled hosts, and `source` is our own end of the connection.
     """
-    change = _Change(subject, {node, *endpoints})
-    own = [host for host in dict.fromkeys([node, *endpoints]) if host in change.places]
-    primary = change.places.get(change.now.main_ip)
-    guarded = own if node in own else [*own, *(ip for ip in change.lasting() if change.places[ip] == primary)]
-    gone = [ip for ip in dict.fromkeys(guarded) if change.loses(ip)]
+    view = _View(change, {node, *endpoints})
+    own = [host for host in dict.fromkeys([node, *endpoints]) if host in view.places]
+    primary = view.places.get(view.now.main_ip)
+    guarded = own if node in own else [*own, *(ip for ip in view.lasting() if view.places[ip] == primary)]
+    gone = [ip for ip in dict.fromkeys(guarded) if view.loses(ip)]
     problems = []
     for ip in gone:
         role = "the address that we reach it on" if ip in own else "an address of its primary link"
-        reason, remedy = change.why(ip)
+        reason, remedy = view.why(ip)
         problems.append(errors.Problem(f"the node would lose {ip}, {role}: {reason}", hint=remedy))
     if not gone:
-        problems = change.lost_routes(guarded, source if node in own else "")
+        problems = view.lost_routes(guarded, source if node in own else "")
     lost = [ip for ip in gone if ip in own]
-    return Forecast(problems, frozenset(lost), {ip: to for ip in lost if (to := change.successor(ip))})
+    return Forecast(problems, frozenset(lost), {ip: to for ip in lost if (to := view.successor(ip))})
 
 
-class _Change:
+class _View:
     """A node's network as it is `now`, and `after` the new config."""
 
-    def __init__(self, subject: model.Subject, dialled: Collection[str]) -> None:
-        self.new = subject.resolved
-        self.old = subject.resolve(subject.running) if subject.running else None
+    def __init__(self, change: changes.Change, dialled: Collection[str]) -> None:
+        self.new, self.old = change.new, change.old
         self.vips = {str(vip.ip) for vip in [*self.new.vips, *(self.old.vips if self.old else ())]}
 
         def network_under(config: configs.Config) -> state.Network:
-            return subject.resolve(config, holds_vips=bool(self.vips & set(dialled))).network
+            return change.resolve(config, holds_vips=bool(self.vips & set(dialled))).network
 
-        self.now, self.after = state.read(subject.live), network_under(subject.config)
+        self.now, self.after = state.read(change.live), network_under(change.config)
         # What this does not explain of the present comes from the platform, and is not the config's to take.
-        self.explained = network_under(subject.running) if subject.running else self.now
+        self.explained = network_under(change.running) if change.running else self.now
         self.places = self.now.ips
 
     def lasting(self) -> list[str]:

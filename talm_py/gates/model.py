@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..compose import node as composition
 from ..discovery import profile
-from ..machine import facts, surroundings
+from ..machine import change as changes
+from ..machine import facts
 from ..machine import model as machines
 from ..talos import config as configs
 from ..talos import contract
@@ -63,17 +64,13 @@ class Subject:
         return self.live.release or self.config.contract
 
     @functools.cached_property
+    def change(self) -> changes.Change:
+        return changes.Change(self.config, self.live, self.running, self.release)
+
+    @property
     def resolved(self) -> machines.Machine:
         """The node under the new config."""
-        return self.resolve(self.config)
-
-    def resolve(self, config: configs.Config, *, holds_vips: bool = False) -> machines.Machine:
-        """Say what a config would do on the node, in place of the one that it runs."""
-        return machines.resolve(config, self._surroundings, release=self.release, holds_vips=holds_vips)
-
-    @functools.cached_property
-    def _surroundings(self) -> facts.Facts:
-        return surroundings.without_config(self.live, self.running)
+        return self.change.new
 
 
 @dataclass

@@ -55,7 +55,7 @@ def _lock_outs(subject: model.Subject) -> list[errors.Problem]:
 
     dialled = _hosts(subject.composed.file)
     hosts = [host for host in dialled if host in recorded.ips and is_at_stake(host)]
-    forecast = lockout.forecast(subject, hosts[0], hosts[1:], "") if hosts else lockout.Forecast()
+    forecast = lockout.forecast(subject.change, hosts[0], hosts[1:], "") if hosts else lockout.Forecast()
     return forecast.problems if forecast.lost else []
 
 

@@ -9,5 +9,6 @@
     addressing
     host, disks    the hostname and resolvers; the disks and the installer
 
-`facts` and `state` read what a node reports, and `lint` warns of what will not work.
+`facts` and `state` read what a node reports, `change` sets a new config against a running one, and
+`lint` warns of what will not work.
 """

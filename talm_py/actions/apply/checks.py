@@ -53,7 +53,7 @@ async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: pl
     host, *endpoints = (
         targets.parse_address(each).host for each in (plan.target.node, *plan.target.endpoints)
     )
-    plan.forecast = lockout.forecast(plan.subject, host, endpoints, source)
+    plan.forecast = lockout.forecast(plan.subject.change, host, endpoints, source)
     plan.findings.refuse(gates.Gate.LOCK_OUT, plan.forecast.problems)
     if plan.findings.refusals:
         return
