@@ -37,6 +37,8 @@ from . import changing, options, state
     "--skip-kubernetes-check",
     "--skip-resource-validation",
     "--skip-disk-check",
+    "--skip-firewall-check",
+    "--skip-installer-check",
     "--skip-quorum-check",
     "--skip-health-check",
 )

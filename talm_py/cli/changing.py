@@ -21,6 +21,8 @@ _SKIPS = {
     "--skip-resource-validation": "Go on although the config names a link or disk that the node lacks.",
     "--skip-disk-check": "Install although the disk is not the recorded one, and do not ask about it.",
     "--allow-address-change": "Go on although the node loses its address or route, and look for it at the new one.",
+    "--skip-firewall-check": "Go on although the firewall closes a port that we or the other nodes need.",
+    "--skip-installer-check": "Go on although the installer does not fit the node's platform, boot mode or release.",
     "--skip-quorum-check": "Go on although etcd would lose its quorum.",
     "--skip-health-check": "Do not wait for a node to be healthy before the next.",
     "--skip-etcd-check": "Go on although other control planes have etcd, or cannot be asked.",

@@ -36,6 +36,7 @@ from . import changing, options, state
     "--skip-version-check",
     "--skip-identity-check",
     "--skip-kubernetes-check",
+    "--skip-installer-check",
     "--skip-quorum-check",
     "--skip-health-check",
 )

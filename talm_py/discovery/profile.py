@@ -82,6 +82,8 @@ class Profile:
 
     node: str = ""
     version: str = ""
+    platform: str = ""
+    secure_boot: bool | None = None
     system: dict[str, Any] = field(default_factory=dict)
     hostname: str = ""
     nameservers: tuple[str, ...] = ()
@@ -149,6 +151,8 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
     return Profile(
         node=facts.node,
         version=facts.version,
+        platform=facts.platform,
+        secure_boot=facts.secure_boot,
         system={
             key: system.text(key)
             for key in ("manufacturer", "productName", "serialnumber", "uuid")

@@ -24,6 +24,10 @@ def to_facts(node: profile.Profile, lookups: Mapping[str, Any]) -> facts.Facts:
 def _machine(node: profile.Profile) -> Iterator[_Row]:
     if node.version:
         yield facts.VERSION, "version", {"version": node.version}
+    if node.platform:
+        yield facts.PLATFORM, "platformmetadata", {"platform": node.platform}
+    if node.secure_boot is not None:
+        yield facts.SECURITY, "securitystate", {"secureBoot": node.secure_boot}
     if node.system:
         yield facts.SYSTEM, "systeminformation", node.system
     yield facts.HOSTNAME, "hostname", {"hostname": node.hostname}

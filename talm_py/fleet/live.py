@@ -12,7 +12,14 @@ from ..machine import facts
 _T = TypeVar("_T")
 _ALWAYS = (facts.LINKS, facts.ADDRESSES, facts.ROUTES, facts.RESOLVERS, facts.HOSTNAME)
 # An old release lacks some of these.
-_WHERE_KNOWN = (facts.ADDRESS_SPECS, facts.DISKS, facts.SYSTEM_DISK, facts.SYSTEM)
+_WHERE_KNOWN = (
+    facts.ADDRESS_SPECS,
+    facts.DISKS,
+    facts.SYSTEM_DISK,
+    facts.SYSTEM,
+    facts.PLATFORM,
+    facts.SECURITY,
+)
 _MOST_LOOKUPS = 500
 
 

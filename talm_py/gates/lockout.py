@@ -20,6 +20,8 @@ class Forecast:
     problems: list[errors.Problem] = field(default_factory=list)
     lost: frozenset[str] = frozenset()
     moves: dict[str, str] = field(default_factory=dict)
+    closed: list[errors.Problem] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
 
 def forecast(change: changes.Change, node: str, endpoints: Collection[str], source: str) -> Forecast:

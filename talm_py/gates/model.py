@@ -25,6 +25,8 @@ class Gate(enum.Enum):
     RESOURCES = "--skip-resource-validation"
     DISK = "--skip-disk-check"
     LOCK_OUT = "--allow-address-change"
+    FIREWALL = "--skip-firewall-check"
+    INSTALLER = "--skip-installer-check"
     QUORUM = "--skip-quorum-check"
     HEALTH = "--skip-health-check"
     ETCD = "--skip-etcd-check"

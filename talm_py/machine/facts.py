@@ -29,6 +29,8 @@ DISKS = Kind("Disks.block.talos.dev", "runtime")
 SYSTEM_DISK = Kind("SystemDisks.block.talos.dev", "runtime")
 SYSTEM = Kind("SystemInformations.hardware.talos.dev", "hardware")
 VERSION = Kind("Versions.runtime.talos.dev", "runtime")
+PLATFORM = Kind("PlatformMetadatas.talos.dev", "runtime")
+SECURITY = Kind("SecurityStates.talos.dev", "runtime")
 MACHINE_CONFIG = Kind("MachineConfigs.config.talos.dev", "config")
 
 # What a template's `lookup` returned. No node has this type.
@@ -93,6 +95,16 @@ class Facts:
     def release(self) -> contracts.Contract | None:
         """The Talos release that the node runs, if it says."""
         return contracts.parse(self.version) if self.version else None
+
+    @property
+    def platform(self) -> str:
+        """Where the node runs, such as metal, hcloud or container; "" if it does not say."""
+        return str(self.spec(PLATFORM).get("platform") or "")
+
+    @property
+    def secure_boot(self) -> bool | None:
+        """Whether the node booted with Secure Boot; None if it does not say."""
+        return bool(self.spec(SECURITY).get("secureBoot")) if self.all(SECURITY) else None
 
     @property
     def system_disk(self) -> str:
