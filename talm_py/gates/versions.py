@@ -53,7 +53,10 @@ def _kubernetes(config: configs.Config, release: contracts.Contract) -> dict[str
 
 def check_talos_step(running: str, wanted: str, pin: contracts.Contract) -> list[errors.Problem]:
     """Report an upgrade that skips a minor release of Talos, or that goes below the project's pin."""
-    old, new = contracts.parse(running), contracts.parse(wanted)
+    before, after = versions.parse_release(running), versions.parse_release(wanted)
+    if before is None or after is None:
+        return []
+    old, new = contracts.Contract(before.minor), contracts.Contract(after.minor)
     if abs(new.minor - old.minor) > 1:
         between = contracts.Contract(old.minor + (1 if new > old else -1)).latest_release
         message = f"going from {running} to {wanted} skips a minor release of Talos"
@@ -68,7 +71,6 @@ def check_talos_step(running: str, wanted: str, pin: contracts.Contract) -> list
 
 def check_not_older(running: str, wanted: str) -> list[errors.Problem]:
     """Report a project whose image is older than its node's release, as nobody asked for that downgrade."""
-    old, new = (versions.parse(each, partial=True) for each in (running, wanted))
     message = f"the project's image is {wanted}, which is older than the node's {running}"
     hint = "set `schematic.version` or `image` to a newer release; to go back on purpose, pass --image"
-    return [errors.Problem(message, hint=hint)] if old and new and new < old else []
+    return [errors.Problem(message, hint=hint)] if versions.is_older_release(wanted, running) else []

@@ -42,9 +42,11 @@ def _parse_release(text: str) -> "semver.Version | None":
 
 
 def release_of(image: str) -> str:
-    """Return the Talos release that an image's tag names, or ""."""
-    tag = versions.image_tag(image)
-    release = _parse_release(tag) or _parse_release(tag.partition("-")[0])
+    """Return the Talos release that an image's tag names, or "" for a tag such as `latest` or a bare digest.
+
+    A custom image may call itself by its whole tag, so compare with `versions.is_same_release`.
+    """
+    release = versions.parse_release(versions.image_tag(image))
     return versions.spell(release) if release else ""
 
 
