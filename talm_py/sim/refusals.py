@@ -12,3 +12,7 @@ class Refusal(Exception):
         super().__init__(text)
         self.code = code
         self.text = text
+
+
+class Hang(Exception):
+    """The call is never answered, and lasts until the client gives up."""

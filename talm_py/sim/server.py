@@ -69,6 +69,8 @@ class Server(server.Server):
                     await stream.send_message(wire.message(method.reply)(**event))
         except refusals.Refusal as refusal:
             raise exceptions.GRPCError(const.Status(refusal.code), refusal.text) from None
+        except refusals.Hang:
+            await _silence()
         except _Cut:
             transport.abort()
             await _silence()  # until grpclib notices, and cancels us
