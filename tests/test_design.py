@@ -30,7 +30,7 @@ IO_CALLS = {
     "rglob",
 }
 # These read the tables that ship in the package, which are part of the code.
-TABLE_READERS = {"talos.impact.tables", "talos.schema", "talos.superseded"}
+TABLE_READERS = {"talos.extensions", "talos.impact.tables", "talos.schema", "talos.superseded"}
 
 
 @functools.cache
