@@ -27,16 +27,21 @@ class Group:
 
 
 def group_by_installer(workspace: workspaces.Workspace, files: Sequence[nodefile.NodeFile]) -> list[Group]:
-    """Work out each file's installer, and group the files by it. With no files, take the cluster's values."""
+    """Work out each file's installer, and group the files by it. With no files, take the cluster's values.
+
+    Containers are left out.
+    """
     if not files:
         return [Group(installers.choose(workspace.values().tree, workspace.talos_version))]
     found: dict[str, Group] = {}
     for file in files:
-        # Only a project with no pin takes its release from the node.
-        facts = None if workspace.talos_version else workspace.facts.load(file.name)
+        facts = workspace.facts.load(file.name)
         known = render.read_knowledge(facts, workspace.values(file.modeline, file.where))
         choice = render.Render(workspace, file, known).installer.choice
-        found.setdefault(choice.image, Group(choice)).files.append(file.file)
+        if choice.image:
+            found.setdefault(choice.image, Group(choice)).files.append(file.file)
+    if not found:
+        raise errors.TalmError("these nodes are containers, which have no installer")
     return list(found.values())
 
 
@@ -44,7 +49,10 @@ def submit(chosen: Sequence[Group]) -> list[schematics.Build]:
     """Register each distinct schematic with its factory once, and return a build of each."""
     builds = [group.choice.build for group in chosen if group.choice.build]
     if not builds:
-        hint = 'set `schematic` in the values, and clear `image` with `image: ""`'
+        hint = (
+            'set `schematic` in the values, and clear `image` with `image: ""`; '
+            "`-f nodes/` takes in what single nodes need"
+        )
         raise errors.TalmError(
             "there is no schematic to submit: the installer is a ready-made image", hint=hint
         )

@@ -4,8 +4,13 @@ from typing import NamedTuple
 
 from .. import errors
 from ..machine import model
+from ..talos import image_names
 from ..talos import installer as installers
 from . import render
+
+IN_A_CONTAINER = errors.Problem(
+    "the node is a container, which has no installer", hint="start a new container from a newer Talos image"
+)
 
 
 class Installer(NamedTuple):
@@ -19,18 +24,42 @@ class Installer(NamedTuple):
     extensions: tuple[str, ...] | None
     notes: tuple[errors.Problem, ...] = ()
 
+    @property
+    def target(self) -> image_names.Target:
+        """The platform and boot mode that the image is built for, as far as they are known."""
+        return image_names.read_target(self.image)
+
+
+def read_name(image: str, where: errors.Location | None = None) -> Installer:
+    """Return an installer that is known by its name alone, such as that of a patch or of `upgrade --image`."""
+    notes = tuple(image_names.warn_unpublished(image, where))
+    return Installer(image, installers.release_of(image), None, notes)
+
 
 def installer(rendering: render.Render, machine: model.Machine) -> Installer:
     """Return the image that a composed config installs, so that an upgrade cannot go to another."""
     wanted, written = rendering.installer.choice, machine.install.image
+    if written is None and not wanted.image:
+        raise errors.ProblemsError([IN_A_CONTAINER.in_file(rendering.file.file)])
     if written is None and not wanted.explicit:
         hint = "set `schematic.version` or `image` in the values"
         raise errors.TalmError("the config names no installer image", where=rendering.file.where, hint=hint)
     notes = tuple(warn_of_other_image(rendering, machine))
     if written is not None and written.text != wanted.image:
-        return Installer(written.text, installers.release_of(written.text), None, notes)
+        named = read_name(written.text, rendering.location(written.where))
+        return named._replace(notes=named.notes + notes)
     extensions = wanted.build.schematic.extensions if wanted.build else None
     return Installer(wanted.image, wanted.version, extensions, wanted.notes + notes)
+
+
+def warn_of_missing_image(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:
+    """Warn when the config's installer cannot be pulled: it is not published, or an extension is misnamed."""
+    wanted, written = rendering.installer.choice, machine.install.image
+    if written is None:
+        return []
+    if written.text == wanted.image:
+        return list(wanted.faults)
+    return image_names.warn_unpublished(written.text, written.where)
 
 
 def warn_of_other_image(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:

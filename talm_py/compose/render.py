@@ -42,22 +42,28 @@ def read_knowledge(facts: node_facts.Facts | None, values: project_values.Values
 class Installer:
     """`Installer`, as templates see it. It is worked out when first asked, so only a use can refuse."""
 
-    def __init__(self, values: nodes.Map, pin: str, running: str, notes: list[errors.Problem]) -> None:
+    def __init__(
+        self, values: nodes.Map, pin: str, node: profile.Profile | None, notes: list[errors.Problem]
+    ) -> None:
         self._values, self._pin, self._notes = values, pin, notes
-        self._running = "" if pin else running
+        self._node = (
+            installers.Booted(node.version, node.platform, node.secure_boot) if node else installers.Booted()
+        )
 
     @property
     def choice(self) -> installers.Choice:
-        return installers.choose(self._values, self._pin, self._running)
+        """The installer that the values and the node ask for."""
+        return installers.choose(self._values, self._pin, self._node)
 
     @property
     def version(self) -> str:
         return self.choice.version
 
     @functools.cached_property
-    def image(self) -> str:
+    def image(self) -> str | None:
+        """The image's name. A container has none, which leaves the template's field unset."""
         self._notes += self.choice.notes
-        return self.choice.image
+        return self.choice.image or None
 
 
 class Render:
@@ -73,8 +79,7 @@ class Render:
         self.node = template_node.Node(
             known.profile, self.values.tree, contract, self.notes, workspace.is_secret
         )
-        running = known.profile.version if known.profile else ""
-        self.installer = Installer(self.values.tree, workspace.talos_version, running, self.notes)
+        self.installer = Installer(self.values.tree, workspace.talos_version, known.profile, self.notes)
         self._contexts: dict[str, dict[str, Any]] = {}
         self._context = {
             "Values": self.values.data,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from .. import errors
 from ..talos import config as configs
 from ..talos import contract as contracts
-from ..talos import superseded, versions
+from ..talos import installer, superseded, versions
 
 if TYPE_CHECKING:
     import semver
@@ -72,5 +72,5 @@ def check_talos_step(running: str, wanted: str, pin: contracts.Contract) -> list
 def check_not_older(running: str, wanted: str) -> list[errors.Problem]:
     """Report a project whose image is older than its node's release, as nobody asked for that downgrade."""
     message = f"the project's image is {wanted}, which is older than the node's {running}"
-    hint = "set `schematic.version` or `image` to a newer release; to go back on purpose, pass --image"
+    hint = f"{installer.NAME_A_NEWER_RELEASE}; to go back on purpose, pass --image"
     return [errors.Problem(message, hint=hint)] if versions.is_older_release(wanted, running) else []

@@ -1,19 +1,27 @@
-"""Which installer the values ask for: `image`, else `schematic`, else the preset's own for the pinned release."""
+"""Which installer the values ask for: `image`, else `schematic`, else the preset's own image.
 
+Whatever the values leave open follows the node: its platform, its Secure Boot state and its release.
+"""
+
+import dataclasses
 import functools
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
 from ..yamltree import nodes
 from . import contract as contracts
+from . import extensions, image_names, versions
 from . import schematic as schematics
-from . import versions
 
 if TYPE_CHECKING:
     import semver
 
+CONTAINER = "container"
+NAME_A_NEWER_RELEASE = (
+    "name a newer release in `schematic.version` or `image`; "
+    "with neither, `talm-py template -I` takes the release of the live node"
+)
 _NOTHING = nodes.Map({}, nodes.Source("values.yaml"), 0)
 _FACTORY = re.compile(r"(?:(https?)://)?((?:[A-Za-z0-9.-]+|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?)/?")
 _PRE_RELEASE = re.compile(r"(?:alpha|beta|rc)\.[0-9]+")
@@ -22,15 +30,46 @@ _ONE_LINE = re.compile(r"[ -~]*")
 _BLOCK = re.compile(r"[!-~](?:[ -~]*[!-~])?(?:\n+[ -~]*[!-~])*\n?")
 
 
-@dataclass(frozen=True, kw_only=True)
+class Booted(NamedTuple):
+    """What a node is known to run. "" and None stand for what its facts do not say."""
+
+    version: str = ""
+    platform: str = ""
+    secure_boot: bool | None = None
+
+    @property
+    def floor(self) -> str:
+        """The oldest release that a default may have, or "".
+
+        Facts with no platform and no boot mode set none: earlier releases recorded them, and their renders stay.
+        """
+        release = versions.parse_release(self.version)
+        return versions.spell(release) if release and (self.platform or self.secure_boot is not None) else ""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Choice:
-    """The chosen installer. `build` is set for an Image Factory image; `explicit`, if `image` or `schematic` is."""
+    """The chosen installer. `build` is set for an Image Factory image; `explicit`, if `image` or `schematic` is.
+
+    `image` is "" for a container. `faults` say why the image cannot be pulled, `doubts` name extensions that
+    are not known, and `remarks` explain the choice.
+    """
 
     image: str
     version: str
     build: schematics.Build | None = None
-    explicit: bool
-    notes: tuple[errors.Problem, ...] = ()
+    explicit: bool = False
+    faults: tuple[errors.Problem, ...] = ()
+    doubts: tuple[errors.Problem, ...] = ()
+    remarks: tuple[errors.Problem, ...] = ()
+
+    @property
+    def notes(self) -> tuple[errors.Problem, ...]:
+        """All that there is to warn of."""
+        return self.faults + self.doubts + self.remarks
+
+
+_UNKNOWN_NODE = Booted()
 
 
 def _parse_release(text: str) -> "semver.Version | None":
@@ -58,30 +97,55 @@ def _is_older(version: str, pin: str) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def choose(values: nodes.Map, pin: str, running: str = "") -> Choice:
-    """Choose the installer for a node's values. `running` is its release, which a project with no pin stays on."""
+def choose(values: nodes.Map, pin: str, node: Booted = _UNKNOWN_NODE) -> Choice:
+    """Choose the installer for a node's values. A project with no pin stays on the node's release."""
     given = values.find("schematic")
     if not isinstance(given, nodes.Map):
         if given is not None and given.data():
             raise errors.TalmError("`schematic` must be a mapping", where=given.where)
         given = _NOTHING
-    settings = {key: node for key, node in given.entries.items() if node.data()}
+    settings = {key: setting for key, setting in given.entries.items() if setting.data()}
     if values.text("image"):
         return _choose_named(values, settings, pin)
-    version = _read_version(given, pin)
-    stock_only = settings.keys() <= {"version"} and nodes.is_null(given.find("extensions"))
-    if stock_only and (published := _find_published(values, version, pin or running)):
-        image = f"{values.text('presetImage', 'repository')}:{published}"
-        return Choice(image=image, version=published, explicit=bool(settings))
-    if not version:
-        exact = _parse_release(pin or running)
-        version = versions.spell(exact) if exact else contracts.parse(pin).latest_release
-    build = _read_build(given, version, values.scalars("presetImage", "extensions"))
-    notes = _warn_of_missing_extensions(values, given, build)
-    if stock_only and values.text("presetImage", "repository"):
-        notes.append(_warn_unpublished(values, version))
+    if node.platform == CONTAINER:
+        if not settings:
+            return Choice(image="", version="")
+        node = Booted(node.version)  # what is written is never installed
+    asked, target = _read_version(given, pin), _read_target(given, node)
+    is_stock = settings.keys() <= {"version"} and nodes.is_null(given.find("extensions"))
+    repository = values.text("presetImage", "repository") if is_stock else ""
+    published = (
+        _find_published(values, asked, pin or node.floor or node.version, node.floor) if repository else ""
+    )
+    misfit = _describe_misfit(repository, published, target) if published else ""
+    if published and not misfit:
+        choice = Choice(image=f"{repository}:{published}", version=published)
+    else:
+        choice = _choose_built(values, given, asked or _find_default_version(pin, node), target)
+    remarks = list(choice.remarks)
+    if repository and choice.build:
+        remarks.append(_warn_of_stand_in(values, choice.version, misfit))
+    if not asked and versions.is_older_release(choice.version, node.version):
+        message = (
+            f"the default installer is Talos {choice.version}, which is older than the node's {node.version}"
+        )
+        remarks.append(errors.Problem(message, hint=NAME_A_NEWER_RELEASE))
+    return dataclasses.replace(choice, explicit=bool(settings), remarks=tuple(remarks))
+
+
+def _choose_built(values: nodes.Map, given: nodes.Map, version: str, target: image_names.Target) -> Choice:
+    is_inherited = nodes.is_null(given.find("extensions"))
+    listed = values.scalars("presetImage", "extensions") if is_inherited else given.scalars("extensions")
+    build = _read_build(given, version, listed, target)
+    review = extensions.review(listed, contracts.parse(version))
+    unpublished = image_names.warn_unpublished(build.installer, given.where if given.entries else None)
     return Choice(
-        image=build.installer, version=version, build=build, explicit=bool(settings), notes=tuple(notes)
+        image=build.installer,
+        version=version,
+        build=build,
+        faults=(*unpublished, *review.wrong),
+        doubts=review.unlisted,
+        remarks=tuple(_warn_of_missing_extensions(values, given, build)),
     )
 
 
@@ -100,7 +164,28 @@ def _choose_named(values: nodes.Map, settings: dict[str, nodes.Node], pin: str) 
         notes.append(
             errors.Problem(message, where, "name a newer image, or lower talosVersion in Chart.yaml")
         )
-    return Choice(image=image, version=version, explicit=True, notes=tuple(notes))
+    faults = tuple(image_names.warn_unpublished(image, where))
+    return Choice(image=image, version=version, explicit=True, faults=faults, remarks=tuple(notes))
+
+
+def _read_target(given: nodes.Map, node: Booted) -> image_names.Target:
+    secure_boot = given.get("secureBoot")
+    return image_names.Target(
+        given.text("platform") or node.platform.lower() or "metal",
+        bool(node.secure_boot if secure_boot is None else secure_boot),
+    )
+
+
+def _find_default_version(pin: str, node: Booted) -> str:
+    """Find the release for values that name none: one that fits the pin, unless the node's is newer."""
+    exact = _parse_release(pin or node.floor or node.version)
+    version = versions.spell(exact) if exact else contracts.parse(pin).latest_release
+    if not versions.is_older_release(version, node.floor):
+        return version
+    # The factory drops a pre-release in time, so a known release that follows it is the safer name.
+    known = contracts.parse(node.floor)
+    is_superseded = "-" in node.floor and versions.is_older_release(node.floor, known.latest_release)
+    return known.latest_release if known.known and is_superseded else node.floor
 
 
 def _read_version(given: nodes.Map, pin: str) -> str:
@@ -121,28 +206,46 @@ def _read_version(given: nodes.Map, pin: str) -> str:
     return versions.spell(release)
 
 
-def _find_published(values: nodes.Map, version: str, pin: str) -> str:
-    """Find the release of the preset's own image: the one asked for, else the newest that fits the pin."""
-    if not values.text("presetImage", "repository"):
-        return ""
-    known = sorted(
-        filter(None, (_parse_release(item.text) for item in values.scalars("presetImage", "releases")))
-    )
-    if exact := _parse_release(version or pin):
-        if exact in known:
-            return versions.spell(exact)
-        if version:
-            return ""
-    fitting = [versions.spell(each) for each in known if each.minor == contracts.parse(pin).minor]
-    return fitting[-1] if fitting and not _is_older(fitting[-1], pin) else ""
+def _find_published(values: nodes.Map, asked: str, pin: str, floor: str) -> str:
+    """Find the release of the preset's own image: the one asked for, else the newest that fits the pin and node."""
+    listed = filter(None, (_parse_release(item.text) for item in values.scalars("presetImage", "releases")))
+    known = [versions.spell(each) for each in sorted(listed)]
+    if asked:
+        return asked if asked in known else ""
+    exact = _parse_release(pin)
+    if exact and versions.spell(exact) in known and not versions.is_older_release(pin, floor):
+        return versions.spell(exact)
+    minor = max(contracts.parse(each) for each in (pin, floor or pin))
+    fitting = [
+        each
+        for each in known
+        if contracts.parse(each) == minor
+        and not _is_older(each, pin)
+        and not versions.is_older_release(each, floor)
+    ]
+    return fitting[-1] if fitting else ""
 
 
-def _warn_unpublished(values: nodes.Map, version: str) -> errors.Problem:
+def _describe_misfit(repository: str, version: str, wanted: image_names.Target) -> str:
+    """Say why the preset's own image will not do for a node; "" if it will, or if its name does not tell."""
+    built = image_names.read_target(repository)
+    if image_names.is_other_boot_mode(built, wanted.secure_boot):
+        return f"is {'not ' * bool(wanted.secure_boot)}signed for Secure Boot"
+    if image_names.is_other_platform(built, wanted.platform, version):
+        return f"is not built for the platform {wanted.platform}"
+    return ""
+
+
+def _warn_of_stand_in(values: nodes.Map, version: str, misfit: str) -> errors.Problem:
+    reason = misfit or f"is not known to exist for Talos {version}"
+    hint = "register it once with `talm-py schematic -f nodes/ --submit`"
     return errors.Problem(
-        f"{values.text('presetImage', 'repository')} is not known to exist for Talos {version}, "
+        f"{values.text('presetImage', 'repository')} {reason}, "
         "so an Image Factory image with the preset's extensions takes its place",
         values.entries["presetImage"].where,
-        "register it once with `talm-py schematic --submit`; or, if that tag exists, add it to `presetImage.releases`",
+        f"{hint}; it has no firmware extensions unless `presetImage.extensions` lists them"
+        if misfit
+        else f"{hint}; or, if that tag exists, add it to `presetImage.releases`",
     )
 
 
@@ -157,7 +260,9 @@ def _warn_of_missing_extensions(
     return [errors.Problem(message, given.entries["extensions"].where, hint)]
 
 
-def _read_build(given: nodes.Map, version: str, preset_extensions: list[nodes.Scalar]) -> schematics.Build:
+def _read_build(
+    given: nodes.Map, version: str, listed: list[nodes.Scalar], target: image_names.Target
+) -> schematics.Build:
     for path, leaf in nodes.leaves(given):
         in_options = path[:2] == ("overlay", "options")
         text = leaf.text if isinstance(leaf, nodes.Scalar) else ""
@@ -176,11 +281,10 @@ def _read_build(given: nodes.Map, version: str, preset_extensions: list[nodes.Sc
         raise errors.TalmError(
             "`schematic.factory` is no address", where=given.entries["factory"].where, hint=hint
         )
-    extensions = preset_extensions if nodes.is_null(given.find("extensions")) else given.scalars("extensions")
     overlay = given.get("overlay") or {}
     options = {key: value for key, value in (overlay.get("options") or {}).items() if value is not None}
     schematic = schematics.Schematic(
-        extensions=tuple(item.text for item in extensions),
+        extensions=tuple(item.text for item in listed),
         kernel_args=tuple(item.text for item in given.scalars("kernelArgs")),
         overlay=overlay and overlay | {"options": options},
         meta=tuple((item.get("key"), item.text("value")) for item in given.maps("meta")),
@@ -191,7 +295,7 @@ def _read_build(given: nodes.Map, version: str, preset_extensions: list[nodes.Sc
     return schematics.Build(
         schematic=schematic,
         version=version,
-        platform=given.text("platform") or "metal",
-        secure_boot=bool(given.get("secureBoot")),
+        platform=target.platform,
+        secure_boot=bool(target.secure_boot),
         factory=f"{factory[1] or 'https'}://{factory[2]}",
     )

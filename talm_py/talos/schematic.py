@@ -11,10 +11,36 @@ from typing import Any
 from ..yamltree import scalars
 
 FACTORY = "https://factory.talos.dev"
+PLATFORMS = (
+    "akamai",
+    "alibabacloud",
+    "aws",
+    "azure",
+    "cloudstack",
+    "digital-ocean",
+    "equinixMetal",
+    "exoscale",
+    "gcp",
+    "hcloud",
+    "metal",
+    "nocloud",
+    "opennebula",
+    "openstack",
+    "oracle",
+    "scaleway",
+    "upcloud",
+    "vmware",
+    "vultr",
+)
 _INDENT = " " * 4
 # What keeps Go's YAML emitter from writing text bare.
 _NOT_PLAIN = re.compile(r"""^(?:[ #,\[\]{}&*!|>'"%@`]|[-?:](?: |$)|---|\.\.\.)|:(?: |$)| #| $""")
 _BASE_60 = re.compile(r"[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+(?:\.[0-9_]*)?")
+
+
+def name_platform(spelling: str) -> str:
+    """Return the name by which a node reports a platform. An image's name spells it with no capitals."""
+    return "equinixMetal" if spelling in ("equinixmetal", "packet") else spelling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +57,7 @@ class Schematic:
 
     @functools.cached_property
     def text(self) -> str:
+        """The YAML that the factory hashes."""
         customization = {
             "extraKernelArgs": list(self.kernel_args),
             "meta": [{"key": key, "value": value} for key, value in self.meta],
@@ -67,7 +94,14 @@ class Build:
         return "-secureboot" if self.secure_boot else ""
 
     @property
+    def booted_platform(self) -> str:
+        """The platform on the image's kernel command line, where the schematic's own argument wins."""
+        stated = (arg.partition("=") for arg in reversed(self.schematic.kernel_args))
+        return next((value for key, _, value in stated if key == "talos.platform"), self.platform)
+
+    @property
     def installer(self) -> str:
+        """The name of the installer image."""
         registry = self.factory.partition("://")[2]
         return f"{registry}/{self.platform}-installer{self._flavour}/{self.schematic.id}:{self.version}"
 
@@ -80,7 +114,7 @@ class Build:
         return self._asset("pxe", architecture)
 
     def _asset(self, folder: str, architecture: str) -> str:
-        name = f"{self.platform}-{architecture}{self._flavour}"
+        name = f"{name_platform(self.platform)}-{architecture}{self._flavour}"
         return f"{self.factory}/{folder}/{self.schematic.id}/{self.version}/{name}"
 
 
