@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..compose import across_nodes, node
 from ..compose import workspace as workspaces
-from ..gates import offline
+from ..fleet import dialling, endpoints
+from ..gates import cluster, offline
 from ..machine import lint
 from ..project import files, nodefile
 from ..secrets import fields, redaction
@@ -51,16 +52,24 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
     """Compose and check each selected node, against its recorded facts and against the others."""
     report = Report(notes=workspace.pin_notes())
     workspace.values()  # a fault in the values shows even before there is a node
-    claims = {}
+    claims, members = {}, []
     for file in selected:
         report.checked.append(file.file)
         if composed := _compose(workspace, file, report):
             report.warnings += (
                 warning.in_file(file.file)
-                for warning in composed.notes + composed.warnings + offline.check(composed)
+                for warning in composed.notes + composed.warnings + offline.find_warnings(composed)
             )
             report.notes += offline.note_older_release(composed)
-            claims[file.file] = lint.summarise(composed.machine)
+            report.failures += (each.in_file(file.file) for each in offline.find_errors(composed))
+            members.append(cluster.summarise(composed))
+            # A VIP that is another node's address is an error here, and not one more warning.
+            claims[file.file] = tuple(c for c in lint.summarise(composed.machine) if c.what != "VIP")
+    others, dialer = cluster.Cluster(workspace, members), dialling.Dialer(workspace, dialling.Options())
+    for member in members:
+        verdict = others.check(member, endpoints.find(dialer, member.file) if member.firewall.filters else ())
+        report.failures += verdict.taken + verdict.closed
+        report.warnings += verdict.warnings
     report.warnings += across_nodes.warnings(workspace, selected, claims)
     report.notes += workspace.stand_in_notes()
     report.failures, report.warnings = (

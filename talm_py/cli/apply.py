@@ -1,6 +1,7 @@
 """talm-py apply."""
 
 import pathlib
+import sys
 
 import click
 
@@ -79,6 +80,7 @@ def command(
         wait_timeout=wait_timeout,
         parallel=parallel,
         yes=yes,
+        interactive=sys.stdin.isatty(),
         preview=not skip_drift_preview,
         show_secrets=show_secrets_in_drift,
         verify=not skip_post_apply_verify,

@@ -1,8 +1,9 @@
 """Every gate that a config passes on its way to a node."""
 
 from .. import errors
+from ..machine import lint
 from ..talos import compatibility, contract
-from . import disks, identity, model, versions
+from . import disks, hostname, identity, model, versions
 
 _Gate = model.Gate
 
@@ -22,10 +23,12 @@ def check(subject: model.Subject, findings: model.Findings) -> None:
     if subject.live.version:
         findings.refuse(_Gate.KUBERNETES, compatibility.kubernetes_problems(subject.config, subject.release))
     findings.refuse(_Gate.RESOURCES, subject.resolved.missing_links)
+    _check_faults(subject, findings)
     disks.check_references(subject, findings)
     if subject.running is None:
         disks.check_install(subject, findings)
         return
+    findings.warnings += hostname.warn_of_rename(subject.change)
     findings.refuse(_Gate.SECRETS, identity.check_secrets(subject.running, subject.config))
     findings.refuse(
         _Gate.KUBERNETES, versions.check_kubernetes_step(subject.running, subject.config, subject.release)
@@ -44,3 +47,14 @@ def _version(subject: model.Subject, findings: model.Findings) -> None:
         findings.warnings.append(
             errors.Problem(message, hint="pin templateOptions.talosVersion in Chart.yaml")
         )
+
+
+def _check_faults(subject: model.Subject, findings: model.Findings) -> None:
+    """A fault that the node has already must not hold up another change."""
+    old = subject.change.old
+    known = {fault.message for fault in lint.find_faults(old)} if old else set()
+    for fault in map(subject.composed.render.point_at_template, lint.find_faults(subject.resolved)):
+        if fault.message in known:
+            findings.warnings.append(fault)
+        else:
+            findings.refuse(_Gate.RESOURCES, [fault])

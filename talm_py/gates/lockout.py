@@ -1,6 +1,5 @@
 """Would we still reach the node under the new config?"""
 
-import contextlib
 import ipaddress
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -8,14 +7,18 @@ from dataclasses import dataclass, field
 from .. import errors
 from ..machine import change as changes
 from ..machine import model as machines
-from ..machine import state
+from ..machine import routing, state
 from ..talos import config as configs
-from ..talos import literals
+from . import firewall, paths
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """`lost` holds the dialled addresses of the node's own that go, and `moves` where each likely goes to."""
+    """What a change does to our way to the node.
+
+    `problems` are lost addresses and routes, and `closed` is the firewall. `doubts` are changes that may work, which
+    only a trial can show. `lost` are the dialled addresses that go, and `moves` where each likely goes to.
+    """
 
     problems: list[errors.Problem] = field(default_factory=list)
     lost: frozenset[str] = frozenset()
@@ -24,10 +27,17 @@ class Forecast:
     doubts: list[str] = field(default_factory=list)
 
 
-def forecast(change: changes.Change, node: str, endpoints: Collection[str], source: str) -> Forecast:
-    """Find the addresses and routes that we need and that the config takes away.
+def forecast(
+    change: changes.Change,
+    node: str,
+    endpoints: Collection[str],
+    source: str,
+    later_endpoints: Collection[str] | None = None,
+) -> Forecast:
+    """Find what a change takes away of the addresses, routes and ports that we need.
 
-    `node` and `endpoints` are the dialled hosts, and `source` is our own end of the connection.
+    `node` and `endpoints` are the dialled hosts, and `source` is our own end of the connection. A node in maintenance
+    mode is dialled itself now, and may be reached through `later_endpoints` afterwards.
     """
     view = _View(change, {node, *endpoints})
     own = [host for host in dict.fromkeys([node, *endpoints]) if host in view.places]
@@ -39,17 +49,32 @@ def forecast(change: changes.Change, node: str, endpoints: Collection[str], sour
         role = "the address that we reach it on" if ip in own else "an address of its primary link"
         reason, remedy = view.why(ip)
         problems.append(errors.Problem(f"the node would lose {ip}, {role}: {reason}", hint=remedy))
-    if not gone:
-        problems = view.lost_routes(guarded, source if node in own else "")
     lost = [ip for ip in gone if ip in own]
-    return Forecast(problems, frozenset(lost), {ip: to for ip in lost if (to := view.successor(ip))})
+    moves = {ip: to for ip in lost if (to := view.successor(ip))}
+
+    def is_direct(through: Collection[str]) -> bool:
+        return not through or any(host == node or host in own for host in through)
+
+    comparison = view.compare_paths()
+    for ip in [] if gone else dict.fromkeys(guarded):
+        comparison.check_address(ip)
+        comparison.check_way_out(ip)
+    callers = dict.fromkeys([host for host in endpoints if host not in own], "its endpoint")
+    callers |= {source: "the address that we come from"} if is_direct(endpoints) else {}
+    for ip in own if node in own and not gone else ():
+        for caller, who in [] if comparison.problems else callers.items():
+            comparison.check_way_back(ip, caller, who)
+    direct = is_direct(endpoints if later_endpoints is None else later_endpoints)
+    closed, doubts = firewall.check(change, own, source, direct=direct)
+    problems += dict.fromkeys(comparison.problems)
+    return Forecast(problems, frozenset(lost), moves, closed, comparison.doubts + doubts)
 
 
 class _View:
     """A node's network as it is `now`, and `after` the new config."""
 
     def __init__(self, change: changes.Change, dialled: Collection[str]) -> None:
-        self.new, self.old = change.new, change.old
+        self._change, self.new, self.old = change, change.new, change.old
         self.vips = {str(vip.ip) for vip in [*self.new.vips, *(self.old.vips if self.old else ())]}
 
         def network_under(config: configs.Config) -> state.Network:
@@ -69,10 +94,11 @@ class _View:
         if ip in self.after.ips:
             return False
         link = self.places[ip]
-        return not self._is_foreign(ip) or bool(self._master(link)) or self._is_switched_off(link)
-
-    def _is_foreign(self, ip: str) -> bool:
-        return self.now.layers.get(ip) in state.LASTING_LAYERS or ip not in self.explained.ips
+        return (
+            not paths.is_foreign(ip, self.now, self.explained)
+            or bool(self._master(link))
+            or self._is_switched_off(link)
+        )
 
     def _master(self, link: str) -> str:
         links = self.after.links
@@ -119,46 +145,13 @@ class _View:
 
         return min(fitting, key=rank, default="")
 
-    def lost_routes(self, guarded: Collection[str], source: str) -> list[errors.Problem]:
-        """A platform that gives the address gives its routes too."""
-        versions = {ipaddress.ip_address(ip).version for ip in guarded if not self._is_foreign(ip)}
-        networks = self.now, self.explained, self.after
-        problems = []
-        for version in sorted(versions):
-            now, explained, after = (
-                [r for r in network.main_routes if r.get("family") == f"inet{version}" and not r.get("dst")]
-                for network in networks
-            )
-            if now and explained and not after:
-                via = f" via {now[0]['gateway']}" if now[0].get("gateway") else ""
-                message = f"the node would lose its default route{via} on {now[0].get('outLinkName')}"
-                problems.append(errors.Problem(message, hint=self._route_remedy(version)))
-        if (
-            versions
-            and not problems
-            and [_leads_to(each, source) for each in networks] == [True, True, False]
-        ):
-            message = f"the node would lose its route to {source}, the address that we come from"
-            problems.append(errors.Problem(message, hint="keep that route, or the subnet that holds it"))
-        return problems
-
-    def _route_remedy(self, version: int) -> str:
-        for link in self.new.links.values():
-            for route in link.routes:
-                if route.destination is None and route.gateway and route.version == version:
-                    return f"the new gateway {route.gateway} is in no subnet of {link.name}"
-        return "restate the route with its gateway"
+    def compare_paths(self) -> paths.Comparison:
+        policy = self.old.routing_policy if self.old else routing.Policy()
+        now, explained = paths.Side(self.now, policy), paths.Side(self.explained, policy)
+        return paths.Comparison(self._change, now, explained, paths.Side(self.after, self.new.routing_policy))
 
 
 def _home_of(ip: str, machine: machines.Machine) -> str:
     """The link that a config states an address on, as the config calls it."""
     stated = (address for link in machine.links.values() for address in link.addresses)
     return next((address.link_name for address in stated if str(address.prefix.ip) == ip), "")
-
-
-def _leads_to(network: state.Network, host: str) -> bool:
-    with contextlib.suppress(ValueError):
-        ip = ipaddress.ip_address(host)
-        routes = [route for route in network.main_routes if route.get("family") == f"inet{ip.version}"]
-        return any(not r.get("dst") or ip in literals.prefix(r["dst"]).network for r in routes)
-    return False

@@ -1,22 +1,37 @@
-"""The gates that a node's recorded facts are enough to run. `validate` reports what they find, as warnings."""
+"""The gates that need no live node. `validate` reports what they find."""
 
-import contextlib
 import re
-from collections.abc import Iterator
 
 from .. import errors
-from ..api import target as targets
 from ..compose import node as composition
 from ..machine import disks as disk_model
-from ..machine import state
-from ..project import nodefile
+from ..machine import firewall as firewalls
+from ..machine import lint, state
 from ..talos import compatibility, contract
-from . import disks, lockout, model
+from . import cluster, disks, firewall, lockout, model
 
 _VIRTUAL_DEVICE = re.compile(r"/dev/(disk/by-id/)?(md|dm-|mapper/|loop|drbd)")
 
 
-def check(composed: composition.Composed) -> list[errors.Problem]:
+def find_errors(composed: composition.Composed) -> list[errors.Problem]:
+    """Report what `apply` would refuse on any node: a fault of the config, or a firewall that admits nobody."""
+    machine = composed.machine
+    found, wall = lint.find_faults(machine), machine.firewall
+    has_tunnel = machine.has_kubespan or machine.config.find("SideroLinkConfig")
+    if wall.filters and not has_tunnel and not _admits_anyone(composed):
+        found.append(errors.Problem(f"{firewall.closes_api()} to everyone", *wall.blame(firewalls.API_PORT)))
+    return list(map(composed.render.point_at_template, found))
+
+
+def _admits_anyone(composed: composition.Composed) -> bool:
+    """Anyone, that is, who can reach an address that the node is dialled at."""
+    recorded = state.read(composed.machine.facts).ips if composed.machine.facts else {}
+    versions = [6 if ":" in host else 4 for host in cluster.hosts_of(composed.file) if host in recorded]
+    wall = composed.machine.firewall
+    return any(wall.sources(firewalls.API_PORT, version=version) for version in versions or (4, 6))
+
+
+def find_warnings(composed: composition.Composed) -> list[errors.Problem]:
     """Warn of what `apply` would object to if the node still is as recorded."""
     recorded = composed.machine.facts
     if recorded is None:
@@ -53,13 +68,7 @@ def _lock_outs(subject: model.Subject) -> list[errors.Problem]:
         is_configured = link is not None and not link.has_default_dhcp
         return is_configured or recorded.layers.get(ip) == "operator"
 
-    dialled = _hosts(subject.composed.file)
+    dialled = cluster.hosts_of(subject.composed.file, endpoints=True)
     hosts = [host for host in dialled if host in recorded.ips and is_at_stake(host)]
     forecast = lockout.forecast(subject.change, hosts[0], hosts[1:], "") if hosts else lockout.Forecast()
     return forecast.problems if forecast.lost else []
-
-
-def _hosts(file: nodefile.NodeFile) -> Iterator[str]:
-    for address in (*file.modeline.nodes, *file.modeline.endpoints) if file.modeline else ():
-        with contextlib.suppress(errors.TalmError):  # the command that dials it reports a bad one
-            yield targets.parse_address(address).host

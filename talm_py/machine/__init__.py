@@ -7,6 +7,8 @@
     links          what Talos then asks of the kernel for each link
     link_status,   what the kernel makes of that, as the resources that a node reports
     addressing
+    routing,       where a packet then goes, and who may send one
+    firewall
     host, disks    the hostname and resolvers; the disks and the installer
 
 `facts` and `state` read what a node reports, `change` sets a new config against a running one, and

@@ -30,6 +30,8 @@ class Addressing:
         self.leased = False
         self._found, self._links = state.read(found), statuses.specs
         self._layers, self._shows_link_local = self._found.layers, found.has_link_states
+        stated = {each.prefix.ip for name in self._links if name in wanted for each in wanted[name].addresses}
+        self._own_ips = stated | {literals.address(ip) for ip in self._found.ips}
         for name, link in self._links.items():
             if name in statuses.untouched:
                 self._keep(name)
@@ -146,7 +148,12 @@ class Addressing:
             self._add_route(name, on_link | {"src": str(address.ip), "scope": "link"})
 
     def _add_static(self, name: str, route: declarations.Route) -> None:
-        if route.gateway and not self._is_on_link(name, route.gateway):
+        is_refused = (
+            (route.gateway and not self._is_on_link(name, route.gateway))
+            or (route.source and route.source not in self._own_ips)
+            or (route.version == 6 and route.gateway in self._own_ips)
+        )
+        if is_refused:
             return  # the kernel refuses it, and Talos keeps trying
         is_direct = route.version == 4 and route.destination and not route.gateway
         spec: Spec = {
@@ -179,7 +186,12 @@ class Addressing:
         route |= given | {"outLinkIndex": self._links[name].get("index", 0), "outLinkName": name}
         parts = [route["table"]] * (route["table"] != "main") + [name] * (route["family"] == "inet6")
         parts += [route["family"], route["gateway"], route["dst"], route["priority"]]
-        self.routes.setdefault("/".join(map(str, parts)), route)
+        key = "/".join(map(str, parts))
+        # Two links can have routes with one id. A node shows only one of them, but the kernel has both.
+        is_twin = (
+            key in self.routes and self.routes[key]["outLinkName"] != name and route["protocol"] != "kernel"
+        )
+        self.routes.setdefault(f"{key}/{name}" if is_twin else key, route)
 
 
 def _address_spec(name: str, address: literals.Interface, layer: str, priority: int) -> Spec:

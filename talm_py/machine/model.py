@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from .. import errors
 from ..talos import config as configs
 from ..talos import contract as contracts
-from . import addressing, declarations, host, link_status, names, state
+from ..talos import superseded
+from . import addressing, declarations, host, link_status, names, routing, state, subnets
 from . import disks as disk_model
 from . import facts as node_facts
+from . import firewall as firewalls
 from . import links as link_model
 
 
@@ -87,6 +89,24 @@ class Machine:
     @functools.cached_property
     def resolver(self) -> host.Resolver:
         return host.resolver(self.config)
+
+    @functools.cached_property
+    def firewall(self) -> firewalls.Firewall:
+        return firewalls.read(self.config)
+
+    @functools.cached_property
+    def routing_policy(self) -> routing.Policy:
+        """The routing rules and blackhole routes."""
+        return routing.read_policy(self.config)
+
+    @functools.cached_property
+    def node_subnets(self) -> subnets.Filter:
+        """Which of the machine's addresses the kubelet may take for the node's."""
+        return subnets.read(self.config, "machine.kubelet.nodeIP.validSubnets")
+
+    @property
+    def has_kubespan(self) -> bool:
+        return superseded.find_setting(self.config, "machine.network.kubespan.enabled") is not None
 
     # What comes of it.
 

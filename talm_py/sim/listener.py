@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from .. import errors
 from ..api import target
+from ..machine import firewall
 from . import cluster as clusters
 from . import identity
 from . import machine as machines
@@ -62,6 +63,19 @@ class Listener:
     def quiet(self) -> bool:
         return self.machine.quiet_at(self._ip or self.machine.ip)
 
+    def filters_out(self, peer: str, *, established: bool = False) -> bool:
+        """Tell whether the machine's firewall drops what a client sends.
+
+        A listener at another address than the machine's stands for a tunnel, whose far end could be anywhere.
+        """
+        wall = self.machine.resolved.firewall if self.machine.resolved else None
+        if wall is None or not wall.filters or (established and wall.blocks):
+            return False
+        ip = self._ip or self.machine.ip
+        if ip == self.address.host:
+            return not wall.admits(peer, firewall.API_PORT)
+        return not wall.sources(firewall.API_PORT, version=6 if ":" in ip else 4)
+
     def start(self, protocol: Callable[[], asyncio.Protocol]) -> None:
         """Begin to accept connections."""
         asyncio.get_running_loop().add_reader(self._socket, self._accept, protocol)
@@ -95,10 +109,10 @@ class Listener:
 
     def _accept(self, protocol: Callable[[], asyncio.Protocol]) -> None:
         try:
-            connection, _ = self._socket.accept()
+            connection, peer = self._socket.accept()
         except OSError:
             return
-        if self.machine.powered and self.quiet:
+        if self.machine.powered and (self.quiet or self.filters_out(peer[0])):
             self._ignored.append(connection)
             if len(self._ignored) > 64:
                 self._ignored.pop(0).close()

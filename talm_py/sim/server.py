@@ -9,7 +9,7 @@ from grpclib import const, exceptions, server
 from .. import errors
 from ..api import wire
 from . import cluster as clusters
-from . import events, faults, refusals, service
+from . import events, faults, forwarding, refusals, service
 from . import listener as listeners
 from . import machine as machines
 
@@ -41,7 +41,8 @@ class Server(server.Server):
         self, cluster: clusters.Cluster, listener: listeners.Listener, peers: list[listeners.Listener]
     ) -> None:
         super().__init__([])
-        self._cluster, self._listener, self._peers = cluster, listener, peers
+        self._cluster, self._listener = cluster, listener
+        self._forwarder = forwarding.Forwarder(listener, peers)
         self._mapping = _Methods()
         for method in service.HANDLERS:
             self._mapping[method.path] = const.Handler(
@@ -58,13 +59,13 @@ class Server(server.Server):
         try:
             if self._listener.outdated(transport) or request is None:
                 raise _Cut
-            if self._listener.quiet:
+            if self._listener.quiet or self._listener.filters_out(stream.peer.addr()[0], established=True):
                 await _silence()
             for reply in await self._route(method, request, stream):
                 await stream.send_message(wire.message(method.reply)(**reply))
             if method is wire.EVENTS:
                 name = stream.metadata.get("node") or stream.metadata.get("nodes", "")
-                machine = self._machine(name if self._listener.machine.configured else "")
+                machine = await self._machine(name if self._listener.machine.configured else "")
                 async for event in events.watch(self._cluster, machine, request):
                     await stream.send_message(wire.message(method.reply)(**event))
         except refusals.Refusal as refusal:
@@ -86,35 +87,21 @@ class Server(server.Server):
         entries: list[service.Fields] = []
         if not several:
             name = stream.metadata.get("node", "") if configured else ""
-            entries = await self._ask(self._machine(name), method, request, roles)
+            entries = await self._ask(await self._machine(name), method, request, roles)
         for name in several:
             try:
-                answers = await self._ask(self._machine(name), method, request, roles)
+                answers = await self._ask(await self._machine(name), method, request, roles)
                 entries += [answer | {"metadata": {"hostname": name}} for answer in answers]
             except refusals.Refusal as refusal:
                 status = {"code": refusal.code, "message": refusal.text}
                 entries.append({"metadata": {"hostname": name, "error": refusal.text, "status": status}})
         return entries if method.streams or is_resource_call else [{"messages": entries}]
 
-    def _machine(self, name: str) -> machines.Machine:
-        own = self._listener
-        if name in ("", "localhost", own.address.host):
-            return own.machine
-        if name.count(":") == 1 or name.startswith("["):
-            raise refusals.Refusal(_Code.INTERNAL, f"invalid target {name!r}: a node has no port")
-        found = self._cluster.find(name, asking=own.machine)
-        if found is own.machine:
-            return found
-        if not own.machine.is_controlplane:
-            raise refusals.Refusal(_Code.PERMISSION_DENIED, "no request forwarding")
-        for peer in self._peers:
-            by_listener = found is None and peer.address.host == name and not peer.quiet
-            if (peer.machine is found or by_listener) and peer.machine.configured:
-                trusted = clusters.os_cas(peer.machine)[0] in clusters.os_cas(own.machine)
-                if trusted and peer.machine.connected and peer.identity.context():
-                    return peer.machine
-        # Clients tell from gRPC's wording that the request went no further.
-        raise refusals.Refusal(_Code.UNAVAILABLE, f"transport: Error while dialing {name}: no route to host")
+    async def _machine(self, name: str) -> machines.Machine:
+        if (found := self._forwarder.reach(name)) is None:
+            await _silence()
+        assert found is not None
+        return found
 
     async def _ask(
         self, machine: machines.Machine, method: wire.Method, request: Any, roles: list[str]

@@ -1,6 +1,7 @@
 """`apply`: send each node its config without losing it. `run` is the order of the steps.
 
-`plan` composes the configs, `checks` runs the gates, `modes` chooses how each config goes, and `sending` sends it.
+`plan` composes the configs, `checks` runs the gates, `modes` chooses how each config goes, and `sending` sends it,
+with the `proof` that a trial needs behind an endpoint.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ from ...compose import workspace as workspaces
 from ...fleet import dialling, results, rollout, selection, survey, watch
 from ...fleet import guard as guards
 from ...fleet import ui as uis
+from ...gates import hostname
 from ...gates import model as gates
 from ...project import files
 from ...talos import literals
@@ -59,6 +61,8 @@ def run(
             for plan in planned:
                 for question in plan.findings.questions:
                     uis.require_yes(ui, f"{plan.row.name}: {question}")
+            if options.interactive and (disruptions := _list_disruptions(planned)):
+                uis.require_yes(ui, "\n".join([*disruptions, "Go on?"]))
 
         # 4. Change the nodes in turn, each between a check of etcd's quorum and a wait for its health.
         guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui)
@@ -76,6 +80,16 @@ def _work_out_times(workspace: workspaces.Workspace, options: Options) -> tuple[
         )
     settle = options.settle_time or min(_SETTLE_SECONDS, try_timeout / 3)
     return try_timeout, watch.Timing(wait=options.wait_timeout, settle=settle)
+
+
+def _list_disruptions(planned: Sequence[plans.Plan]) -> list[str]:
+    """Name the running nodes that will reboot or be renamed."""
+    changed = [plan for plan in planned if plan.mode and not plan.target.maintenance]
+    rebooting = [plan.row.name for plan in changed if plan.reboots]
+    names = ((plan.row.name, hostname.find_new_name(plan.subject.change)) for plan in changed)
+    renamed = [f"{old} (to {new})" for old, new in names if new]
+    groups = (("Will reboot", rebooting), ("Will be renamed", renamed))
+    return [f"{title}: {', '.join(nodes)}" for title, nodes in groups if nodes]
 
 
 def _preview(

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from ... import errors
 from ...api import client, failures, model
 from ...api import target as targets
-from ...fleet import address_changes, dialling, live, survey
-from ...gates import before_apply, lockout
+from ...fleet import address_changes, dialling, endpoints, live, survey
+from ...gates import before_apply, cluster, lockout
 from ...gates import model as gates
 from ...machine import facts
 from ...secrets import fields
 from ...talos import config as configs
-from ...talos import diff
-from . import modes
+from ...talos import impact
+from . import modes, proof
 from . import plan as plans
 
 _Mode = model.Mode
@@ -23,6 +23,7 @@ _Mode = model.Mode
 def inspect(dialer: dialling.Dialer, planned: Sequence[plans.Plan], options: plans.Options) -> None:
     """Fill in each plan from its live node. What is refused is in the plan's findings."""
     survey.inspect(planned, functools.partial(_inspect_one, dialer, options))
+    _check_cluster(dialer, [plan for plan in planned if not plan.findings.refusals])
     if any(plan.forecast.moves for plan in planned):
         holders = address_changes.list_holders(dialer.workspace) | {
             targets.parse_address(plan.target.node).host: plan.composed.file.name for plan in planned
@@ -31,6 +32,23 @@ def inspect(dialer: dialling.Dialer, planned: Sequence[plans.Plan], options: pla
             plan.findings.refusals += address_changes.claim(
                 holders, plan.composed.file.name, plan.forecast.moves
             )
+
+
+def _check_cluster(dialer: dialling.Dialer, planned: Sequence[plans.Plan]) -> None:
+    """Hold each node against the project's others. A firewall that does not change is only warned of."""
+    members = [cluster.summarise(plan.composed) for plan in planned]
+    others = cluster.Cluster(dialer.workspace, members)
+    for plan, member in zip(planned, members, strict=True):
+        verdict = others.check(member, endpoints.find(dialer, member.file) if member.firewall.filters else ())
+        plan.findings.warnings += verdict.warnings
+        for gate, problems, changes in (
+            (gates.Gate.RESOURCES, verdict.taken, plan.needs_trial),
+            (gates.Gate.FIREWALL, verdict.closed, plan.changes_firewall),
+        ):
+            if changes or plan.target.maintenance:
+                plan.findings.refuse(gate, problems)
+            else:
+                plan.findings.warnings += problems
 
 
 async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: plans.Plan) -> None:
@@ -50,18 +68,57 @@ async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: pl
     before_apply.check(plan.subject, plan.findings)
     if plan.findings.refusals:
         return
-    host, *endpoints = (
-        targets.parse_address(each).host for each in (plan.target.node, *plan.target.endpoints)
-    )
-    plan.forecast = lockout.forecast(plan.subject.change, host, endpoints, source)
-    plan.findings.refuse(gates.Gate.LOCK_OUT, plan.forecast.problems)
+    _check_reachability(dialer, plan, source)
     if plan.findings.refusals:
         return
     if plan.forecast.moves:  # a project that cannot follow must fail now
         address_changes.plan_writes(dialer.workspace, plan.composed.file, plan.forecast.moves)
     modes.choose(plan, options)
-    if plan.mode and (options.dry_run or plan.rolling):
+    _weigh_doubts(plan)
+    if plan.confirm and plan.subject.resolved.firewall.blocks and proof.is_forwarded(plan.target):
+        await _prepare_proof(plan)
+    if plan.mode and not plan.findings.refusals and (options.dry_run or plan.rolling):
         await _dry_run(plan)
+
+
+def _check_reachability(dialer: dialling.Dialer, plan: plans.Plan, source: str) -> None:
+    def hosts(addresses: Sequence[str]) -> list[str]:
+        return [targets.parse_address(each).host for each in addresses]
+
+    (host,), through = hosts([plan.target.node]), hosts(plan.target.endpoints)
+    needs_later = plan.target.maintenance and plan.subject.resolved.firewall.filters
+    later = hosts(endpoints.find(dialer, plan.composed.file)) if needs_later else None
+    plan.forecast = lockout.forecast(plan.subject.change, host, through, source, later)
+    plan.findings.refuse(gates.Gate.LOCK_OUT, plan.forecast.problems)
+    plan.findings.refuse(
+        gates.Gate.FIREWALL, map(plan.composed.render.point_at_template, plan.forecast.closed)
+    )
+
+
+def _weigh_doubts(plan: plans.Plan) -> None:
+    """A trial settles them. Where there is none, the user must, unless a flag has said so already."""
+    if not plan.forecast.doubts or plan.mode in (None, _Mode.TRY):
+        return
+    if plan.target.maintenance and gates.Gate.LOCK_OUT not in plan.findings.skipped:
+        listed = "".join(f"\n  {doubt}" for doubt in plan.forecast.doubts)
+        plan.findings.questions.append(
+            f"maintenance mode has no trial, and this differs from what works now:{listed}\nInstall it all the same?"
+        )
+    hint = None if plan.target.maintenance else "leave out --mode, and the change is tried out first"
+    plan.findings.warnings += (
+        errors.Problem(f"not tried first: {doubt}", hint=hint) for doubt in plan.forecast.doubts
+    )
+
+
+async def _prepare_proof(plan: plans.Plan) -> None:
+    """See that the endpoint can be made to dial anew while all is still well."""
+    plan.needs_fresh_proof = await proof.takes_new_connections(plan.target)
+    if not plan.needs_fresh_proof and plan.changes_firewall:
+        message = (
+            "the trial could not prove the new firewall: the endpoint opens no new connection to the node"
+        )
+        hint = "dial the node itself with --endpoints, or name a --mode"
+        plan.findings.refuse(gates.Gate.FIREWALL, [errors.Problem(message, hint=hint)])
 
 
 async def _read_node(plan: plans.Plan) -> str:
@@ -76,7 +133,7 @@ async def _read_node(plan: plans.Plan) -> str:
     plan.subject = gates.Subject(composed=plan.composed, live=found, running=running)
     # Where the new config is active and not stored, it is on trial, and the change is from the stored one.
     start = _load_config(plan, plan.stored) if plan.stored and plan.holds(plan.active) else running
-    plan.changes = diff.changes(start.normalised(), plan.composed.config.normalised()) if start else []
+    plan.changes = impact.list_changes(start, plan.composed.config, plan.subject.release) if start else []
     return source
 
 

@@ -11,6 +11,7 @@ from ...compose import node as composition
 from ...fleet import dialling, results, selection, survey
 from ...gates import lockout
 from ...gates import model as gates
+from ...machine import firewall
 from ...project import nodefile
 from ...talos import config as configs
 from ...talos import diff, impact
@@ -29,6 +30,7 @@ class Options:
     wait_timeout: float = 600.0
     parallel: int = 1
     yes: bool = False  # ask no questions
+    interactive: bool = False  # someone is there to ask before a reboot or a rename
     preview: bool = True
     show_secrets: bool = False  # in the preview
     verify: bool = False  # read the config back
@@ -50,6 +52,7 @@ class Plan(survey.Candidate):
     forecast: lockout.Forecast = field(default_factory=lockout.Forecast)
     mode: model.Mode | None = None  # None: nothing is sent
     confirm: bool = False  # a trial, which is then made permanent
+    needs_fresh_proof: bool = False  # of that trial, as an endpoint's old connection would prove nothing
 
     def holds(self, text: str | None) -> bool:
         """Tell whether a node's config has the settings of the composed one."""
@@ -81,6 +84,10 @@ class Plan(survey.Candidate):
     def needs_trial(self) -> bool:
         """Whether a change could cut the node off: it touches the network, or its kind is unknown."""
         return any(map(impact.needs_trial, self.changes))
+
+    @property
+    def changes_firewall(self) -> bool:
+        return any(change.kind in firewall.KINDS for change in self.changes)
 
     @property
     def controlplane(self) -> bool:

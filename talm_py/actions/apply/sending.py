@@ -12,6 +12,7 @@ from ...fleet import address_changes, dialling, health, quorum, results, rollout
 from ...fleet import guard as guards
 from ...project import files
 from . import plan as plans
+from . import proof
 
 _Mode, _Result = model.Mode, results.Result
 _Plan = plans.Plan
@@ -200,6 +201,10 @@ class Sender:
             found = await watch.wait_until(self._places(plan), probe, left, hold=settle)
         except watch.GaveUpError as error:
             raise await self._wait_for_revert(plan, error.reason, due) from None
+        if plan.needs_fresh_proof:
+            left = start + timeout * TRIAL_SHARE - time.monotonic()
+            if left <= 0 or not await proof.takes_new_connections(found, left):
+                raise await self._wait_for_revert(plan, "it takes no new connection from its endpoint", due)
         try:
             confirmed = await self._send(plan, _Mode.NO_REBOOT, watch.shorten_deadline(found, timeout / 4))
         except failures.ApiError as error:

@@ -79,7 +79,7 @@ class Comparer:
         """List and assess the changes from one config's text to another's."""
         if before == after:
             return []
-        found = diff.changes(self._read(before), self._read(after))
+        found = impact.list_changes(self._read(before), self._read(after), self._release)
         return [Finding(change, impact.assess(change, self._release, found)) for change in found]
 
     def compare(self, before: str, after: str) -> None:
@@ -97,4 +97,4 @@ class Comparer:
         self._report.warnings += (
             errors.Problem(f"left out of the comparison: {each.message}", where, hint) for each in problems
         )
-        return config.normalised()
+        return config

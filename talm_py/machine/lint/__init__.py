@@ -4,13 +4,14 @@ from ... import errors
 from ...talos import compatibility, traps
 from ...talos.validation import fields
 from .. import model
-from . import addressing, cluster
+from . import addressing, cluster, faults
 
-__all__ = ["Summary", "check", "check_cluster", "summarise"]
+__all__ = ["Summary", "check", "check_cluster", "find_faults", "summarise"]
 
 Summary = cluster.Summary
 summarise = cluster.summarise
 check_cluster = cluster.check
+find_faults = faults.find
 
 
 def check(machine: model.Machine) -> list[errors.Problem]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from ... import errors
 from ...yamltree import nodes
+from .. import config as configs
 from .. import contract as contracts
 from .. import diff
 from .. import schema as schemas
@@ -22,6 +23,31 @@ _CRI_CUSTOMISATION = "/etc/cri/conf.d/20-customization.part"
 
 _AT_BOOT = Assessment(Impact.REBOOT, "Talos reads it at boot")
 _NOT_UPDATED = "Talos creates missing objects, and does not update those that already exist"
+
+
+def list_changes(
+    before: configs.Config, after: configs.Config, release: contracts.Contract
+) -> list[diff.Change]:
+    """List the changes that a node of `release` would see, between two configs as they were decoded.
+
+    Up to v1.13 it compares Go values, in which `files: []` is not the same as no `files`. That alone is no reason
+    to send a config, but beside another change it makes the node reboot.
+    """
+    found = diff.changes(before.normalised(), after.normalised())
+    if not (found and release.reports_due_reboot):
+        return found
+    old, new = (
+        {path: node for path, node in nodes.leaves(each.legacy) if not isinstance(node, nodes.Scalar)}
+        for each in (before, after)
+    )
+    listed = [change.path for change in found if change.kind == schemas.LEGACY]
+    empties = (
+        diff.Change(schemas.LEGACY, "", path, old.get(path), new.get(path))
+        for path in old | new
+        if (path in old) != (path in new)
+        and not any(path[: len(other)] == other[: len(path)] for other in listed)
+    )
+    return found + [change for change in empties if not _is_accepted(change)]
 
 
 def classify(change: diff.Change, release: contracts.Contract) -> Impact:

@@ -1,0 +1,106 @@
+"""A machine's ingress firewall: who may open a connection to which port. No port is exempt, not even the API's."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import errors
+from ..talos import config as configs
+from ..talos import literals
+from . import addresses
+
+if TYPE_CHECKING:
+    import netaddr
+
+# Whatever arrives on these links passes.
+TRUSTED_LINKS = ("lo", "siderolink", "kubespan")
+API_PORT = 50000
+KINDS = ("NetworkDefaultActionConfig", "NetworkRuleConfig")
+_EVERYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+
+
+class Rule(NamedTuple):
+    """One NetworkRuleConfig. Its sources are all its `subnets` less all its `exceptions`."""
+
+    name: str
+    protocol: str
+    ports: tuple[range, ...]
+    subnets: tuple[literals.Network, ...]
+    exceptions: tuple[literals.Network, ...]
+    where: errors.Location
+
+
+class Firewall(NamedTuple):
+    """With `blocks`, only what a rule admits passes. Without, a rule keeps all others from its ports.
+
+    Under `blocks` a connection that is open already stays open. Otherwise a rule cuts it too.
+    """
+
+    blocks: bool
+    rules: tuple[Rule, ...]
+    where: errors.Location | None
+
+    @property
+    def filters(self) -> bool:
+        return self.blocks or bool(self.rules)
+
+    def rules_on(self, port: int, protocol: str = "tcp") -> list[Rule]:
+        """Return the rules that cover a port."""
+        return [r for r in self.rules if r.protocol == protocol and any(port in each for each in r.ports)]
+
+    def sources(self, port: int, protocol: str = "tcp", version: int | None = None) -> "netaddr.IPSet":
+        """Return the addresses that may open a connection to a port, of one IP version or of both."""
+        everyone = everywhere(version)
+        admitted = addresses.ip_set(()) if self.blocks else everyone
+        for rule in self.rules_on(port, protocol):
+            listed = addresses.ip_set(rule.subnets, rule.exceptions)
+            admitted = admitted | listed if self.blocks else admitted & listed
+        return admitted & everyone
+
+    def admits(self, source: str, port: int, protocol: str = "tcp") -> bool:
+        """Tell whether an address may open a connection to a port."""
+        return not self.filters or source in self.sources(port, protocol)
+
+    def blame(self, port: int, protocol: str = "tcp") -> tuple[errors.Location | None, str]:
+        """Return the place that keeps a source from a port, and what would let it in."""
+        rules = self.rules_on(port, protocol)
+        if not rules:
+            return self.where, f"add a NetworkRuleConfig for {port}/{protocol}"
+        names = " and ".join(f"`{rule.name}`" for rule in rules)
+        if len(rules) > 1 and not self.blocks:
+            return rules[-1].where, f"under `ingress: accept` a source must be in each of {names}; join them"
+        return rules[-1].where, f"add the source to the `ingress` of {names.replace(' and ', ' or ')}"
+
+
+def everywhere(version: int | None = None) -> "netaddr.IPSet":
+    """Return all addresses of one IP version, or of both."""
+    return addresses.ip_set(
+        literals.prefix(subnet).network for each, subnet in _EVERYWHERE.items() if version in (None, each)
+    )
+
+
+def read(config: configs.Config) -> Firewall:
+    """Read a config's firewall."""
+    action = config.body("NetworkDefaultActionConfig").find("ingress")
+    blocks = action is not None and action.data() == "block"
+    rules = tuple(map(_rule, config.all("NetworkRuleConfig")))
+    return Firewall(blocks, rules, action.where if action else None)
+
+
+def _rule(document: configs.Document) -> Rule:
+    body = document.body
+    bounds = (
+        [int(end) for end in str(each.data()).split("-")] for each in body.scalars("portSelector", "ports")
+    )
+
+    def subnets(key: str) -> tuple[literals.Network, ...]:
+        return tuple(
+            literals.prefix(each.text(key)).network for each in body.maps("ingress") if each.text(key)
+        )
+
+    return Rule(
+        name=document.name,
+        protocol=body.text("portSelector", "protocol"),
+        ports=tuple(range(ends[0], ends[-1] + 1) for ends in bounds),
+        subnets=subnets("subnet"),
+        exceptions=subnets("except"),
+        where=body.where,
+    )
