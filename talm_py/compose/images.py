@@ -8,10 +8,6 @@ from ..talos import image_names
 from ..talos import installer as installers
 from . import render
 
-IN_A_CONTAINER = errors.Problem(
-    "the node is a container, which has no installer", hint="start a new container from a newer Talos image"
-)
-
 
 class Installer(NamedTuple):
     """`version` is "" when the tag names no release, and `extensions` None when an image hides them.
@@ -40,7 +36,9 @@ def installer(rendering: render.Render, machine: model.Machine) -> Installer:
     """Return the image that a composed config installs, so that an upgrade cannot go to another."""
     wanted, written = rendering.installer.choice, machine.install.image
     if written is None and not wanted.image:
-        raise errors.ProblemsError([IN_A_CONTAINER.in_file(rendering.file.file)])
+        message = "the node is a container, which has no installer"
+        hint = "start a new container from a newer Talos image"
+        raise errors.TalmError(message, where=rendering.file.where, hint=hint)
     if written is None and not wanted.explicit:
         hint = "set `schematic.version` or `image` in the values"
         raise errors.TalmError("the config names no installer image", where=rendering.file.where, hint=hint)

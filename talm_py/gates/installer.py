@@ -53,8 +53,7 @@ def check_upgrade(
 ) -> None:
     """Refuse an upgrade to an image for another platform or boot mode. `versions` judges the step in release."""
     if node.platform == installer.CONTAINER:
-        findings.refusals.append(images.IN_A_CONTAINER)
-        return
+        return  # no image fits, and `upgrade` refuses it for what it is
     image = _Image(wanted.image, wanted.target, wanted.version)
     _refuse_misfits(image, node, findings, keeps_platform=_keeps_platform(image, node, running))
 
