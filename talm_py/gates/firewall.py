@@ -29,7 +29,7 @@ def check(change: changes.Change, dialled: Collection[str], source: str, *, dire
     places = state.read(change.live).ips
     if not new.filters or any(places.get(ip) in firewall.TRUSTED_LINKS for ip in dialled):
         return Verdict([], [])
-    versions = {ipaddress.ip_address(ip).version for ip in dialled}
+    versions = {ipaddress.ip_address(ip).version for ip in dialled or places}
     version = versions.pop() if len(versions) == 1 else None
     admitted = new.sources(_PORT, version=version)
     where, remedy = new.blame(_PORT)

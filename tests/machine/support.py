@@ -36,3 +36,12 @@ def interfaces(*entries):
 def resolved(*patches, release="v1.13", on=None):
     """`on` is an invented machine; by default the usual one, running `release`."""
     return model.resolve(samples.composed(*patches, release=release), (on or machine(f"{release}.0")).facts())
+
+
+BLOCK = document("NetworkDefaultActionConfig", "ingress: block")
+
+
+def rule(name, *subnets, ports="50000", protocol="tcp"):
+    ingress = ", ".join("{subnet: " + subnet.replace("::/0", "'::/0'") + "}" for subnet in subnets)
+    selector = f"portSelector: {{ports: [{ports}], protocol: {protocol}}}"
+    return document("NetworkRuleConfig", f"name: {name}, {selector}, ingress: [{ingress}]")

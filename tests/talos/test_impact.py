@@ -197,3 +197,21 @@ def test_an_empty_network_section_cannot_cut_the_node_off():
     empty = "machine: {network: {}}"
     assert not any(map(impact.touches_network, changes("", empty) + changes(empty, "")))
     assert all(map(impact.touches_network, changes(empty, "machine: {network: {nameservers: [192.0.2.1]}}")))
+
+
+@pytest.mark.parametrize(
+    ("written", "release", "reboots"),
+    [
+        ("files: []", "v1.12", True),
+        ("env: {}", "v1.13", True),
+        ("disks: []", "v1.11", True),
+        ("pods: []", "v1.12", False),
+        ("files: []", "v1.14", False),
+    ],
+)
+def test_an_empty_list_is_not_the_same_as_none_to_a_node(written, release, reboots):
+    plain = samples.generated(release)
+    empty = samples.loaded(plain.dump().replace("\nmachine:\n", f"\nmachine:\n  {written}\n"), release)
+    other = samples.patched(plain, "machine: {sysctls: {vm.swappiness: '1'}}").normalised()
+    assert impact.list_changes(empty, plain, plain.contract) == []
+    assert impact.forces_reboot(impact.list_changes(empty, other, plain.contract), plain.contract) == reboots

@@ -1,0 +1,212 @@
+"""The lock-out gate on one machine at 192.0.2.11, with no project and no node."""
+
+import pytest
+
+from talm_py.gates import hostname, lockout
+from talm_py.machine import change, facts, lint
+from tests.machine import support
+from tests.machine.support import BLOCK, document, rule
+from tests.talos import samples
+
+NODE, NEAR, FAR = "192.0.2.11", "192.0.2.200", "203.0.113.7"
+ADDRESSED = "addresses: [{address: 192.0.2.11/24}]"
+ROUTED = f"{ADDRESSED}, routes: [{{gateway: 192.0.2.1}}]"
+SOUND = document("LinkConfig", f"name: eth0, {ROUTED}")
+
+
+def changed(*patches, running=None, made=None):
+    old = samples.composed(*running, release="v1.13") if running is not None else None
+    return change.Change(
+        samples.composed(*patches, release="v1.13"), (made or support.machine()).facts(), old
+    )
+
+
+def verdict(*patches, source=FAR, node=NODE, endpoints=(), **options):
+    found = lockout.forecast(changed(*patches, **options), node, endpoints, source)
+    refusals = "; ".join(each.message for each in found.problems + found.closed)
+    return (
+        f"refused: {refusals}"
+        if refusals
+        else f"doubted: {'; '.join(found.doubts)}"
+        if found.doubts
+        else "passed"
+    )
+
+
+def eth0(fields):
+    return document("LinkConfig", f"name: eth0, {fields}")
+
+
+@pytest.mark.parametrize(
+    ("patches", "expected"),
+    [
+        ([SOUND], "passed"),
+        ([document("DHCPv4Config", "name: eth0")], "passed"),
+        ([document("BridgeConfig", f"name: br0, links: [eth0], {ROUTED}")], "passed"),
+        ([SOUND, document("LinkConfig", "name: eth1, addresses: [{address: 10.0.0.4/24}]")], "passed"),
+        (
+            [eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.2}}]")],
+            "doubted: its default route goes via 192.0.2.1 on eth0 now, and would go via 192.0.2.2 on eth0",
+        ),
+        (
+            [document("VLANConfig", f"name: v, parent: eth0, vlanID: 7, {ROUTED}")],
+            "doubted: 192.0.2.11 works on eth0 now, and moves to VLAN 7 on eth0",
+        ),
+        (
+            [document("BondConfig", f"name: b, links: [eth0, eth1], bondMode: 802.3ad, {ROUTED}")],
+            "doubted: 192.0.2.11 works on eth0 now, and moves to a bond (802.3ad) of eth0 and eth1",
+        ),
+        (
+            [document("LinkConfig", f"name: eth1, {ROUTED}")],
+            "doubted: 192.0.2.11 works on eth0 now, and moves to eth1",
+        ),
+        (
+            [SOUND, document("PCIDriverRebindConfig", "name: '0000:00:00.0', targetDriver: vfio-pci")],
+            "doubted: PCIDriverRebindConfig/0000:00:00.0 hands eth0 to the driver vfio-pci",
+        ),
+        (
+            [SOUND, document("PCIDriverRebindConfig", "name: '0000:01:00.0', targetDriver: vfio-pci")],
+            "passed",
+        ),
+        (
+            [SOUND, "machine: {install: {extraKernelArgs: [module_blacklist=igb]}}"],
+            "doubted: the kernel argument",
+        ),
+        (
+            [SOUND, document("LinkConfig", "name: eth1, addresses: [{address: 203.0.113.4/24}]")],
+            "doubted: its route to 203.0.113.7, the address that we come from goes via 192.0.2.1",
+        ),
+        (
+            [SOUND, document("BlackholeRouteConfig", "name: 203.0.113.0/24")],
+            "refused: the node would lose its route",
+        ),
+        (
+            [SOUND, document("RoutingRuleConfig", "name: '100', dst: 203.0.113.0/24, action: blackhole")],
+            "refused: the node would lose its route",
+        ),
+        ([SOUND, document("RoutingRuleConfig", "name: '100', src: 192.0.2.0/24, table: '7'")], "passed"),
+        (
+            [eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.1}}, {{destination: 203.0.113.0/24}}]")],
+            "refused: the node would lose its route to 203.0.113.7",
+        ),
+        (
+            [eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.1, table: '7'}}]")],
+            "refused: the node would lose its default",
+        ),
+        (
+            [eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.1, source: 192.0.2.12}}]")],
+            "refused: the node would lose its default",
+        ),
+    ],
+)
+def test_the_path(patches, expected):
+    assert verdict(*patches).startswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("rules", "options", "expected"),
+    [
+        ([BLOCK], {}, "refused: the firewall would close the Talos API (port 50000) to everyone"),
+        (
+            [rule("a", "::/0")],
+            {},
+            "refused: the firewall would close the Talos API (port 50000) to every IPv4",
+        ),
+        (
+            [BLOCK, rule("a", "192.0.2.0/24")],
+            {},
+            "refused: the firewall would close the Talos API (port 50000) to 203",
+        ),
+        ([BLOCK, rule("a", "192.0.2.0/24")], {"source": NEAR}, "passed"),
+        ([BLOCK, rule("a", "192.0.2.0/24")], {"endpoints": ["192.0.2.10"]}, "passed"),
+        ([BLOCK], {"endpoints": ["192.0.2.10"]}, "refused"),
+        # Behind a tunnel or a host name, the node sees another address than ours.
+        (
+            [BLOCK, rule("a", "192.0.2.0/24")],
+            {"node": "cp1.example.com"},
+            "doubted: the firewall lets only 192.0.2.0/24",
+        ),
+        ([BLOCK, rule("a", "0.0.0.0/0", "::/0")], {"node": "cp1.example.com"}, "passed"),
+        ([BLOCK, rule("a", "0.0.0.0/0")], {"node": "cp1.example.com"}, "passed"),
+        # The present firewall would not admit our own address either, so there is NAT.
+        ([BLOCK, rule("a", "10.0.0.0/9")], {"running": [SOUND, BLOCK, rule("a", "10.0.0.0/8")]}, "doubted"),
+        ([BLOCK, rule("a", "10.0.0.0/7")], {"running": [SOUND, BLOCK, rule("a", "10.0.0.0/8")]}, "passed"),
+    ],
+)
+def test_the_firewall(rules, options, expected):
+    assert verdict(SOUND, *rules, **options).startswith(expected)
+
+
+def test_a_node_that_is_reached_through_siderolink_needs_no_rule():
+    made = support.machine().link("siderolink", "wireguard").address("siderolink", "10.9.0.2/24")
+    assert verdict(SOUND, BLOCK, node="10.9.0.2", source="10.9.0.1", made=made) == "passed"
+
+
+def test_another_gateway_is_doubted_for_an_address_of_the_platform_too():
+    made = support.machine()
+    made.add(
+        facts.ADDRESS_SPECS, "eth0/192.0.2.11/24", address="192.0.2.11/24", linkName="eth0", layer="platform"
+    )
+    assert verdict(eth0("mtu: 1400"), made=made) == "passed"
+    assert verdict(eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.2}}]"), made=made).startswith("doubted")
+
+
+VIP = document("Layer2VIPConfig", "name: %s, link: eth0")
+ELSEWHERE = "machine: {kubelet: {nodeIP: {validSubnets: [10.0.0.0/24]}}}"
+
+
+@pytest.mark.parametrize(
+    ("patches", "fault"),
+    [
+        ([SOUND, VIP % "192.0.2.100"], None),
+        (
+            [eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.11}}]")],
+            "the gateway 192.0.2.11 is the node's own address",
+        ),
+        ([SOUND, VIP % "192.0.2.1"], "the gateway 192.0.2.1 is the node's VIP"),
+        ([SOUND, VIP % NODE], "the VIP 192.0.2.11 is the node's own address"),
+        (
+            [document("DHCPv4Config", "name: eth0"), VIP % NODE],
+            "the VIP 192.0.2.11 is the node's own address",
+        ),
+        ([SOUND, ELSEWHERE], "no address in 10.0.0.0/24, so the kubelet"),
+        (
+            [SOUND, "cluster: {etcd: {advertisedSubnets: [10.0.0.0/24]}}"],
+            "no address in 10.0.0.0/24, so etcd",
+        ),
+        (
+            [SOUND, "machine: {kubelet: {nodeIP: {validSubnets: [192.0.2.0/24, '!192.0.2.11']}}}"],
+            "no address in",
+        ),
+        ([SOUND, ELSEWHERE, document("DHCPv4Config", "name: eth1")], None),
+        (
+            [SOUND, ELSEWHERE, document("DummyLinkConfig", "name: d, addresses: [{address: 10.0.0.4/32}]")],
+            None,
+        ),
+        ([SOUND, ELSEWHERE.replace("10.0.0.0/24", "100.64.0.0/10")], None),
+    ],
+)
+def test_what_can_never_work(patches, fault):
+    found = lint.find_faults(changed(*patches).new)
+    assert [(fault in each.message, each.where.file) for each in found] == [(True, "patch.yaml")] * bool(
+        fault
+    )
+
+
+def named(name):
+    return document("HostnameConfig", f"$patch: replace, hostname: {name}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ([named("node")], [named("node")], ""),
+        ([], [named("NODE.example.com")], ""),
+        ([], [], ""),
+        ([named("node")], [named("other")], "other"),
+        ([named("node")], [], "whatever DHCP or Talos then calls it"),
+        ([named("node")], [named("node.lan"), "machine: {kubelet: {registerWithFQDN: true}}"], "node.lan"),
+    ],
+)
+def test_a_rename_goes_by_the_name_in_kubernetes(old, new, name):
+    assert hostname.find_new_name(changed(*new, running=old)) == name
