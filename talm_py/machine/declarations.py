@@ -1,6 +1,6 @@
 """What a config says of links, read alike from v1alpha1 interfaces and from documents.
 
-This is the only reader of those fields. Names are still as written, and an address or route that does not
+Names are still as written, and an address or route that does not
 parse is left out, as Talos leaves it out.
 """
 

@@ -1,4 +1,4 @@
-"""A machine's hostname and DNS resolvers. Where a config has the document, it decides over v1alpha1."""
+"""A machine's hostname and DNS resolvers. Talos refuses a config that has them in both shapes."""
 
 import contextlib
 import hashlib
@@ -51,23 +51,16 @@ def hostname(config: configs.Config) -> Hostname:
 
 def resolver(config: configs.Config) -> Resolver:
     """Read the name servers and search domains that a config sets."""
-    if document := config.find("ResolverConfig"):
-        body = document.body
-        servers = [
-            NameServer(_spell(each.text("address")), each.text("protocol"), each.text("tlsServerName"))
-            for each in body.maps("nameservers")
-        ]
-        domains, no_default = (
-            body.get("searchDomains", "domains"),
-            body.get("searchDomains", "disableDefault"),
-        )
-    else:
-        legacy, section = config.legacy, ("machine", "network")
-        servers = [NameServer(_spell(each.text)) for each in legacy.scalars(*section, "nameservers")]
-        domains, no_default = (
-            legacy.get(*section, "searchDomains"),
-            legacy.get(*section, "disableSearchDomain"),
-        )
+    legacy = config.legacy.scalars("machine", "network", "nameservers")
+    servers = [NameServer(_spell(each.text)) for each in legacy] + [
+        NameServer(_spell(each.text("address")), each.text("protocol"), each.text("tlsServerName"))
+        for each in config.body("ResolverConfig").maps("nameservers")
+    ]
+    # An empty list of domains means something, so the first place that has the key counts.
+    places = superseded.all_places("machine.network.searchDomains")
+    written = (config.body(place.kind).get(*place.keys) for place in places)
+    domains = next((each for each in written if each is not None), None)
+    no_default = superseded.find_setting(config, "machine.network.disableSearchDomain")
     return Resolver(servers, domains, not no_default)
 
 

@@ -103,8 +103,9 @@ class _Merger:
         if entry.member_selectors and not members:
             return  # Talos drops the whole entry
         for name in filter(None, written):
-            link = self._lay(entry, name, members)
-            for vlan in entry.vlans:
+            is_muted = not entry.is_document and self._names.resolve(name) in self.wanted.ignored
+            link = self._lay(_without_operators(entry) if is_muted else entry, name, members)
+            for vlan in map(_without_operators, entry.vlans) if is_muted else entry.vlans:
                 # The VLAN is named after the parent as it is written, alias or not.
                 known = not naming.is_unknown(name)
                 vlan_name = (
@@ -148,6 +149,11 @@ class _Merger:
         if entry.vip:
             self.wanted.vips.append(entry.vip._replace(link=link.name))
         return link
+
+
+def _without_operators(entry: declarations.Entry) -> declarations.Entry:
+    """Once an entry ignores a link, later ones still address it, but start no DHCP and no VIP."""
+    return entry._replace(dhcp=(), vip=None)
 
 
 def find_missing(wanted: Wanted, names: naming.Names) -> list[errors.Problem]:

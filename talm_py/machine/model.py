@@ -175,8 +175,9 @@ class Machine:
     @functools.cached_property
     def _wanted(self) -> link_model.Wanted:
         wanted = link_model.merge(self._declared, self._names, self._names.nics)
-        if self._names.found and any(entry.selector for entry in self._declared.entries):
+        if self._names.is_complete and any(entry.selector for entry in self._declared.entries):
             # A selector sees every link, so it also matches a bond or VLAN that took over a NIC's MAC.
+            # That is an accident of a running node, which recorded facts and a migration leave aside.
             wanted = link_model.merge(self._declared, self._names, self._statuses(wanted).specs)
         return wanted
 

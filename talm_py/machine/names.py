@@ -18,6 +18,20 @@ _PATTERN = "%d"
 # All that recorded facts keep of a NIC, by its name in CEL.
 _RECORDED_FIELDS = {"type", "kind", "hardware_addr", "permanent_addr", "bus_path", "pciid"}
 _RECORDED_FIELDS |= {"driver", "vendor", "product"}
+# Links that a node may have and recorded facts never do, by their usual names and by their drivers.
+_UNRECORDED_NAME = re.compile(
+    r"(dummy|tailscale|wg|wt|zt|tun|tap|ib|ww|sit|ip6tnl|cilium_|cni|flannel|kube-).*"
+)
+_UNRECORDED_DRIVERS = (
+    "dummy",
+    "tun",
+    "veth",
+    "wireguard",
+    "bonding",
+    "bridge",
+    "802.1Q VLAN Support",
+    "ib_ipoib",
+)
 
 Links = Mapping[str, node_facts.Spec]
 
@@ -37,7 +51,7 @@ class Names:
         release: contracts.Contract,
     ) -> None:
         self.found = facts.specs(node_facts.LINKS) if facts else None
-        self._release, self._is_complete = release, bool(facts and facts.has_link_states)
+        self._release, self.is_complete = release, bool(facts and facts.has_link_states)
         self._physical = {
             name: link for name, link in (self.found or {}).items() if selectors.is_physical(link)
         }
@@ -55,7 +69,7 @@ class Names:
 
     def select(self, selector: nodes.Map, among: Links, *, bond_member: bool = False) -> list[str]:
         """Return the links that a v1alpha1 selector picks."""
-        if self.found is None or (selector.get("physical") is False and not self._is_complete):
+        if self.found is None or (not self.is_complete and self._is_for_virtual_links(selector)):
             patterns = selectors.read_patterns(selector)
             expression = selectors.as_expression(
                 selectors.for_bond_member(patterns) if bond_member else patterns
@@ -67,12 +81,22 @@ class Names:
     def is_in_doubt(self, name: str) -> bool:
         """Tell whether a name may stand for a link although the facts show none."""
         numbered = (re.fullmatch(rf"{re.escape(prefix)}[0-9]+", name) for prefix in self._open_patterns)
-        return is_unknown(name) or any(numbered)
+        may_be_unrecorded = (
+            not self.is_complete and _UNRECORDED_NAME.fullmatch(name) and not self.why_skipped(name)
+        )
+        return is_unknown(name) or any(numbered) or bool(may_be_unrecorded)
 
     def why_skipped(self, alias: str) -> str:
         """Say why Talos gives an alias to no link; "" if no document has that name."""
         pattern = re.sub("[0-9]+$", _PATTERN, alias)
         return self._skipped.get(alias) or self._skipped.get(pattern, "")
+
+    def _is_for_virtual_links(self, selector: nodes.Map) -> bool:
+        driver = selector.text("driver")
+        by_driver = driver and any(cel.glob(driver, each) for each in _UNRECORDED_DRIVERS)
+        return selector.get("physical") is False or bool(
+            by_driver and not selectors.match(selector, self.nics)
+        )
 
     def _give_alias(self, document: configs.Document) -> None:
         alias = document.name
@@ -101,7 +125,7 @@ class Names:
     def _match(self, document: configs.Document) -> list[str]:
         expression = document.body.text("selector", "match")
         asks_more = set(re.findall(r"\blink\s*\.\s*(\w+)", expression)) - _RECORDED_FIELDS
-        if self.found is None or (asks_more and not self._is_complete):
+        if self.found is None or (asks_more and not self.is_complete):
             return [f"({expression})"]
         try:
             return [name for name, link in self._physical.items() if cel.link_matches(expression, link)]

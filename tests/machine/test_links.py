@@ -98,6 +98,8 @@ def test_a_selector_by_current_mac_also_takes_the_vlan_on_that_nic():
     entry = "{deviceSelector: {hardwareAddr: '*:0b'%s}, mtu: 1400, vlans: [{vlanId: 7}]}"
     assert resolved(interfaces(entry % "")).links["eth0.7"].mtu == 1400
     assert resolved(interfaces(entry % ", physical: true")).links["eth0.7"].mtu == 0
+    recorded = facts.Facts.of(facts.LINKS, {"eth0": {"type": "ether", "hardwareAddr": "02:00:5e:00:53:0b"}})
+    assert [*model.resolve(samples.composed(interfaces(entry % "")), recorded).links] == ["eth0", "eth0.7"]
 
 
 def test_default_dhcp_runs_on_the_nics_that_nothing_names():
@@ -110,6 +112,27 @@ def test_default_dhcp_runs_on_the_nics_that_nothing_names():
     }
     assert machine.network.ips == {"192.0.2.11": "eth0"}
     assert resolved(document("DHCPv4Config", "name: eth1")).network.ips == {}
+
+
+@pytest.mark.parametrize("later", ["interface: eth0", "deviceSelector: {physical: true}"])
+def test_an_ignored_link_gets_no_dhcp_and_no_vip_from_a_later_entry(later):
+    entries = "{interface: eth0, ignore: true}", f"{{{later}, dhcp: true, addresses: [10.0.0.4/32]}}"
+    machine = resolved(interfaces(*entries, "{interface: eth0, vip: {ip: 192.0.2.100}}"))
+    assert ("192.0.2.11" in machine.network.ips, "10.0.0.4" in machine.network.ips, machine.vips) == (
+        False,
+        True,
+        [],
+    )
+    assert "192.0.2.11" in resolved(interfaces(*reversed(entries))).network.ips
+
+
+@pytest.mark.parametrize(
+    "entry", ["interface: dummy0", "interface: tailscale0", "deviceSelector: {driver: dummy}"]
+)
+def test_recorded_facts_do_not_prove_that_a_virtual_link_is_absent(entry):
+    config = samples.composed(interfaces(f"{{{entry}, mtu: 1400}}"))
+    assert model.resolve(config, support.with_links("eth0")).missing_links == []
+    assert len(model.resolve(config, support.machine().facts()).missing_links) == 1
 
 
 def test_a_document_lies_over_a_legacy_entry():
