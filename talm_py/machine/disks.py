@@ -1,6 +1,7 @@
 """A machine's disks, every place where a config picks one, and what it installs there."""
 
 import operator
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from .. import errors
 from ..talos import cel, literals, superseded
 from ..talos import config as configs
-from ..yamltree import nodes
+from ..yamltree import nodes, writer
 from . import facts
 
 VOLUME_KINDS = ("VolumeConfig", "UserVolumeConfig", "RawVolumeConfig", "SwapVolumeConfig")
@@ -16,6 +17,15 @@ VOLUME_KINDS = ("VolumeConfig", "UserVolumeConfig", "RawVolumeConfig", "SwapVolu
 SELECTOR_GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} | {
     "busPath": "bus_path"
 }
+# The kernel hangs an NVMe drive that can do multipath here, be it in the machine or across a fabric.
+_NVME_SUBSYSTEM = "/virtual/nvme-subsystem"
+_NETWORK_DEVICE = re.compile(r"(rbd|nbd|drbd|rnbd|ublkb)\d+|scini[a-z]+|etherd\W.*")
+_NETWORK_BUS = re.compile(r"/(rbd|tcm_loop_\d+|virtual/nvme-fabrics)(/|$)|/host\d+/session\d+/")
+# What the targets of NVMe over fabrics call themselves. `Linux` is the kernel's own.
+_FABRIC_MODEL = re.compile(
+    r"Linux$|Mayastor|Longhorn|\w+ bdev Controller|NetApp|Pure Storage|Lightbits|TrueNAS|dellemc",
+    re.IGNORECASE,
+)
 _UNATTENDED = "UnattendedInstallConfig"
 _MATCH = ("provisioning", "diskSelector", "match")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -46,11 +56,37 @@ class Disk:
 
     @property
     def virtual(self) -> bool:
-        return self.text("bus_path").startswith("/virtual")
+        """Whether the kernel made it, as it does loop, RAID and mapped devices."""
+        return not self.has_own_bus and not self._in_nvme_subsystem
+
+    @property
+    def has_own_bus(self) -> bool:
+        """Whether its bus path, if it has one, says where it is plugged in."""
+        return not self.text("bus_path").startswith("/virtual")
+
+    @property
+    def remote(self) -> bool:
+        """Whether it is a volume across the network, such as pods mount: Ceph, iSCSI or NVMe over fabrics."""
+        if self._in_nvme_subsystem:
+            # Talos does not report NVMe's transport. A drive has an EUI or none, where a target makes up a UUID.
+            model = self.text("model")
+            made_up = self.text("wwid").startswith("uuid.") and not model.startswith("QEMU")
+            on_pci = any(link.startswith("/dev/disk/by-path/pci-") for link in self.symlinks)
+            return not on_pci and (made_up or bool(_FABRIC_MODEL.match(model)))
+        by_name, by_bus = _NETWORK_DEVICE.fullmatch(self.name), _NETWORK_BUS.search(self.text("bus_path"))
+        return self.text("transport") == "iscsi" or bool(by_name or by_bus)
+
+    @property
+    def on_usb(self) -> bool:
+        return self.text("transport") == "usb"
+
+    @property
+    def _in_nvme_subsystem(self) -> bool:
+        return self.text("bus_path").startswith(_NVME_SUBSYSTEM)
 
     @property
     def usable(self) -> bool:
-        """Whether it is a physical disk that can be written to."""
+        """Whether it can be written to, and is not virtual."""
         return not (
             self.spec.get("readonly") or self.spec.get("cdrom") or self.virtual or self.spec.get("size") == 0
         )
@@ -65,7 +101,7 @@ class Disk:
         traits += [
             word for key, word in (("cdrom", "CD drive"), ("readonly", "read-only")) if self.spec.get(key)
         ]
-        return f"{self.path}: {', '.join(filter(None, traits))}"
+        return writer.printable(f"{self.path}: {', '.join(filter(None, traits))}")
 
 
 class Install(NamedTuple):

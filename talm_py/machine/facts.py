@@ -33,6 +33,8 @@ PLATFORM = Kind("PlatformMetadatas.talos.dev", "runtime")
 SECURITY = Kind("SecurityStates.talos.dev", "runtime")
 MACHINE_CONFIG = Kind("MachineConfigs.config.talos.dev", "config")
 
+CONTAINER = "container"
+
 # What a template's `lookup` returned. No node has this type.
 LOOKUPS = Kind("Lookups.talm-py", "talm-py")
 
@@ -102,6 +104,11 @@ class Facts:
         return str(self.spec(PLATFORM).get("platform") or "")
 
     @property
+    def in_container(self) -> bool:
+        """Whether Talos runs in a container, where it has no disks and the runtime configures its links."""
+        return self.platform == CONTAINER
+
+    @property
     def secure_boot(self) -> bool | None:
         """Whether the node booted with Secure Boot; None if it does not say."""
         return bool(self.spec(SECURITY).get("secureBoot")) if self.all(SECURITY) else None
@@ -142,7 +149,10 @@ def config_text(resource: Resource) -> str:
 
 def parse(text: str, file: str) -> Facts:
     """Read a facts file."""
-    roots = [root for root in reader.load(text, nodes.Source(file)) if not nodes.is_null(root)]
+    # Talos passes on hardware's names as the kernel has them, UTF-8 or not.
+    roots = [
+        root for root in reader.load(text, nodes.Source(file), odd_bytes=True) if not nodes.is_null(root)
+    ]
     hint = "a facts file is the output of `talosctl get TYPE -o yaml`, for one node, joined by `---`"
     if not roots:
         raise errors.TalmError("the file holds no facts", where=errors.Location(file), hint=hint)

@@ -17,13 +17,18 @@ _CORE_TYPES = {"int": int, "float": int | float, "bool": bool, "null": type(None
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
-def load(text: str, source: nodes.Source, *, first_line: int = 1, comments: bool = False) -> list[nodes.Node]:
-    """Read every document of a stream, null ones included."""
+def load(
+    text: str, source: nodes.Source, *, first_line: int = 1, comments: bool = False, odd_bytes: bool = False
+) -> list[nodes.Node]:
+    r"""Read every document of a stream, null ones included.
+
+    A `!!binary` value that is not UTF-8 is an error. With `odd_bytes`, each such byte becomes text like `\xff`.
+    """
     if len(text) > limits.FILE_BYTES:
         raise limits.too_long("this YAML text", errors.Location(source.file))
     text = text.removeprefix("\ufeff")
     try:
-        return (_CommentedReader if comments else _Reader)(text, source, first_line).documents()
+        return (_CommentedReader if comments else _Reader)(text, source, first_line, odd_bytes).documents()
     except yaml_error.MarkedYAMLError as error:
         raise _syntax_error(error, text, source.file, first_line) from None
     except (yaml_error.YAMLError, UnicodeError):
@@ -45,14 +50,14 @@ def load_map(text: str, file: str) -> nodes.Map:
     return document
 
 
-def load_data(text: str, file: str) -> Any:
-    """Read a file's one document as plain data, or give None if it is empty."""
-    document = _only_document(text, nodes.Source(file))
+def load_data(text: str, file: str, *, odd_bytes: bool = False) -> Any:
+    """Read a file's one document as plain data, or give None if it is empty. `odd_bytes` is as in `load`."""
+    document = _only_document(text, nodes.Source(file), odd_bytes)
     return None if document is None else document.data()
 
 
-def _only_document(text: str, source: nodes.Source) -> nodes.Node | None:
-    documents = [document for document in load(text, source) if not nodes.is_null(document)]
+def _only_document(text: str, source: nodes.Source, odd_bytes: bool = False) -> nodes.Node | None:
+    documents = [each for each in load(text, source, odd_bytes=odd_bytes) if not nodes.is_null(each)]
     if len(documents) > 1:
         raise errors.TalmError(
             "expected one YAML document, found a second",
@@ -83,10 +88,11 @@ def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.T
 
 
 class _Reader:
-    def __init__(self, text: str, source: nodes.Source, first_line: int) -> None:
+    def __init__(self, text: str, source: nodes.Source, first_line: int, odd_bytes: bool) -> None:
         self._next: Callable[[], Any] = cyaml.CBaseLoader(text).get_event
         self._source = source
         self._first_line = first_line
+        self._decoding = "backslashreplace" if odd_bytes else "strict"
         # Talos lets an alias reach into an earlier document, so anchors outlive theirs.
         self._anchors: dict[str, tuple[nodes.Node, int, int]] = {}
         self._size = 0
@@ -204,7 +210,7 @@ class _Reader:
             node.tag = tag
         elif isinstance(node, nodes.Scalar) and name == "binary":
             try:
-                node.value = node.text = base64.b64decode(node.text).decode()
+                node.value = node.text = base64.b64decode(node.text).decode(errors=self._decoding)
             except ValueError:
                 raise self._fail("this `!!binary` value is not base64 of UTF-8 text", node.line) from None
         elif isinstance(node, nodes.Scalar):
@@ -216,8 +222,8 @@ class _Reader:
 class _CommentedReader(_Reader):
     """Also hands each comment to the entry below or beside it."""
 
-    def __init__(self, text: str, source: nodes.Source, first_line: int) -> None:
-        super().__init__(text, source, first_line)
+    def __init__(self, text: str, source: nodes.Source, first_line: int, odd_bytes: bool) -> None:
+        super().__init__(text, source, first_line, odd_bytes)
         self._lines = [*_LINE_BREAK.split(text), ""]
         self._unread = 0
 

@@ -34,6 +34,12 @@ def quote(text: str) -> str:
     return as_json(text)
 
 
+def printable(text: str) -> str:
+    """Make a text fit for a comment or a terminal: on one line, with its control characters spelt out."""
+    one_line = re.sub(r"[^\S ]", " ", text)
+    return _NEEDS_ESCAPE.sub(lambda match: match[0].encode("unicode_escape").decode(), one_line)
+
+
 def as_json(data: object) -> str:
     """Write compact JSON that is also YAML, which knows no surrogate pairs and has more line breaks."""
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
