@@ -146,10 +146,10 @@ class Project:
     def full(self, file="nodes/cp1.yaml", *flags):
         return documents(self.ok("template", "-f", file, "--full", *flags).out)
 
-    def talosctl_accepts(self, text, release="v1.12"):
+    def talosctl_accepts(self, text, release="v1.12", mode="metal"):
         """Without talosctl the test goes on, and counts as skipped if all else passes."""
         path = self.root.parent / "judged.yaml"
         path.write_text(text)
         with judges.optional():
-            verdict = judges.talosctl("validate", "-m", "metal", "-c", path, release=release)
+            verdict = judges.talosctl("validate", "-m", mode, "-c", path, release=release)
             assert verdict.returncode == 0, verdict.stderr

@@ -89,7 +89,7 @@ def _uses(
             where, origin = entry.settings.where, "values"
         elif selector.installs and disk.path == installed_on:
             origin = "installed"
-        elif selector.installs and _is_picked(composed, selector):
+        elif selector.installs and _is_picked(composed):
             origin = "automatic"
         uses.append(Use(role=role, name=name, origin=origin, selector=selector.text, where=where))
     if disk.path == installed_on and all(use.role != disk_roles.SYSTEM for use in uses):
@@ -99,13 +99,11 @@ def _uses(
     return uses
 
 
-def _is_picked(composed: node.Composed, selector: disk_model.Selector) -> bool:
+def _is_picked(composed: node.Composed) -> bool:
     """Whether the install disk is still the one that the chart picked."""
-    disk = composed.config.legacy.find("machine", "install", "disk")
-    from_chart = (
-        disk is not None and disk.where == selector.where and disk.source.layer == nodefile.CHART_LAYER
-    )
-    return from_chart and selector.text == composed.render.node.install_disk
+    choice, picked = composed.machine.install.choice, composed.render.node.install_target
+    from_chart = choice is not None and choice.source.layer == nodefile.CHART_LAYER
+    return bool(choice and from_chart and choice.data() == (picked.selector or picked.disk))
 
 
 def _role(selector: disk_model.Selector) -> tuple[str, str]:

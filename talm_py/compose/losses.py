@@ -1,11 +1,11 @@
 """What a node has now and would not have after an apply, so that nobody is surprised by one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .. import errors
 from ..discovery import profile, unwritten
 from ..machine import facts as node_facts
-from ..machine import model
+from ..machine import host, model
 from ..talos import config as configs
 from ..talos import literals
 
@@ -14,11 +14,38 @@ def warn_of_unwritten(
     seen: node_facts.Facts, cluster_subnets: Sequence[literals.Network], config: configs.Config
 ) -> list[errors.Problem]:
     """Warn of the addresses and routes of a node that discovery does not write, and no patch states."""
-    found = unwritten.find(
-        seen, profile.read(seen, cluster_subnets), cluster_subnets, model.resolve(config, seen)
-    )
+    node, declared = profile.read(seen, cluster_subnets), model.resolve(config, seen)
+    found = [
+        f"discovery does not write {each}" for each in unwritten.find(seen, node, cluster_subnets, declared)
+    ]
+    found += [
+        f"{each} is left out: Talos did not put it there, so it may be a VIP that moves between nodes"
+        for each in unwritten.find_foreign(seen, node, cluster_subnets, declared)
+    ]
     hint = "if the node needs it, state it in the node's own part"
-    return [errors.Problem(f"discovery does not write {each}", hint=hint) for each in found]
+    multipath = unwritten.find_multipath(seen, cluster_subnets) if node.links else ()
+    return [*(errors.Problem(each, hint=hint) for each in found), *map(errors.Problem, multipath)]
+
+
+def warn_of_plain_dns(used: Iterable[host.NameServer], new: model.Machine) -> list[errors.Problem]:
+    """Warn of each name server that the node asks over TLS or HTTPS, and that the config has only in the clear."""
+    written = new.resolver.servers
+    encrypted = {server.address for server in written if server.tls_server_name}
+    plain = {server.address for server in written} - encrypted
+    hint = (
+        "`talm-py init --update` brings a library that keeps it; a template of your own can write `Node.resolvers`"
+        if new.config.contract.at_least("v1.14")
+        else "a config can state that from Talos v1.14: see `talm-py migrate`"
+    )
+    return [
+        errors.Problem(
+            f"the node asks {server.address} over {server.protocol} ({server.tls_server_name}), "
+            "and the config makes that plain, unencrypted DNS",
+            hint=hint,
+        )
+        for server in dict.fromkeys(used)
+        if server.protocol and server.address in plain
+    ]
 
 
 def warn_of_removed(

@@ -11,7 +11,7 @@ from ..chart import context
 from ..discovery import baseline, profile, record
 from ..discovery import node as template_node
 from ..machine import facts as node_facts
-from ..machine import model
+from ..machine import host, model
 from ..project import modeline as modelines
 from ..project import nodefile
 from ..secrets import fields, references
@@ -59,6 +59,7 @@ class Refresh:
         self._seen, self._rediscover = seen, rediscover
         self._notes: list[errors.Problem] = []
         self._running: configs.Config | None = None
+        self._live_servers: tuple[host.NameServer, ...] = ()
         self.lookups = context.Lookups(seen or recorded, live=live)
         if seen is None:
             self._profile = render.read_knowledge(recorded, self._values).profile
@@ -68,6 +69,7 @@ class Refresh:
     def _choose_baseline(self, seen: node_facts.Facts, recorded: node_facts.Facts | None) -> profile.Profile:
         subnets = template_node.cluster_subnets(self._values.tree)
         live = profile.read(seen, subnets)
+        self._live_servers = live.nameservers
         before = profile.read(recorded, subnets) if recorded else None
         if live.running:
             self._running = configs.load_leniently(live.running, "the running config")
@@ -125,7 +127,7 @@ class Refresh:
         composed, mixed = None, tuple[errors.Problem, ...]()
         try:
             composed = node.check_stack(fresh, node.stack_layers(fresh, file, side_patches), [], check_level)
-            notes += composed.notes + composed.warnings + self._losses(composed.config)
+            notes += composed.notes + composed.warnings + self._losses(composed)
             if check_level is not node.CheckLevel.NONE:
                 notes += map(fresh.point_at_template, composed.machine.missing_links)
         except node.NeedsSecretsError as error:
@@ -143,9 +145,8 @@ class Refresh:
             for name in self.lookups.missing
         ]
         facts = record.to_facts(self._profile, self.lookups.used) if self._profile else None
-        return Refreshed(
-            file=file, facts=facts, composed=composed, render=fresh, notes=fresh.notes + notes, mixed=mixed
-        )
+        notes = list(dict.fromkeys(fresh.notes + notes))
+        return Refreshed(file=file, facts=facts, composed=composed, render=fresh, notes=notes, mixed=mixed)
 
     def _earlier(self) -> render.Render | None:
         file = self._written
@@ -167,10 +168,14 @@ class Refresh:
             errors.Problem(f"there are no facts, so the render lacks the node's {missing}", hint=hint)
         )
 
-    def _losses(self, config: configs.Config) -> list[errors.Problem]:
+    def _losses(self, composed: node.Composed) -> list[errors.Problem]:
+        config, recorded = composed.config, self._profile.nameservers if self._profile else ()
+        found = losses.warn_of_plain_dns((*recorded, *self._live_servers), composed.machine)
         if self._seen is None:
-            return []
-        found = losses.warn_of_unwritten(self._seen, template_node.cluster_subnets(self._values.tree), config)
+            return found
+        found += losses.warn_of_unwritten(
+            self._seen, template_node.cluster_subnets(self._values.tree), config
+        )
         if self._running is not None:
             running, new = (
                 model.resolve(each, self._seen, release=self._seen.release)

@@ -31,10 +31,12 @@ class _Declared:
 def choose(
     live: profile.Profile, recorded: profile.Profile | None, patched: configs.Config | None = None
 ) -> profile.Profile:
-    """Return what to record of a live node, without what its own config put on it.
+    """Return what to record of a live node, without what its pods and its own config put on it.
 
     `patched` is what the project's patches declare. It matters only while nothing is recorded.
     """
+    own_disks = (disk for disk in live.disks if not disk.remote or disk.path == live.system_disk)
+    live = dataclasses.replace(live, disks=tuple(own_disks))
     if not live.running:
         return live
     running = configs.load_leniently(live.running, f"the config of {live.node or 'the node'}")
@@ -160,6 +162,8 @@ def _updated(old: profile.Link, live: profile.Link, declared: _Declared) -> prof
     renewed = leased & {address.prefix.version for address in live.addresses if address.origin == "dhcp"}
     addresses = [a for a in addresses if not (a.origin == "dhcp" and a.prefix.version in renewed)]
     routes = [route for route in routes if not (route.leased and route.version in renewed)]
+    if any(route.learnt_by for route in live.routes):
+        routes = [route for route in routes if not route.learnt_by]
     for address in live.addresses:
         wanted = address.prefix.version in renewed if address.origin == "dhcp" else address.origin == "static"
         known = address.prefix in declared.addresses or any(address.prefix == a.prefix for a in addresses)

@@ -17,6 +17,7 @@ SYSTEM, EPHEMERAL, USER_VOLUME, STORAGE, UNUSED = ROLES = (
     "storage",
     "unused",
 )
+IDENTITY = "installDiskIdentity"
 _MATCH_KEYS = ("device", "serial", "wwid", "model", "transport", "size", "cel")
 _NARROW = "tell them apart by `serial`, `wwid` or `device`; give each disk an entry of its own"
 
@@ -100,6 +101,12 @@ def system_disk(found: Sequence[Assignment], node: profile.Profile, notes: list[
     """Return the path of the disk that the config installs to."""
     chosen = with_role(found, SYSTEM)
     return chosen.disk.path if chosen else disks.install_disk(node, notes, {each.disk.name for each in found})
+
+
+def picks_steadily(values: nodes.Map) -> bool:
+    """Tell whether the chart picks the install disk by itself, and names it by what lasts of it."""
+    has_system = any(entry.text("role") == SYSTEM for entry in values.maps("disks"))
+    return values.text(IDENTITY) == "steady" and not has_system
 
 
 def with_role(found: Sequence[Assignment], role: str) -> Assignment | None:

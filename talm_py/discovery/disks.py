@@ -12,6 +12,8 @@ from . import profile
 
 # These links follow what is written on a disk, not the disk.
 _CONTENT_LINK = re.compile(r"/dev/disk/by-id/(lvm|md|dm)-")
+# How facts spell a byte that is not UTF-8. A selector with that text would match nothing on the node.
+_ODD_BYTE = re.compile(r"\\x[89a-f][0-9a-f]")
 # Below this, the boot partitions and EPHEMERAL do not fit: such a device is an eMMC boot area or the like.
 _SMALLEST_SYSTEM_DISK = 3 * 10**9
 _SELECTOR_KEYS = {field: key for key, field in disk_model.SELECTOR_GLOBS.items()}
@@ -55,7 +57,7 @@ def install_disk(node: profile.Profile, notes: list[errors.Problem], taken: Coll
 def install_candidates(node: profile.Profile, taken: Collection[str] = ()) -> list[disk_model.Disk]:
     """List the disks that Talos could go on. A USB disk is most often the boot medium, so it comes last of all."""
     usable = [disk for disk in node.disks if disk.usable and not 0 < disk.size < _SMALLEST_SYSTEM_DISK]
-    preferred = [disk for disk in usable if disk.text("transport") != "usb"] or usable
+    preferred = [disk for disk in usable if not disk.on_usb] or usable
     return [disk for disk in preferred if disk.name not in taken]
 
 
@@ -92,13 +94,14 @@ def _own_traits(disk: disk_model.Disk, among: Sequence[disk_model.Disk]) -> Iter
     others = [other for other in among if other.name != disk.name]
     traits = [Trait(field, disk.text(field)) for field in ("wwid", "serial")]
     traits += [Trait("symlinks", link) for link in _links(disk, "by-id") if _is_lasting(link, disk, others)]
-    traits += [Trait("bus_path", disk.text("bus_path"))]
+    traits += [Trait("bus_path", disk.text("bus_path"))] if disk.has_own_bus else []
     traits += [Trait("symlinks", link) for link in _links(disk, "by-path")]
     for field, value in traits:
         shared = (
             value in other.symlinks if field == "symlinks" else value == other.text(field) for other in others
         )
-        if value.strip() and not any(shared):
+        is_exact = field == "symlinks" or not _ODD_BYTE.search(value)
+        if value.strip() and is_exact and not any(shared):
             yield Trait(field, value)
 
 

@@ -13,7 +13,7 @@ from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import literals
 from ..yamltree import nodes
-from . import baseline, disks, identity, legacy, plan, profile, topology, vips
+from . import baseline, disks, identity, legacy, plan, profile, subnets, topology, vips
 from . import disk_roles as roles
 from . import volumes as volume_plans
 
@@ -32,11 +32,11 @@ class Network:
 
 def cluster_subnets(values: nodes.Map) -> list[literals.Network]:
     """Return the pod and service subnets of the values."""
-    subnets = []
+    found = []
     for item in values.scalars("podSubnets") + values.scalars("serviceSubnets"):
         with contextlib.suppress(ValueError):
-            subnets.append(literals.prefix(item.text).network)
-    return subnets
+            found.append(literals.prefix(item.text).network)
+    return found
 
 
 class Node:
@@ -54,15 +54,24 @@ class Node:
         self.discovered = seen is not None
         self._seen = seen or profile.Profile()
         self._values, self._contract, self._notes = values, contract, notes
-        self.nameservers = list(self._seen.nameservers)
+        self.nameservers = [server.address for server in self._seen.nameservers]
         self.search_domains = list(self._seen.search_domains) if contract.search_domains else []
         self.disks = list(self._seen.disks)
         self.nics = [link for link in self._seen.links.values() if link.kind == "nic"]
         self.uuid = self._seen.uuid
 
+    @property
+    def resolvers(self) -> list[dict[str, str]]:
+        """The name servers with the keys of a ResolverConfig. From v1.14 that keeps DNS over TLS or HTTPS."""
+        keys = ("address", "protocol", "tlsServerName") if self._contract.at_least("v1.14") else ("address",)
+        return [
+            {key: value for key, value in zip(keys, server, strict=False) if value}
+            for server in self._seen.nameservers
+        ]
+
     @functools.cached_property
     def disk_roles(self) -> list[roles.Assignment]:
-        if not self._values.maps("disks"):
+        if not self._values.maps("disks") or self._seen.in_container:
             return []
         if not self.discovered:
             raise plan.value_error(
@@ -74,12 +83,13 @@ class Node:
 
     @functools.cached_property
     def install_disk(self) -> str:
-        """The device's path as it was discovered; `install` names the disk more lastingly."""
-        found = self.disk_roles
-        return roles.system_disk(found, self._seen, self._notes) if self.discovered else ""
+        """The device's path as it was discovered; `install_target` names the disk more lastingly."""
+        found, installs = self.disk_roles, self.discovered and not self._seen.in_container
+        return roles.system_disk(found, self._seen, self._notes) if installs else ""
 
     @functools.cached_property
     def install(self) -> disks.Install:
+        """The install disk: by what lasts of it if it has the role `system`, else by its device name."""
         chosen = roles.with_role(self.disk_roles, roles.SYSTEM)
         if chosen is None:
             return disks.Install(self.install_disk, {})
@@ -87,12 +97,12 @@ class Node:
             raise volume_plans.indistinct_disk_error(chosen, self.disks)
         return target
 
-    @property
-    def install_disk_is_automatic(self) -> bool:
-        """Whether the install disk was picked among several, with nothing to say which is meant."""
-        if not self.discovered or self._seen.system_disk or roles.with_role(self.disk_roles, roles.SYSTEM):
-            return False
-        return len(disks.install_candidates(self._seen, {each.disk.name for each in self.disk_roles})) > 1
+    @functools.cached_property
+    def install_target(self) -> disks.Install:
+        """As `install`, but with `installDiskIdentity: steady` a disk with no role is named by what lasts too."""
+        disk = next((disk for disk in self.disks if disk.path == self.install.disk), None)
+        steady = disk and roles.picks_steadily(self._values) and disks.install_target(disk, self.disks)
+        return steady or self.install
 
     @functools.cached_property
     def volumes(self) -> list[volume_plans.Volume]:
@@ -123,31 +133,11 @@ class Node:
         """Where the kubelet and etcd take the node's address from."""
         if given := self._values.scalars("advertisedSubnets"):
             return [subnet.text for subnet in given]
-        primary = self._topology.primary
-        found = [
-            str(address.network) for address in (primary.carried if primary else []) if address.version == 4
-        ]
-        if not found and self.discovered:
-            own = (
-                {address.prefix.ip for address in self._seen.links[primary.name].addresses}
-                if primary and primary.name in self._seen.links
-                else set()
-            )
-            for ip, written in vips.addresses(self._values).items():
-                if ip in own and ip.version == 4:
-                    hint = "a VIP moves between nodes, so it must be an address that none of them has"
-                    raise plan.value_error(written, f"the VIP {ip} is this node's only IPv4 address", hint)
-            lack = (
-                f"its primary link {primary.name} has no IPv4 address"
-                if primary
-                else "it has no default route"
-            )
-            raise plan.value_error(
-                self._values.find("advertisedSubnets"),
-                f"advertisedSubnets is empty, and cannot be derived from the node: {lack}",
-                "list the subnet that the nodes reach each other on in `advertisedSubnets`",
-            )
-        return list(dict.fromkeys(found))
+        if self._seen.in_container:
+            return []  # it has one address, which the runtime chooses
+        return subnets.derive(
+            self._seen if self.discovered else None, self._topology, self._values, self._notes
+        )
 
     def network(self, machine_type: str) -> Network:
         """Return the links and VIPs to write for a role, in the contract's shape."""
@@ -177,7 +167,11 @@ class Node:
 
         links = [
             dataclasses.replace(
-                link, name=alias(link.name), parent=alias(link.parent), members=list(map(alias, link.members))
+                link,
+                name=alias(link.name),
+                parent=alias(link.parent),
+                members=list(map(alias, link.members)),
+                kept_routes=plan.avoid_zero_address(link, self._notes),
             )
             for link in found.links
         ]

@@ -1,6 +1,7 @@
 """Links as templates see them: what is to be written, whether it was discovered or declared."""
 
-from dataclasses import dataclass, field
+import ipaddress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import errors
@@ -8,6 +9,12 @@ from ..machine import declarations
 from ..talos import literals
 from ..yamltree import nodes
 from . import profile
+
+# No host is reached in these. The second ends below 64:ff9b::/96, which NAT64 uses.
+_NOWHERE: dict[int, literals.Network] = {
+    4: ipaddress.ip_network("0.0.0.0/8"),
+    6: ipaddress.ip_network("::/10"),
+}
 
 
 @dataclass(kw_only=True)
@@ -75,6 +82,29 @@ def route_fields(route: profile.Route) -> dict[str, Any]:
         "mtu": route.mtu,
     }
     return {key: value for key, value in fields.items() if value}
+
+
+def avoid_zero_address(link: Link, notes: list[errors.Problem]) -> list[profile.Route]:
+    """Return a link's routes as a link document takes them, which is with no destination such as 0.0.0.0/1.
+
+    Such a route is split into those that cover the rest of its destination.
+    """
+    routes = []
+    for route in link.kept_routes:
+        if route.destination is None or not route.destination.network_address.is_unspecified:
+            routes.append(route)
+            continue
+        nowhere = _NOWHERE[route.destination.version]
+        lengths = range(route.destination.prefixlen + 1, nowhere.prefixlen + 1)
+        parts = [
+            ipaddress.ip_network((nowhere.network_address + 2 ** (nowhere.max_prefixlen - n), n))
+            for n in lengths
+        ]
+        routes += [replace(route, destination=part) for part in parts]
+        outcome = f"written as {len(parts)} routes, for all of it but {nowhere}" if parts else "left out"
+        message = f"a link document cannot hold the route to {route} on {link.name}, so it is {outcome}"
+        notes.append(errors.Problem(message))
+    return routes
 
 
 def value_error(at: nodes.Node | None, message: str, hint: str) -> errors.TalmError:

@@ -1,16 +1,18 @@
 """A node's profile: the lasting part of its facts, typed. It has no pod links, counters or link states."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .. import errors
-from ..machine import declarations, state
+from ..machine import declarations, host, state
 from ..machine import disks as disk_model
 from ..machine import facts as node_facts
 from ..talos import literals
+from ..yamltree import writer
 
+CONFIGURED_PROTOCOLS = ("static", "boot")
 _LOCAL_SCOPES = ("", "host", "link", "nowhere")
 _NIC_FIELDS = ("hardwareAddr", "permanentAddr", "busPath", "pciID", "driver", "vendor", "product")
 _T = TypeVar("_T")
@@ -30,7 +32,10 @@ class Address:
 
 @dataclass(frozen=True, kw_only=True)
 class Route:
-    """A route on a link. A default route has no destination. `leased` marks protocol `boot`, which DHCP uses."""
+    """A route on a link. A default route has no destination. `leased` marks protocol `boot`, which DHCP uses.
+
+    `learnt_by` is a protocol such as ra or bgp. Such a route is never written, and only shows the way out.
+    """
 
     version: int
     destination: literals.Network | None
@@ -38,6 +43,7 @@ class Route:
     metric: int = declarations.DEFAULT_METRIC
     mtu: int = 0
     leased: bool = False
+    learnt_by: str = ""
 
     @property
     def target(self) -> tuple[literals.Network | None, literals.Address | None]:
@@ -73,7 +79,7 @@ class Link:
             self.mac,
             *(self.hardware.get(key, "") for key in ("busPath", "driver", "vendor", "product")),
         ]
-        return f"{self.name}: {', '.join(filter(None, traits))}"
+        return writer.printable(f"{self.name}: {', '.join(filter(None, traits))}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +92,7 @@ class Profile:
     secure_boot: bool | None = None
     system: dict[str, Any] = field(default_factory=dict)
     hostname: str = ""
-    nameservers: tuple[str, ...] = ()
+    nameservers: tuple[host.NameServer, ...] = ()
     search_domains: tuple[str, ...] = ()
     links: dict[str, Link] = field(default_factory=dict)
     disks: tuple[disk_model.Disk, ...] = ()
@@ -96,6 +102,10 @@ class Profile:
     @property
     def uuid(self) -> str:
         return str(self.system.get("uuid") or "")
+
+    @property
+    def in_container(self) -> bool:
+        return self.platform == node_facts.CONTAINER
 
     def members(self, name: str) -> list[Link]:
         """Return the links in a bond or bridge."""
@@ -127,6 +137,9 @@ class _Spec:
     def text(self, key: str) -> str:
         return str(self.data.get(key) or "")
 
+    def items(self, key: str) -> list["_Spec"]:
+        return [_Spec(dataclasses.replace(self._resource, spec=item)) for item in self.of(key, list)]
+
     def parsed(self, key: str, parse: Callable[[str], _T]) -> _T | None:
         try:
             return parse(self.text(key)) if self.text(key) else None
@@ -142,10 +155,8 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
         return _Spec(next(iter(facts.all(kind)), missing))
 
     resolvers, installed = only(node_facts.RESOLVERS), facts.system_disk
-    servers = resolvers.of("dnsServers", list) or [
-        server.get("addr", "") for server in resolvers.of("nameServers", list) if isinstance(server, dict)
-    ]
-    disks = [_disk(_Spec(resource)) for resource in facts.all(node_facts.DISKS)]
+    # A container's links are the runtime's, and the disks that it may see are the host's.
+    disks = [] if facts.in_container else [_disk(_Spec(each)) for each in facts.all(node_facts.DISKS)]
     running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
     system = only(node_facts.SYSTEM)
     return Profile(
@@ -159,9 +170,9 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
             if system.text(key)
         },
         hostname=only(node_facts.HOSTNAME).text("hostname"),
-        nameservers=tuple(map(_as_talos_spells, servers)),
+        nameservers=_name_servers(resolvers),
         search_domains=tuple(map(str, resolvers.of("searchDomains", list))),
-        links=_links(facts, cluster_subnets),
+        links={} if facts.in_container else _links(facts, cluster_subnets),
         # Loop, DRBD and iSCSI devices come and go with pods.
         disks=tuple(
             d for d in disks if d.path == installed or not (d.virtual or d.text("transport") == "iscsi")
@@ -169,6 +180,37 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
         system_disk=installed,
         running=node_facts.config_text(running) if running else "",
     )
+
+
+def find_foreign_addresses(facts: node_facts.Facts) -> dict[str, literals.Interface]:
+    """Find the addresses that another program, such as kube-vip, put on a link. The keys are resource ids.
+
+    Talos has an AddressSpec for each of its own. Recorded facts keep only some of those, so they tell nothing.
+    """
+    specs = map(_Spec, facts.all(node_facts.ADDRESS_SPECS))
+    own = {prefix.ip for spec in specs if (prefix := spec.parsed("address", literals.prefix))}
+    found = {}
+    for spec in map(_Spec, facts.all(node_facts.ADDRESSES) if own and facts.has_link_states else ()):
+        if spec.text("scope") not in _LOCAL_SCOPES and (prefix := spec.parsed("address", literals.prefix)):
+            # The kernel makes an address from a router's advertisement, and never a /128.
+            is_slaac = _expires(prefix, spec) and prefix.network.num_addresses > 1
+            if prefix.ip not in own and not is_slaac:
+                found[spec.id] = prefix
+    return found
+
+
+def _expires(prefix: literals.Interface, spec: _Spec) -> bool:
+    return prefix.version == 6 and "permanent" not in spec.text("flags").split(",")
+
+
+def _name_servers(resolvers: _Spec) -> tuple[host.NameServer, ...]:
+    servers = [
+        host.NameServer(
+            _as_talos_spells(each.text("addr")), each.text("protocol"), each.text("tlsServerName")
+        )
+        for each in resolvers.items("nameServers")
+    ] or [host.NameServer(_as_talos_spells(address)) for address in resolvers.of("dnsServers", list)]
+    return tuple(server if server.tls_server_name else host.NameServer(server.address) for server in servers)
 
 
 def _as_talos_spells(address: object) -> str:
@@ -245,33 +287,47 @@ def _addresses(facts: node_facts.Facts) -> dict[str, list[Address]]:
         if spec.text("layer") in ("operator", *state.LASTING_LAYERS)
     }
     found: dict[str, list[Address]] = {}
-    for spec in map(_Spec, facts.all(node_facts.ADDRESSES)):
+    foreign = find_foreign_addresses(facts)
+    for spec in (_Spec(each) for each in facts.all(node_facts.ADDRESSES) if each.id not in foreign):
         if spec.text("scope") not in _LOCAL_SCOPES and (prefix := spec.parsed("address", literals.prefix)):
-            advertised = prefix.version == 6 and "permanent" not in spec.text("flags").split(",")
             layer = layers.get(prefix, "")
-            origin = "dhcp" if layer == "operator" else "ra" if advertised else "static"
+            origin = "dhcp" if layer == "operator" else "ra" if _expires(prefix, spec) else "static"
             address = Address(prefix=prefix, origin=origin, layer=layer if origin == "static" else "")
             found.setdefault(spec.text("linkName"), []).append(address)
     return found
 
 
 def _routes(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network]) -> dict[str, list[Route]]:
+    routes = [
+        (link, route)
+        for spec in map(_Spec, facts.all(node_facts.ROUTES))
+        if spec.text("table") == "main" and spec.text("type") == "unicast"
+        for link, route in _hops(spec)
+        if not (route.destination and _within(route.destination, cluster_subnets))
+    ]
+    kept = [(link, route) for link, route in routes if not route.learnt_by]
+    if all(route.destination for _, route in kept):
+        kept += [(link, route) for link, route in routes if route.learnt_by and not route.destination]
     found: dict[str, list[Route]] = {}
-    for spec in map(_Spec, facts.all(node_facts.ROUTES)):
-        configured = spec.text("protocol") in ("static", "boot")
-        if not configured or spec.text("table") != "main" or spec.text("type") != "unicast":
-            continue
-        target = spec.parsed("dst", literals.prefix)
-        destination = target.network if target and target.network.prefixlen else None
-        if destination and _within(destination, cluster_subnets):
-            continue
+    for link, route in kept:
+        found.setdefault(link, []).append(route)
+    return found
+
+
+def _hops(spec: _Spec) -> Iterator[tuple[str, Route]]:
+    """Read a route with its link. No config can state a multipath one, so each hop gets the next metric."""
+    protocol, target = spec.text("protocol"), spec.parsed("dst", literals.prefix)
+    hops, metric = spec.items("nextHops"), spec.of("priority", int)
+    if hops:
+        metric = metric or declarations.DEFAULT_METRIC  # which is what Talos makes of 0
+    for place, hop in enumerate(hops or [spec]):
         route = Route(
             version=6 if spec.text("family") == "inet6" else 4,
-            destination=destination,
-            gateway=spec.parsed("gateway", literals.address),
-            metric=spec.of("priority", int),
+            destination=target.network if target and target.network.prefixlen else None,
+            gateway=hop.parsed("gateway", literals.address),
+            metric=metric + place,
             mtu=spec.of("mtu", int),
-            leased=spec.text("protocol") == "boot",
+            leased=protocol == "boot" and not hops,
+            learnt_by="" if protocol in CONFIGURED_PROTOCOLS else protocol or "unspec",
         )
-        found.setdefault(spec.text("outLinkName"), []).append(route)
-    return found
+        yield hop.text("outLinkName"), route

@@ -31,11 +31,7 @@ def _machine(node: profile.Profile) -> Iterator[_Row]:
     if node.system:
         yield facts.SYSTEM, "systeminformation", node.system
     yield facts.HOSTNAME, "hostname", {"hostname": node.hostname}
-    yield (
-        facts.RESOLVERS,
-        "resolvers",
-        {"dnsServers": [*node.nameservers], "searchDomains": [*node.search_domains]},
-    )
+    yield facts.RESOLVERS, "resolvers", _resolvers(node)
     for disk in node.disks:
         yield facts.DISKS, disk.name, disk.spec
     if node.system_disk:
@@ -43,6 +39,16 @@ def _machine(node: profile.Profile) -> Iterator[_Row]:
         yield facts.SYSTEM_DISK, "system-disk", spec
     if node.running:
         yield facts.MACHINE_CONFIG, "v1alpha1", node.running
+
+
+def _resolvers(node: profile.Profile) -> facts.Spec:
+    spec: facts.Spec = {"dnsServers": [server.address for server in node.nameservers]}
+    if any(server.protocol for server in node.nameservers):
+        spec["nameServers"] = [
+            {"addr": each.address, "protocol": each.protocol or "Do53", "tlsServerName": each.tls_server_name}
+            for each in node.nameservers
+        ]
+    return spec | {"searchDomains": [*node.search_domains]}
 
 
 def _network(node: profile.Profile) -> Iterator[_Row]:
@@ -88,7 +94,7 @@ def _route(link: str, route: profile.Route) -> _Row:
         "table": "main",
         "priority": route.metric,
         "type": "unicast",
-        "protocol": "boot" if route.leased else "static",
+        "protocol": route.learnt_by or ("boot" if route.leased else "static"),
     }
     name = "/".join([link, spec["family"], spec["gateway"], spec["dst"], str(route.metric)])
     return facts.ROUTES, name, spec | ({"mtu": route.mtu} if route.mtu else {})

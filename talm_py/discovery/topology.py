@@ -53,7 +53,7 @@ def _link(
     addresses = [address for address in link.addresses if address.prefix.ip not in vips]
     addresses.sort(key=lambda address: str(address.prefix))
     leased = {address.prefix.version for address in addresses if keep_dynamic and address.origin == "dhcp"}
-    routes = [route for route in link.routes if route.destination or route.gateway]
+    routes = [route for route in link.routes if (route.destination or route.gateway) and not route.learnt_by]
     planned = plan.Link(
         name=link.name,
         kind=link.kind,
@@ -142,7 +142,7 @@ def _notes(
         return []
     if is_written:
         hint = "state it in the node's own part if the node needs it"
-        bare = [route for route in seen.routes if not (route.destination or route.gateway)]
+        bare = [route for route in seen.routes if not (route.destination or route.gateway or route.learnt_by)]
         return [
             errors.Problem(f"the default route on {link.name} has no gateway, and is left out", hint=hint)
             for _ in bare

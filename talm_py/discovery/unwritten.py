@@ -23,7 +23,47 @@ def find(
 
     `declared` is the machine under the composed config, as what a patch states is not lost.
     """
+    if node.in_container:
+        return []
     return [*_addresses(facts, node, cluster_subnets, declared), *_routes(facts, node, declared)]
+
+
+def find_foreign(
+    facts: node_facts.Facts,
+    node: profile.Profile,
+    cluster_subnets: Sequence[literals.Network],
+    declared: model.Machine,
+) -> list[str]:
+    """Describe the addresses that another program put on the node's links, and that the config does not state."""
+    stated = {address.prefix.ip for link in declared.links.values() for address in link.addresses}
+    stated |= {vip.ip for vip in declared.vips}
+    specs = _specs(facts, node_facts.ADDRESSES)
+    return [
+        f"{address} on {link}"
+        for name, address in profile.find_foreign_addresses(facts).items()
+        if (link := specs[name].get("linkName")) in node.links
+        and address.ip not in stated
+        and not any(address.ip in subnet for subnet in cluster_subnets)
+    ]
+
+
+def find_multipath(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network]) -> Iterator[str]:
+    """Say what becomes of each multipath route. Of those that a routing protocol keeps, only default ones count."""
+    for spec in facts.specs(node_facts.ROUTES).values():
+        if not spec.get("nextHops") or spec.get("table") != "main" or spec.get("type") != "unicast":
+            continue
+        target = literals.prefix(spec["dst"]).network if spec.get("dst") else None
+        destination = target if target and target.prefixlen else None
+        hops = (
+            " on ".join(str(hop[key]) for key in ("gateway", "outLinkName") if hop.get(key))
+            for hop in filter(None, spec["nextHops"])
+        )
+        route = f"the multipath {f'route to {destination}' if destination else 'default route'} via {', '.join(hops)}"
+        if spec.get("protocol") not in profile.CONFIGURED_PROTOCOLS:
+            if destination is None:
+                yield f"{route} is learnt by {spec.get('protocol')}, and is not written"
+        elif not (destination and any(destination.network_address in each for each in cluster_subnets)):
+            yield f"no config can state {route}: each hop becomes a route of its own, and the first is preferred"
 
 
 def _specs(facts: node_facts.Facts, kind: node_facts.Kind) -> dict[str, dict[str, str]]:

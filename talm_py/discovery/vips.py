@@ -1,9 +1,10 @@
 """`floatingIP`, `vipLink` and `vips`: which shared addresses a node takes part in, and on which link."""
 
 from .. import errors
+from ..machine import model
 from ..talos import literals
 from ..yamltree import nodes
-from . import plan, topology
+from . import plan, profile, topology
 
 
 def addresses(values: nodes.Map) -> dict[literals.Address, nodes.Scalar]:
@@ -37,8 +38,7 @@ def place(
         if link := values.text("vipLink") or _link_for(literals.address(floating.text), network):
             placed.append(plan.Vip(floating.text, link, True, floating.where))
         else:
-            message = "floatingIP is left out: no link is in its subnet, and none has a default route"
-            notes.append(errors.Problem(message, floating.where, "name the link in `vipLink`"))
+            notes.append(_left_out(floating))
     for entry in values.maps("vips"):
         if not entry.text("link"):
             raise plan.value_error(
@@ -48,6 +48,44 @@ def place(
     for vip in placed:
         _check(vip, network)
     return placed
+
+
+def warn_of_stray(
+    values: nodes.Map, node: profile.Profile | None, machine: model.Machine
+) -> list[errors.Problem]:
+    """Warn of a floatingIP that no `vipLink` places, and that the composed config has on no link in its subnet."""
+    floating = values.find("floatingIP")
+    if not (node and machine.config.is_controlplane) or values.text("vipLink"):
+        return []
+    ip = next((ip for ip, written in addresses(values).items() if written is floating), None)
+    if floating is None or ip is None:
+        return []
+
+    def subnets(name: str) -> list[literals.Network]:
+        links = (each[name] for each in (node.links, machine.links) if name in each)
+        found = (address.prefix for link in links for address in link.addresses)
+        return list(dict.fromkeys(prefix.network for prefix in found if prefix.ip != ip))
+
+    link = next((vip.link for vip in machine.vips if vip.ip == ip), None)
+    if link is None:
+        # Where the chart has a link for it, a patch took it out.
+        routes = (route for each in node.links.values() for route in each.routes)
+        has_primary = any(not (route.destination or route.learnt_by) for route in routes)
+        is_near = any(ip in subnet for name in node.links for subnet in subnets(name))
+        return [] if has_primary or is_near else [_left_out(floating)]
+    if any(ip in subnet for subnet in subnets(link)):
+        return []
+    listed = ", ".join(map(str, subnets(link))) or "none"
+    message = (
+        f"floatingIP {ip} goes on {link}, and is in none of its subnets ({listed}), so peers may not reach it"
+    )
+    hint = "name the link that should hold it in `vipLink`, even if it is this one; or correct the address"
+    return [errors.Problem(message, floating.where, hint)]
+
+
+def _left_out(floating: nodes.Node) -> errors.Problem:
+    message = "floatingIP is left out: no link is in its subnet, and none has a default route"
+    return errors.Problem(message, floating.where, "name the link in `vipLink`")
 
 
 def _check(vip: plan.Vip, network: topology.Topology) -> None:

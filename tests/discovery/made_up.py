@@ -1,5 +1,6 @@
 """Facts of nodes that the reference data does not have."""
 
+from talm_py.machine import facts
 from talm_py.yamltree import writer
 
 
@@ -45,6 +46,15 @@ class Node:
             self.add("AddressSpecs.net", f"{link}/{address}", spec | {"layer": "operator"})
         return self.add("AddressStatuses.net", f"{link}/{address}", spec)
 
+    def own_addresses(self):
+        """Make it a node as Talos reports one: link states, and a spec for each address so far."""
+        for each in list(self.resources):
+            if each["metadata"]["type"].startswith("LinkStatuses"):
+                each["spec"] |= {"operationalState": "up", "flags": "UP"}
+            elif each["metadata"]["type"].startswith("AddressStatuses"):
+                self.add("AddressSpecs.net", each["metadata"]["id"], each["spec"] | {"layer": "platform"})
+        return self
+
     def route(self, link, gateway="", dst="", priority=1024, **spec):
         family = "inet6" if ":" in gateway + dst else "inet4"
         spec = {"table": "main", "type": "unicast", "protocol": "static", **spec}
@@ -59,6 +69,11 @@ class Node:
             "runtime",
         )
 
+    def installed_on(self, name):
+        return self.add(
+            "SystemDisks.block", "system-disk", {"diskID": name, "devPath": f"/dev/{name}"}, "runtime"
+        )
+
     def running(self, text):
         return self.add("MachineConfigs.config", "v1alpha1", text, "config")
 
@@ -67,6 +82,9 @@ class Node:
 
     def text(self):
         return "---\n".join(map(writer.dump_data, self.resources))
+
+    def facts(self):
+        return facts.parse(self.text(), "made-up.yaml")
 
     def file(self, project, name="made-up.yaml"):
         path = project.root.parent / name

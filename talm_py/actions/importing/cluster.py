@@ -154,7 +154,11 @@ class ClusterImport:
             member
             for member in self._members
             if workspace.facts.load(member.file.name) is None
-            or not discovered.agree(proof.compose_config(workspace, member.file), member.wanted)
+            or not discovered.agree(
+                proof.compose_config(workspace, member.file),
+                member.wanted,
+                proof.start_render(workspace, member.file).node.install_disk,
+            )
         ]
         for member in members:
             member.file = dataclasses.replace(

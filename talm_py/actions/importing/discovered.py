@@ -3,6 +3,7 @@
 A fixed patch could not do that: it cannot name a link that is only discovered later.
 """
 
+from ...machine import disks
 from ...talos import config as configs
 from ...talos import diff, network
 from . import settings
@@ -17,6 +18,7 @@ PATCH = """\
 machine:
   install:
     disk: {$patch: delete}
+    diskSelector: {$patch: delete}
 {% if not Values.get("image") and not Values.get("schematic") %}
     image: {$patch: delete}
 {% endif %}
@@ -69,9 +71,9 @@ $patch: delete
 {% endif %}
 """
 
+_DISK_PLACES = ("machine.install.disk", "machine.install.diskSelector")
 PLACES = (
-    "machine.install.disk",
-    "machine.install.diskSelector",
+    *_DISK_PLACES,
     "machine.install.image",
     "machine.network.hostname",
     "machine.network.nameservers",
@@ -91,10 +93,17 @@ PLACES = (
 NEIGHBOURS = ("machine.network.disableSearchDomain", "machine.features.stableHostname")
 
 
-def agree(rendered: configs.Config, wanted: configs.Config) -> bool:
-    """Tell whether discovery gives just what the node's config has."""
+def agree(rendered: configs.Config, wanted: configs.Config, install_disk: str) -> bool:
+    """Tell whether discovery gives just what the node's config has.
+
+    The config may name the discovered `install_disk` by its device. The node's own part then says so.
+    """
+    device = disks.read_install(wanted).device
+    places = [
+        place for place in PLACES if not (place in _DISK_PLACES and device and device.text == install_disk)
+    ]
     return not any(
         change.kind == kind and change.keys[: len(keys)] == keys
         for change in diff.changes(rendered, wanted)
-        for kind, keys in map(settings.split, PLACES)
+        for kind, keys in map(settings.split, places)
     )

@@ -9,6 +9,10 @@ from ... import errors
 from ...fleet import ui as uis
 from ...project import chartfile, files, gitignore, layout, presets
 from ...secrets import redaction
+from ...yamltree import edit, reader
+
+# What a project that lacks one of these values has been doing. Only new projects get the preset's default.
+_EARLIER_DEFAULTS = {"installDiskIdentity": "name"}
 
 
 @dataclass(frozen=True)
@@ -110,10 +114,18 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
         old = files.read(target, path, verbatim=is_values) if target.exists() else None
         new = preset.files.get(path)
         if is_values and old is not None:
-            changes.append(Change(path, old, presets.with_new_values(old, new or "")))
+            changes.append(Change(path, old, presets.with_new_values(old, _without_new_defaults(new or ""))))
         else:
             edited = old is not None and presets.file_hash(old) != copied.get(path)
             changes.append(
                 Change(path, old, new, edited, new is None or presets.file_hash(new) != copied.get(path))
             )
     return Plan(project, preset, [change for change in changes if change.old != change.new])
+
+
+def _without_new_defaults(values: str) -> str:
+    """Return a preset's values.yaml with nothing in it that would change an older project's configs."""
+    name = "the preset's values.yaml"
+    for key in _EARLIER_DEFAULTS.keys() & reader.load_map(values, name).entries.keys():
+        values = edit.set_value(values, name, (key,), _EARLIER_DEFAULTS[key])
+    return values
