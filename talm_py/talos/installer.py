@@ -125,7 +125,9 @@ def choose(values: nodes.Map, pin: str, node: Booted = _UNKNOWN_NODE) -> Choice:
     remarks = list(choice.remarks)
     if repository and choice.build:
         remarks.append(_warn_of_stand_in(values, choice.version, misfit))
-    if not asked and versions.is_older_release(choice.version, node.version):
+    # Only facts that set no floor get here. Where the pin is behind the node too, `validate` says so.
+    is_behind = not asked and versions.is_older_release(choice.version, node.version)
+    if is_behind and contracts.parse(choice.version) == contracts.parse(node.version):
         message = (
             f"the default installer is Talos {choice.version}, which is older than the node's {node.version}"
         )
