@@ -127,8 +127,10 @@ def test_facts_with_no_platform_keep_their_image_and_get_a_warning(new_project):
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 def test_a_container_has_no_installer(new_project, preset):
     project = new_project("v1.12", preset)
-    add_node(project, "v1.12.6", "container", secure_boot=False)
-    assert "image" not in project.full()["v1alpha1"]["machine"].get("install", {})
+    add_node(project, "v1.12.6", "metal", secure_boot=False)
+    project.replace("facts/cp1.yaml", "platform: metal", "platform: container")
+    raw = project.ok("template", "-f", "nodes", "--offline", "--debug").out
+    assert not harness.documents(raw)["v1alpha1"]["machine"]["install"]["image"]
     assert "containers" in project.refused("schematic", "-f", "nodes")
 
 
