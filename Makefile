@@ -1,9 +1,10 @@
 # `make demo` and `make test` each work alone, on any machine with Python 3.11 or newer.
 PYTHON ?= python3
 VENV ?= .venv
+CASES ?= 1200
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-exhaustive lint bench check-install
+.PHONY: demo test test-exhaustive kernel-judge lint bench check-install
 
 demo: $(VENV)/.installed
 	$(BIN)/talm-py demo
@@ -13,6 +14,9 @@ test: $(VENV)/.installed-dev
 
 test-exhaustive: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal -m exhaustive
+
+kernel-judge: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.kernel.run --cases $(CASES)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

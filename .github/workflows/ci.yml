@@ -31,3 +31,8 @@ jobs:
           init-shell: none
       - name: Linters, tests and a fresh install
         run: .ci/run
+      - name: The kernel judge, which needs root
+        run: |
+          sudo apt-get update --quiet
+          sudo apt-get install --yes --quiet iproute2 nftables
+          sudo TALM_REQUIRE_KERNEL=1 PATH="$PWD/.judges/bin:$PATH" .venv/bin/pytest tests/kernel
