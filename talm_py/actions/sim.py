@@ -12,6 +12,11 @@ from ..sim import lab, listener
 from ..talos import bundle as bundles
 from ..yamltree import reader
 
+# Longer than the two seconds for which a node must stay healthy by default.
+_POD_DELAY = 3.0
+# talosctl looks again after a second, and waits for ever if it has missed the whole reboot.
+_DOWNTIME = 2.0
+
 
 @contextlib.contextmanager
 def running(
@@ -20,6 +25,8 @@ def running(
     *,
     talos_version: str | None,
     secrets: pathlib.Path | None,
+    install_time: float,
+    bad_flags: Sequence[str],
     log: Callable[[str], None],
 ) -> Iterator[list[lab.Node]]:
     """Run a node for each file of facts, from the port of `listen` upward, until the block ends."""
@@ -27,9 +34,17 @@ def running(
     machines = list(map(_read_facts, facts_files))
     signer = _read_bundle(secrets) if secrets else _find_project_secrets
     with lab.running(secrets=signer, pace=0.5, log=log) as nodes:
+        nodes.cluster.bad_flags.update(flag.lstrip("-") for flag in bad_flags)
         for number, found in enumerate(machines):
             address = first._replace(port=first.port and first.port + number)
-            nodes.add(found, version=talos_version, listen=str(address))
+            nodes.add(
+                found,
+                version=talos_version,
+                listen=str(address),
+                install_time=install_time,
+                downtime=_DOWNTIME,
+                pod_delay=_POD_DELAY,
+            )
         yield nodes.nodes
 
 

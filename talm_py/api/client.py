@@ -142,8 +142,30 @@ class Node:
         raise failures.BadReplyError(self.target.node, "the kubeconfig archive cannot be read")
 
     async def boot_id(self) -> str:
-        """Return the kernel's boot ID, which changes at each boot."""
-        return self._text(await self._download(wire.READ, {"path": wire.BOOT_ID_PATH})).strip()
+        """Return the kernel's boot ID, which changes at each boot.
+
+        Only an admin may read it. Other roles get the moment at which this boot made its MachineStatus.
+        """
+        try:
+            return self._text(await self._download(wire.READ, {"path": wire.BOOT_ID_PATH})).strip()
+        except failures.StatusError as error:
+            if not error.lacks_role:
+                raise
+        if (status := await self._get(*wire.MACHINE_STATUS)) is None:
+            raise failures.BadReplyError(self.target.node, "the node has no status yet")
+        return f"{status.metadata.created.seconds}.{status.metadata.created.nanos:09}"
+
+    async def has_etcd_data(self) -> bool:
+        """Tell whether etcd's folder holds anything. Before its volume is mounted, it does not."""
+        try:
+            found = await self._link.call(wire.FILES, {"root": wire.ETCD_DATA_PATH}, repeatable=True)
+        except failures.StatusError as error:
+            if "no such file or directory" not in error.raw:
+                raise
+            return False
+        if failed := next((entry.error for entry in found if entry.error), ""):
+            raise failures.BadReplyError(self.target.node, f"cannot list {wire.ETCD_DATA_PATH}: {failed}")
+        return any(entry.name != wire.ETCD_DATA_PATH for entry in found)
 
     async def upgrade(
         self,
@@ -154,8 +176,8 @@ class Node:
         preserve: bool = False,
         powercycle: bool = False,
         timeout: float = UPGRADE_TIMEOUT,
-    ) -> None:
-        """Start an upgrade, and return once the node has accepted.
+    ) -> str:
+        """Start an upgrade, and return the actor ID of its events once the node has accepted.
 
         `force` skips the node's etcd check, as does `preserve` on newer releases.
         """
@@ -163,11 +185,11 @@ class Node:
             raise ValueError("an upgrade needs an image")
         fields = {"image": image, "stage": stage, "force": force, "preserve": preserve}
         fields["reboot_mode"] = int(powercycle)
-        await self._link.call(wire.UPGRADE, fields, repeatable=False, timeout=timeout)
+        return str((await self._one(wire.UPGRADE, fields, repeatable=False, timeout=timeout)).actor_id)
 
-    async def reboot(self, *, powercycle: bool = False) -> None:
-        """Start a reboot, and return once the node has accepted. `powercycle` avoids kexec."""
-        await self._one(wire.REBOOT, {"mode": int(powercycle)}, repeatable=False)
+    async def reboot(self, *, powercycle: bool = False) -> str:
+        """Start a reboot, and return the actor ID of its events. `powercycle` avoids kexec."""
+        return str((await self._one(wire.REBOOT, {"mode": int(powercycle)}, repeatable=False)).actor_id)
 
     async def reset(
         self,
@@ -176,8 +198,8 @@ class Node:
         reboot: bool,
         wipe: Sequence[str] | Literal["system-disk"] | None,
         user_disks: Sequence[str] = (),
-    ) -> None:
-        """Start a reset, and return once the node has accepted.
+    ) -> str:
+        """Start a reset, and return the actor ID of its events once the node has accepted.
 
         `wipe` lists partition labels, such as STATE and EPHEMERAL, or names the whole system disk. None spares the
         system disk, and wipes only `user_disks`.
@@ -196,7 +218,7 @@ class Node:
             "user_disks_to_wipe": user_disks,
             "mode": 2 if wipe is None else 0 if user_disks else 1,  # user disks, both, the system disk
         }
-        await self._one(wire.RESET, fields, repeatable=False)
+        return str((await self._one(wire.RESET, fields, repeatable=False)).actor_id)
 
     async def services(self) -> builtins.list[model.Service]:
         """List the node's services, with their state and health."""
@@ -227,9 +249,14 @@ class Node:
         ]
 
     async def _one(
-        self, method: wire.Method, fields: dict[str, Any] | None = None, *, repeatable: bool
+        self,
+        method: wire.Method,
+        fields: dict[str, Any] | None = None,
+        *,
+        repeatable: bool,
+        timeout: float | None = None,
     ) -> Any:
-        replies = await self._link.call(method, fields or {}, repeatable=repeatable)
+        replies = await self._link.call(method, fields or {}, repeatable=repeatable, timeout=timeout)
         if len(replies) != 1 or len(replies[0].messages) != 1:
             raise failures.BadReplyError(self.target.node, f"{method.name} did not return one answer")
         return replies[0].messages[0]

@@ -12,6 +12,7 @@ class Cause(enum.Enum):
     UNREACHABLE = enum.auto()
     NODE_CONFIGURED = enum.auto()  # we came without a certificate
     NODE_IN_MAINTENANCE = enum.auto()  # we came with one
+    UNTRUSTED_BY_ENDPOINT = enum.auto()  # it is in maintenance mode, or has another CA
     CERTIFICATE_EXPIRED = enum.auto()  # ours or the node's; also one that is not valid yet
     CERTIFICATE_REJECTED = enum.auto()
     WRONG_CA = enum.auto()
@@ -56,10 +57,16 @@ class ConnectError(ApiError):
     """No endpoint led to the node, and nothing was sent."""
 
     sent = False
+    of_endpoint = False  # the cause lies with an endpoint that was to forward, and says nothing of the node
 
     def __init__(self, node: str, cause: Cause, message: str, *, hint: str | None = None) -> None:
         super().__init__(node, message, hint=hint)
         self.cause = cause
+
+    @property
+    def is_outside_cluster(self) -> bool:
+        """Whether the node itself was reached, and runs no config of this cluster."""
+        return self.cause in (Cause.NODE_IN_MAINTENANCE, Cause.UNTRUSTED_BY_ENDPOINT) and not self.of_endpoint
 
 
 class NoReplyError(ApiError):
@@ -87,6 +94,11 @@ class StatusError(ApiError):
         super().__init__(node, f"{call} failed ({name})" + (f": {text}" if text else ""), hint=hint)
         self.code = code
         self.raw = raw
+
+    @property
+    def lacks_role(self) -> bool:
+        """Whether the node turned us down for our certificate's role."""
+        return self.code is Code.PERMISSION_DENIED and "is not supported" not in self.raw
 
 
 class UnknownResourceError(ApiError):

@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 class Mode(enum.Enum):
@@ -69,3 +70,26 @@ class EtcdMember:
     peer_urls: tuple[str, ...]
     client_urls: tuple[str, ...]
     is_learner: bool
+
+
+class Failure(enum.Enum):
+    """Why a sequence, such as a reboot, did not end well. The values are the codes on the wire."""
+
+    FATAL = 0  # the node reboots
+    LOCKED = 1  # it never began, as another was running
+    CANCELLED = 2  # another took over
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """An event of a sequence or of one of its tasks, or the restart that ends it.
+
+    `actor` is the ID that the node gave the call which caused it.
+    """
+
+    kind: Literal["sequence", "task", "restart"]
+    actor: str
+    name: str = ""
+    action: Literal["start", "stop", ""] = ""
+    failure: Failure | None = None
+    message: str = ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import collections
+from collections.abc import Callable
 from typing import Any
 
 import h2.exceptions
@@ -43,11 +44,12 @@ class Transport:
         repeatable: bool,
         timeout: float | None = None,
         done_if_repeated: failures.Code | None = None,
+        on_reply: Callable[[Any], None] | None = None,
     ) -> list[Any]:
         """Send a request over the first route that works, and return the reply's messages.
 
         A request that may have arrived is sent again only if it is `repeatable`. The status `done_if_repeated` then
-        means that the first one took effect.
+        means that the first one took effect. `on_reply` takes each message as it arrives, and none is returned.
         """
         request = wire.message(method.request)(**fields)
         waiting = collections.deque(self._routes)
@@ -56,7 +58,9 @@ class Transport:
         while waiting:
             route = waiting.popleft()
             try:
-                replies = await self._attempt(route, method, request, timeout or self.target.timeout)
+                replies = await self._attempt(
+                    route, method, request, timeout or self.target.timeout, on_reply
+                )
             except failures.ConnectError as error:
                 refusals.append(error)
             except failures.NoReplyError as error:
@@ -86,19 +90,27 @@ class Transport:
                 try:
                     self._connections[route] = await dial.dial(self.target, route.endpoint)
                 except failures.ConnectError as error:
+                    error.of_endpoint = route.forward_to is not None
                     self._failed_dials[route] = error
                     raise
             return self._connections[route]
 
     async def _attempt(
-        self, route: targets.Route, method: wire.Method, request: Any, timeout: float
+        self,
+        route: targets.Route,
+        method: wire.Method,
+        request: Any,
+        timeout: float,
+        on_reply: Callable[[Any], None] | None,
     ) -> list[Any]:
         node = self.target.node
         connection = await self._connection(route)
         try:
             # grpclib ends a broken call by cancelling its task, and never takes that back. In the caller's
             # task, a timeout around this call would later end in a CancelledError.
-            replies = await asyncio.create_task(self._exchange(connection, route, method, request, timeout))
+            replies = await asyncio.create_task(
+                self._exchange(connection, route, method, request, timeout, on_reply)
+            )
         except exceptions.GRPCError as error:
             raise self._status(route, method, _Code(error.status.value), error.message or "") from None
         except TimeoutError:
@@ -126,6 +138,7 @@ class Transport:
         method: wire.Method,
         request: Any,
         timeout: float,
+        on_reply: Callable[[Any], None] | None,
     ) -> list[Any]:
         async with connection.request(
             method.path,
@@ -137,7 +150,10 @@ class Transport:
         ) as stream:
             await stream.send_message(request, end=True)
             self._cap(stream._stream, method)
-            return [reply async for reply in stream]
+            replies: list[Any] = []
+            async for reply in stream:
+                (on_reply or replies.append)(reply)
+            return replies
 
     def _cap(self, stream: Any, method: wire.Method) -> None:
         """Refuse a reply by its announced length, before it is buffered, as grpclib has no size limit."""
@@ -163,6 +179,8 @@ class Transport:
         if route.forward_to and code is _Code.UNAVAILABLE and "error while dialing" in text.lower():
             hint = "check that the node is up, and has that address"
             return failures.ConnectError(node, unreachable, f"{route.endpoint} cannot reach it", hint=hint)
+        if route.forward_to and code is _Code.UNAVAILABLE and "authentication handshake failed" in text:
+            return _explain_failed_handshake(node, route.endpoint, text)
         if code in (_Code.UNAVAILABLE, _Code.DEADLINE_EXCEEDED, _Code.CANCELLED):
             reason = failures.scrub(text) or code.name.lower().replace("_", " ")
             return failures.NoReplyError(node, method.name, reason, timed_out=code is _Code.DEADLINE_EXCEEDED)
@@ -180,10 +198,24 @@ class Transport:
         return "this Talos release, or a node of this role, does not offer the call"
 
 
+def _explain_failed_handshake(node: str, endpoint: targets.Address, text: str) -> failures.ConnectError:
+    """Explain why an endpoint made no TLS connection to the node. It has sent nothing on."""
+    if "unknown authority" in text:
+        message = f"{endpoint} does not trust it: it may be in maintenance mode, or have another CA"
+        hint = "nothing was sent; a node in maintenance mode is reached only at its own address, with -i"
+        return failures.ConnectError(node, failures.Cause.UNTRUSTED_BY_ENDPOINT, message, hint=hint)
+    reason = failures.scrub(text.partition("handshake failed")[2].strip(': "'))
+    message = f"the TLS handshake of {endpoint} with it failed: {reason}"
+    hint = "nothing was sent; check that the node is up, and the clocks of both"
+    return failures.ConnectError(node, failures.Cause.UNREACHABLE, message, hint=hint)
+
+
 def _combined(refusals: list[failures.ConnectError]) -> failures.ConnectError:
     """Merge the endpoints' refusals into one error, under the cause that says most."""
-    ranked = sorted(refusals, key=lambda error: error.cause is failures.Cause.UNREACHABLE)
+    ranked = sorted(
+        refusals, key=lambda error: (error.cause is failures.Cause.UNREACHABLE, error.of_endpoint)
+    )
     combined = failures.ConnectError(ranked[0].node, ranked[0].cause, "")
     combined.problems = tuple(dict.fromkeys(error.problems[0] for error in ranked))
-    combined.args = ranked[0].args
+    combined.args, combined.of_endpoint = ranked[0].args, ranked[0].of_endpoint
     return combined

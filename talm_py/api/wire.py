@@ -8,7 +8,10 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 MAX_MESSAGE = 32 * 1024 * 1024
 DEFINITIONS = "ResourceDefinitions.meta.cosi.dev"
 MACHINE_CONFIGS = "MachineConfigs.config.talos.dev"
+MACHINE_STATUS = ("MachineStatuses.runtime.talos.dev", "runtime", "machine")  # type, namespace and id
 BOOT_ID_PATH = "/proc/sys/kernel/random/boot_id"
+ETCD_DATA_PATH = "/var/lib/etcd"
+EVENT_TYPE_PREFIX = "talos/runtime/machine."
 
 # "NUMBER NAME TYPE", where * marks a repeated field. Enums travel as int32, maps as repeated pairs.
 _MESSAGES = {
@@ -30,11 +33,16 @@ _MESSAGES = {
     "ResetRequest": "1 graceful bool, 2 reboot bool, 3 system_partitions_to_wipe *Partition,"
     " 4 user_disks_to_wipe *string, 5 mode int32",
     "ReadRequest": "1 path string",
-    "EventsRequest": "1 tail_events int32",
+    "FilesRequest": "1 root string",
+    "File": "1 metadata Metadata, 2 name string, 6 is_dir bool, 7 error string, 9 relative_name string",
+    "EventsRequest": "1 tail_events int32, 4 with_actor_id string",
     "Typed": "1 type_url string, 2 value bytes",
-    "Event": "1 metadata Metadata, 2 data Typed",
+    "Event": "1 metadata Metadata, 2 data Typed, 3 id string, 4 actor_id string",
     "Readiness": "1 ready bool",
-    "StatusEvent": "1 stage int32, 2 status Readiness",
+    "MachineStatusEvent": "1 stage int32, 2 status Readiness",
+    "SequenceEvent": "1 sequence string, 2 action int32, 3 error Status",
+    "TaskEvent": "1 task string, 2 action int32",
+    "RestartEvent": "1 cmd int64",
     "ServiceEvent": "1 msg string, 2 state string, 3 ts Time",
     "ServiceEvents": "1 events *ServiceEvent",
     "Health": "1 unknown bool, 2 healthy bool, 3 last_message string, 4 last_change Time",
@@ -92,6 +100,7 @@ UPGRADE = Method(_MACHINE + "Upgrade", "UpgradeRequest", "UpgradeReply")
 REBOOT = Method(_MACHINE + "Reboot", "RebootRequest", "ActionReply")
 RESET = Method(_MACHINE + "Reset", "ResetRequest", "ActionReply")
 READ = Method(_MACHINE + "Read", "ReadRequest", "Data", streams=True)
+FILES = Method(_MACHINE + "List", "FilesRequest", "File", streams=True)
 EVENTS = Method(_MACHINE + "Events", "EventsRequest", "Event", streams=True)
 SERVICES = Method(_MACHINE + "ServiceList", "Empty", "ServicesReply")
 ETCD_STATUS = Method(_MACHINE + "EtcdStatus", "Empty", "EtcdStatusReply")

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from . import changing
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -32,7 +34,22 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     type=_FILE,
     help="Signs a worker's certificate, as a control plane would. Default: this project's secrets.yaml.",
 )
-def command(files: tuple[Path, ...], listen: str, talos_version: str | None, secrets: Path | None) -> None:
+@changing.duration("--install-time", "How long an install takes. Default: no time at all.")
+@click.option(
+    "--bad-flag",
+    "bad_flags",
+    metavar="NAME",
+    multiple=True,
+    help="A control plane pod with this among its extraArgs crashes.",
+)
+def command(
+    files: tuple[Path, ...],
+    listen: str,
+    talos_version: str | None,
+    secrets: Path | None,
+    install_time: float | None,
+    bad_flags: tuple[str, ...],
+) -> None:
     """Run a simulated Talos node, which starts in maintenance mode."""
     from ..actions import sim
 
@@ -43,7 +60,15 @@ def command(files: tuple[Path, ...], listen: str, talos_version: str | None, sec
         signal.signal(stop, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
-        sim.running(files, listen, talos_version=talos_version, secrets=secrets, log=log) as nodes,
+        sim.running(
+            files,
+            listen,
+            talos_version=talos_version,
+            secrets=secrets,
+            install_time=install_time or 0.0,
+            bad_flags=bad_flags,
+            log=log,
+        ) as nodes,
     ):
         for node in nodes:
             click.echo(f"listening on {node.address}: Talos {node.state().version} in maintenance mode")

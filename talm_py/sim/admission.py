@@ -6,8 +6,9 @@ from typing import Any
 
 from .. import errors
 from ..machine import facts, model
-from ..talos import compatibility, schema, validation
+from ..talos import compatibility, scalar_types, schema, validation
 from ..talos import config as configs
+from ..yamltree import nodes
 from . import release as releases
 
 _LIVE_MACHINE = (
@@ -81,10 +82,31 @@ def diff(active: configs.Config | None, new: configs.Config) -> str:
 
 
 def _fixed_at_boot(config: configs.Config) -> dict[str, Any]:
-    data = config.normalised().legacy.data()
+    data: dict[str, Any] = _as_go_value(config.legacy, config.schema.root(configs.LEGACY))
     machine = data.get("machine") or {}
     features = machine.get("features") or {}
     for holder, live in ((data, ("debug", "cluster")), (machine, _LIVE_MACHINE), (features, _LIVE_FEATURES)):
         for key in live:
             holder.pop(key, None)
     return data
+
+
+def _as_go_value(node: nodes.Node, of: schema.Type) -> Any:
+    """Return a value as Go compares it: an empty list or map differs from none, and a zero field does not."""
+    if isinstance(node, nodes.Seq):
+        return [_as_go_value(item, of.item) for item in node.items]
+    if not isinstance(node, nodes.Map):
+        return node.data()
+    if of.kind != "struct":
+        return {key: _as_go_value(item, of.item) for key, item in node.entries.items()}
+    found = {}
+    for key, item in node.entries.items():
+        known = of.fields.get(key, schema.ANY_FIELD)
+        value = _as_go_value(item, known.type)
+        if isinstance(item, nodes.Scalar):
+            is_zero = scalar_types.is_zero(item, known.type)
+        else:
+            is_zero = known.type.kind == "struct" and not value
+        if value is not None and (known.pointer or not is_zero):
+            found[key] = value
+    return found

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..talos import bundle as bundles
 from ..talos import pki
+from . import faults
 from . import machine as machines
 
 Machine = machines.Machine
@@ -33,7 +34,7 @@ class Etcd:
 
     @property
     def healthy(self) -> list[Member]:
-        return [member for member in self.members if member.machine and member.machine.services_run]
+        return [member for member in self.members if member.machine and member.machine.etcd_runs]
 
     @property
     def has_quorum(self) -> bool:
@@ -55,6 +56,8 @@ class Cluster:
         self.machines: list[Machine] = []
         self.etcds: list[Etcd] = []  # a second bootstrap makes a second one, as it does in Talos
         self.quorum_lost = False
+        self.images: dict[str, str] = {}  # the release inside each installer whose tag is another
+        self.bad_flags: set[str] = set()  # those with which a static pod crashes
         self._find_secrets = find_secrets
         self._change = asyncio.Event()
 
@@ -81,10 +84,10 @@ class Cluster:
                 self.etcds.remove(etcd)
 
     def settle(self) -> None:
-        """Let control planes join, elect a leader, and move the VIP to it."""
+        """Let control planes join, elect a leader, move the VIP to it, and let pods and events follow."""
         for etcd in self.etcds:
             for machine in self.machines:
-                willing = machine.services_run and machine.is_controlplane and not self.etcd_of(machine)
+                willing = machine.etcd_runs and machine.is_controlplane and not self.etcd_of(machine)
                 if (
                     willing
                     and etcd.has_quorum
@@ -103,13 +106,17 @@ class Cluster:
             if machine.holds_vips != (machine in leaders):
                 machine.holds_vips = machine in leaders
                 machine.refresh_network()
+            # Talos runs no control plane beside an etcd that is not healthy.
+            config = machine.active.config if machine.active and self.etcd_healthy(machine) else None
+            machine.pods.follow(config, self.bad_flags, crash=machine.has(faults.Fault.BROKEN_POD))
+            machine.events.status(self.stage(machine), self.ready(machine))
         self._change.set()
         self._change = asyncio.Event()
 
     def etcd_healthy(self, machine: Machine) -> bool:
         """Tell whether a machine's etcd runs and has a quorum."""
         etcd = self.etcd_of(machine)
-        return machine.services_run and etcd is not None and etcd.has_quorum
+        return machine.etcd_runs and etcd is not None and etcd.has_quorum
 
     def stage(self, machine: Machine) -> str:
         """Return a machine's stage. A control plane's boot does not end before its etcd has started."""
@@ -121,7 +128,7 @@ class Cluster:
         if not machine.configured:
             return machine.phase == "maintenance"
         if machine.is_controlplane:
-            return self.etcd_healthy(machine)
+            return self.etcd_healthy(machine) and not machine.pods.not_ready
         return machine.services_run and any(map(self.etcd_healthy, self._control_planes(machine)))
 
     def find(self, name: str, *, asking: Machine) -> Machine | None:

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 from ..api import wire
 from ..machine import facts
-from . import network
+from . import network, pods
 
 DEFINITIONS = facts.Kind(wire.DEFINITIONS, "meta")
 MACHINE_TYPE = facts.Kind("MachineTypes.config.talos.dev", "config")
 MACHINE_STATUS = facts.Kind("MachineStatuses.runtime.talos.dev", "runtime")
 BOOT_ID = facts.Kind("BootIDs.runtime.talos.dev", "runtime")
 EXTENSIONS = facts.Kind("ExtensionStatuses.runtime.talos.dev", "runtime")
+VOLUMES = facts.Kind("VolumeStatuses.block.talos.dev", "runtime")
+UNATTENDED_INSTALL = facts.Kind("UnattendedInstallStatuses.runtime.talos.dev", "runtime")
 NAMESPACES = (
     "meta",
     "network",
@@ -79,9 +81,14 @@ _KNOWN = (
     ),
     Definition(facts.SYSTEM_DISK, "Disk=.diskID"),
     Definition(facts.Kind("DiscoveredVolumes.block.talos.dev", "runtime"), "Type=.type, Label=.label"),
-    Definition(facts.Kind("VolumeStatuses.block.talos.dev", "runtime"), "Phase=.phase, Location=.location"),
+    Definition(VOLUMES, "Phase=.phase, Location=.location"),
     Definition(facts.SYSTEM, "Manufacturer=.manufacturer, ProductName=.productName, UUID=.uuid"),
     Definition(EXTENSIONS, "Name=.metadata.name, Version=.metadata.version", ("extensions",)),
+    Definition(facts.PLATFORM, "Platform=.platform"),
+    Definition(facts.SECURITY, "SecureBoot=.secureBoot"),
+    Definition(pods.PODS),
+    Definition(pods.STATUSES, "Ready=.conditions[0].status", ("podstatus",)),
+    Definition(UNATTENDED_INSTALL, "Phase=.phase", since=14),
     Definition(MACHINE_TYPE, "Type=@"),
     Definition(MACHINE_STATUS, "Stage=.stage, Ready=.status.ready"),
     Definition(facts.VERSION, "Version=.version", since=10),

@@ -1,31 +1,29 @@
-"""The event stream, as far as `talosctl reboot` and `talosctl upgrade` need it to wait for a node."""
+"""The Events call: a stream of what a machine publishes."""
 
 from collections.abc import AsyncIterator
 from typing import Any
 
-from ..api import wire
 from . import cluster as clusters
+from . import faults, refusals
 from . import machine as machines
-from . import refusals
-
-# A stage's position here is its number on the wire.
-_STAGES = ("", "booting", "installing", "maintenance", "running", "rebooting", "", "resetting", "upgrading")
 
 
 async def watch(
     cluster: clusters.Cluster, machine: machines.Machine, request: Any
 ) -> AsyncIterator[dict[str, Any]]:
-    """Stream one event for each change of stage or readiness, until the machine goes down."""
-    boots = machine.boots
-    last = None if request.tail_events else (cluster.stage(machine), cluster.ready(machine))
+    """Stream a machine's events until its API stops, after as many past ones as the request asks for."""
+    log, tail = machine.events, request.tail_events
+    position = 0 if tail < 0 else max(len(log.events) - tail, 0)
     yield {}  # clients wait for this greeting
-    while machine.connected and machine.boots == boots:
-        now = cluster.stage(machine), cluster.ready(machine)
-        if now == last:
+    while not machine.has(faults.Fault.DOWN):
+        if machine.has(faults.Fault.QUIET):
             await cluster.next_change()
-            continue
-        stage, ready = last = now
-        event = wire.message("StatusEvent")(stage=_STAGES.index(stage), status={"ready": ready})
-        kind = "talos/runtime/machine.MachineStatusEvent"
-        yield {"data": {"type_url": kind, "value": event.SerializeToString()}}
-    raise refusals.Refusal(refusals.Code.UNAVAILABLE, "the node went down")
+        elif position < len(log.events):
+            event, position = log.events[position], position + 1
+            if request.with_actor_id in ("", event["actor_id"]):
+                yield event
+        elif log.closed:
+            break
+        else:
+            await cluster.next_change()
+    raise refusals.Refusal(refusals.Code.UNAVAILABLE, "error reading from server: EOF")

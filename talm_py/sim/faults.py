@@ -20,6 +20,11 @@ class Fault(enum.Enum):
     NEVER_RETURNS = enum.auto()  # the next reboot does not end
     ROLLBACK = enum.auto()  # an upgrade comes back on the old release
     UNHEALTHY = enum.auto()  # the API answers, but etcd and the kubelet are down
+    ETCD_WAITS = enum.auto()  # etcd does not start, as before the clock is set
+    ETCD_HANGS = enum.auto()  # etcd runs and does not serve; a reboot ends this too
+    BROKEN_POD = enum.auto()  # a static pod that starts from now on crashes
+    SEQUENCE_FAILS = enum.auto()  # an install, reboot, upgrade or reset ends with a fatal error
+    WIPE_FAILS = enum.auto()  # a reset fails after its API has stopped, and the node reboots
 
 
 _PER_CALL = (Fault.LATENCY, Fault.DROP_REQUEST, Fault.DROP_REPLY, Fault.REFUSE)

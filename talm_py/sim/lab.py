@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from ..machine import facts
 from ..talos import bundle as bundles
 from ..talos import contract
-from . import admission, faults, refusals, resources, server
+from . import admission, faults, refusals, resources, sequences, server
 from . import cluster as clusters
 from . import listener as listeners
 from . import machine as machines
@@ -35,12 +35,14 @@ class State:
     ready: bool
     maintenance: bool
     quiet: bool
-    busy: bool  # between the steps of a reboot, an upgrade or a reset
+    busy: bool  # between the steps of a sequence, or its pods' status lags
     try_pending: bool
     boots: int
     hostname: str
     ips: tuple[str, ...]
     system_disk: str
+    partitions: tuple[str, ...]
+    platform: str
     etcd_member: bool
     active: bytes | None = field(repr=False)
     stored: bytes | None = field(repr=False)
@@ -104,7 +106,7 @@ class Node:
     def heal(self) -> None:
         """End every fault, and switch the machine on if it is off."""
         self._change(self._machine.faults.clear)
-        self._change(self._machine.power_on)
+        self._change(lambda: sequences.power_on(self._machine))
 
     def expire_try(self) -> None:
         """Let a pending try run out now."""
@@ -141,6 +143,8 @@ class Node:
             hostname=machine.hostname,
             ips=tuple(machine.net.ips),
             system_disk=machine.system_disk,
+            partitions=machine.partitions,
+            platform=machine.platform,
             etcd_member=cluster.etcd_of(machine) is not None,
             active=machine.active.data if machine.active else None,
             stored=machine.stored.data if machine.stored else None,
@@ -177,27 +181,39 @@ class Lab:
         version: str | None = None,
         listen: str = "127.0.0.1:0",
         config: bytes | None = None,
-        slow_install: bool = False,
+        install_time: float = 0.0,
+        downtime: float | None = None,
+        pod_delay: float | None = None,
         needs_gateway: bool = False,
     ) -> Node:
-        """Start a node in maintenance mode or, given a `config`, one that was installed with it."""
+        """Start a node in maintenance mode or, given a `config`, one that was installed with it.
+
+        Its install takes `install_time` seconds. It is off for `downtime` in a reboot, and its pods' status lags by
+        `pod_delay`; either is one step unless given.
+        """
         release = releases.parse(version or found.version or contract.NEWEST.latest_release)
+        delay = self._pace if pod_delay is None else pod_delay
 
         def make() -> Node:
             def log(line: str) -> None:
                 if self._log:
                     self._log(f"{listener.address}: {line}")
 
-            machine = machines.Machine(found, release, pace=self._pace, changed=self._changed, log=log)
+            machine = machines.Machine(
+                found, release, pace=self._pace, pod_delay=delay, changed=self._changed, log=log
+            )
             loaded = None if config is None else admission.load(config, release)
             if loaded:
-                admission.check(loaded.config, release, found, installing=True)
+                admission.check(loaded.config, release, found, installing=not machine.in_container)
             listener = self.listen(machine, listen)
             self.cluster.machines.append(machine)
             if loaded:
                 machine.store(loaded)
                 machine.activate(loaded)
-            machine.slow_install, machine.needs_gateway = slow_install, needs_gateway
+            if machine.configured:
+                sequences.leave_maintenance(machine)
+            machine.install_time, machine.needs_gateway = install_time, needs_gateway
+            machine.downtime = downtime or self._pace
             return Node(self, listener)
 
         self.nodes.append(self.do(make))
@@ -210,7 +226,7 @@ class Lab:
         return self._listeners[-1]
 
     def settle(self, timeout: float = 30.0) -> None:
-        """Wait until no node is in the middle of a reboot, an upgrade or a reset."""
+        """Wait until no node is in the middle of a sequence, and every pod's status is current."""
         self.wait(lambda: not any(machine.busy for machine in self.cluster.machines), timeout)
 
     def wait(self, done: Callable[[], bool], timeout: float = 30.0) -> None:

@@ -1,18 +1,21 @@
-"""One simulated machine: its configs, its disk, and its way through boots."""
+"""One simulated machine: its configs, its disk, its network, and the sequence that it is in."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import Callable, Iterator
 
-from .. import errors
+from ..api import model as api
 from ..machine import facts, model, state
-from . import admission, faults
+from . import admission, eventlog, faults, pods
 from . import release as releases
 
-# A sequence does one step, and yields for as long as a step takes.
-Sequence = Iterator[None]
+# A sequence does one step, and yields the seconds until its next.
+Steps = Iterator[float]
 
-_OFF = "off"
+OFF = "off"
+# The sequences that may interrupt each one.
+_TAKE_OVER = {"boot": ("reboot", "reset", "upgrade"), "reboot": ("reboot",), "reset": ("reboot",)}
 
 
 class Machine:
@@ -24,32 +27,48 @@ class Machine:
         release: releases.Release,
         *,
         pace: float,
+        pod_delay: float,
         changed: Callable[[], None],
         log: Callable[[str], None],
     ) -> None:
         self.found, self.release, self.pace = found, release, pace
         self.changed, self.log = changed, log
-        self._found_network = state.read(found)
+        self._found_network, self._pod_delay = state.read(found), pod_delay
         self.faults = faults.Faults()
-        self.active: admission.Loaded | None = None
-        self.stored: admission.Loaded | None = None
-        self.stored_this_boot = False
-        self.system_disk = str(found.spec(facts.SYSTEM_DISK).get("diskID") or "")
-        self.phase = "maintenance"  # as MachineStatus's stage, or "off"
-        self.schematic: str | None = None  # of the last upgrade's image
-        self.boots = 1
-        self.boot_id = str(uuid.uuid4())
-        self.holds_vips = False
-        self.resolved: model.Machine | None = None  # under the active config
-        self._mtus: dict[str, int] = {}  # set since the last boot
         self.received: list[bytes] = []
         self.calls: list[str] = []
-        self.slow_install = False
+        self.install_time, self.downtime = 0.0, pace
+
+        # What outlasts a boot.
+        self.stored: admission.Loaded | None = None
+        self.system_disk = str(found.spec(facts.SYSTEM_DISK).get("diskID") or "")
+        self.partitions: tuple[str, ...] = ()
+        self.platform = found.platform or "metal"
+        self.schematic: str | None = None  # of the last upgrade's image
+        self.bootable = True
+
+        self.boots = 0
+        self.active: admission.Loaded | None = None
+        self.resolved: model.Machine | None = None  # under the active config
+        self.sequence = self.actor = ""  # the one that runs, and the ID of the call that began it
+        self._revert: tuple[asyncio.TimerHandle, admission.Loaded | None] | None = None
+        self._next_step: asyncio.TimerHandle | None = None
+        self._begin_boot()
         # What the listener stands for: it goes quiet when the machine loses this.
         self.ip = found.node if found.node in self.net.ips else self.net.main_ip
         self.needs_gateway = False
-        self._revert: tuple[asyncio.TimerHandle, admission.Loaded | None] | None = None
-        self._next_step: asyncio.TimerHandle | None = None
+
+    def _begin_boot(self) -> None:
+        self.boots += 1
+        self.boot_id, self.booted_at = str(uuid.uuid4()), time.time_ns()
+        self.phase = "maintenance"  # as MachineStatus's stage, or "off"
+        self.api_runs = True
+        self.started = False  # CRI, the kubelet and etcd
+        self.stored_this_boot = self.holds_vips = False
+        self.unattended: dict[str, str] = {}  # the UnattendedInstallStatus
+        self.events = eventlog.EventLog()
+        self.pods = pods.StaticPods(self._pod_delay, self.changed)
+        self._mtus: dict[str, int] = {}  # set since the last boot
 
     @property
     def net(self) -> state.Network:
@@ -68,8 +87,22 @@ class Machine:
         return self.active is not None and self.active.config.is_controlplane
 
     @property
+    def in_container(self) -> bool:
+        return self.platform == "container"
+
+    @property
+    def installing(self) -> bool:
+        return self.phase == "installing" or self.unattended.get("phase", "installed") != "installed"
+
+    @property
+    def mounted(self) -> bool:
+        """Whether its volumes are mounted, which comes before its services start."""
+        return self.started or (self.phase == "booting" and not self.installing)
+
+    @property
     def powered(self) -> bool:
-        return self.phase != _OFF and not self.has(faults.Fault.DOWN)
+        """Whether it is on, and far enough in its boot to serve the API."""
+        return self.api_runs and not self.has(faults.Fault.DOWN)
 
     @property
     def connected(self) -> bool:
@@ -88,11 +121,20 @@ class Machine:
 
     @property
     def services_run(self) -> bool:
-        return self.phase == "running" and self.connected and not self.has(faults.Fault.UNHEALTHY)
+        return self.started and self.connected and not self.has(faults.Fault.UNHEALTHY)
+
+    @property
+    def etcd_waits(self) -> bool:
+        return self.has(faults.Fault.ETCD_WAITS)
+
+    @property
+    def etcd_runs(self) -> bool:
+        """Whether etcd serves here, given that it has data."""
+        return self.services_run and not self.etcd_waits and not self.has(faults.Fault.ETCD_HANGS)
 
     @property
     def busy(self) -> bool:
-        return self._next_step is not None
+        return self._next_step is not None or self.pods.busy
 
     @property
     def try_pending(self) -> bool:
@@ -105,6 +147,7 @@ class Machine:
     def stop(self) -> None:
         """Cancel whatever is under way."""
         self.cancel_revert()
+        self.pods.stop()
         if self._next_step:
             self._next_step.cancel()
 
@@ -115,15 +158,13 @@ class Machine:
         self.stored, self.stored_this_boot = loaded, True
 
     def activate(self, loaded: admission.Loaded | None) -> None:
-        """Put a config into effect. The first one installs the machine."""
+        """Put a config into effect. After the first one, `sequences.leave_maintenance` must follow."""
         was_configured, self.active = self.configured, loaded
-        if self.configured and not was_configured:
-            self._install()
-            return
         if not self.configured and self.phase == "running":
-            self.phase = "maintenance"
-        self.refresh_network()
-        self.changed()
+            self.phase, self.started = "maintenance", False
+        if was_configured or not self.configured:
+            self.refresh_network()
+            self.changed()
 
     def try_out(self, loaded: admission.Loaded, seconds: float) -> None:
         """Put a config into effect for a time. It reverts to what is active now, even if that is on trial too."""
@@ -164,108 +205,47 @@ class Machine:
 
     # Boots.
 
-    def reboot(self) -> None:
-        """Begin a reboot."""
-        self._run(self._cycle("rebooting"))
-
-    def upgrade(self, release: releases.Release, schematic: str = "") -> None:
-        """Begin an upgrade, which rolls back if the new release cannot boot."""
-
-        def install() -> None:
-            if not release.can_follow(self.release):
-                self.log(f"the installer of {release.tag} refuses to replace {self.release.tag}")
-            elif self.has(faults.Fault.ROLLBACK) or not self._boots_with(release):
-                self.log(f"{release.tag} did not boot: rolled back to {self.release.tag}")
-            else:
-                self.release, self.schematic = release, schematic
-
-        self._run(self._cycle("upgrading", install))
-
-    def reset(self, *, config: bool, disk: bool, reboot: bool, wiped: Callable[[], None]) -> None:
-        """Begin a reset that wipes the stored `config`, or the whole `disk`."""
-
-        def wipe() -> None:
-            self.stored = None if config else self.stored
-            self.system_disk = "" if disk else self.system_disk
-            wiped()
-
-        self._run(self._cycle("resetting", wipe, returns=reboot))
-
-    def power_on(self) -> None:
-        """Boot a machine that is off."""
-        if self.phase == _OFF and not self.busy:
-            self._run(self._boot())
-
-    def _install(self) -> None:
-        """Leave maintenance mode. It takes no time unless asked to, so that a script's next command works."""
-        assert self.active is not None
-        try:
-            disk = None if self.system_disk else self._resolve(self.active).install_disk
-            self.system_disk = disk.name if disk else self.system_disk
-        except errors.TalmError as error:
-            self.log(str(error))
-        if not self.system_disk:
-            self.log(
-                "the install failed, as the config names no disk of this machine: back in maintenance mode"
-            )
-            self.active = self.stored = None
-            self._run(self._boot(), at_once=True)
-        elif self.stored is None or self.stored is not self.active:
-            self.phase = "running"  # on trial, with nothing to boot from
-            self.refresh_network()
-            self.changed()
-        else:
-            self.log(f"installed on /dev/{self.system_disk}")
-            self.phase = _OFF
-            self._run(self._start(), at_once=not self.slow_install)
-
-    def _boots_with(self, release: releases.Release) -> bool:
-        try:
-            return self.stored is None or admission.load(self.stored.data, release).complete
-        except errors.TalmError:
-            return False
-
-    def _cycle(
-        self, stage: str, while_down: Callable[[], None] | None = None, *, returns: bool = True
-    ) -> Sequence:
-        # The node still answers for a while after it has accepted, which fools a client that only polls.
+    def switch_off(self) -> None:
+        """Take the power away."""
         self.cancel_revert()
-        self.phase = stage
-        self.log(stage)
-        yield
-        self.phase = _OFF
-        if while_down:
-            while_down()
-        if returns:
-            yield from self._start()
+        self.pods.stop()
+        self.phase, self.api_runs, self.started, self.events.closed = OFF, False, False, True
 
-    def _start(self) -> Sequence:
-        yield
-        if not self.has(faults.Fault.NEVER_RETURNS):
-            yield from self._boot()
-
-    def _boot(self) -> Sequence:
-        self.cancel_revert()
-        self.boots += 1
-        self.boot_id = str(uuid.uuid4())
+    def switch_on(self) -> None:
+        """Begin a new boot, with the stored config."""
+        self.faults.lasting.discard(faults.Fault.ETCD_HANGS)
+        self._begin_boot()
         self.active = self.stored and admission.load(self.stored.data, self.release)
-        self.stored_this_boot = self.holds_vips = False
-        self._mtus = {}
         self.refresh_network()
-        if self.configured:
-            self.phase = "booting"
-            yield
-        self.phase = "running" if self.configured else "maintenance"
-        self.log(
-            f"{self.release.tag} is up " + ("with its config" if self.configured else "in maintenance mode")
-        )
 
-    def _run(self, sequence: Sequence, *, at_once: bool = False) -> None:
+    def claim(self, sequence: str, *, take_over: bool = False) -> bool:
+        """Return whether a sequence may begin, and publish the error of the one that must give way."""
+        if not self.sequence:
+            return True
+        if not take_over and sequence not in _TAKE_OVER.get(self.sequence, ()):
+            # Talos publishes this one with no actor.
+            self.events.error(sequence, api.Failure.LOCKED, "sequence not started: locked")
+            self.changed()
+            return False
+        self.events.sequence(self.sequence, "stop", self.actor)
+        self.events.error(
+            self.sequence, api.Failure.CANCELLED, "sequence failed: context canceled", self.actor
+        )
+        return True
+
+    def run(self, steps: Steps, sequence: str, actor: str = "", *, at_once: bool = False) -> None:
+        """Run a sequence in place of any other. With `at_once` its steps take no time."""
         if self._next_step:
             self._next_step.cancel()
+        self.sequence, self.actor = sequence, actor
+        self._step(steps, at_once)
+
+    def _step(self, steps: Steps, at_once: bool) -> None:
         self._next_step = None
-        for _ in sequence:
+        for seconds in steps:
             if not at_once:
-                self._next_step = asyncio.get_running_loop().call_later(self.pace, self._run, sequence)
+                self._next_step = asyncio.get_running_loop().call_later(seconds, self._step, steps, False)
                 break
+        else:
+            self.sequence = self.actor = ""
         self.changed()

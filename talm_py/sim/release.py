@@ -56,6 +56,11 @@ class Release:
         return self.minor >= 14
 
     @property
+    def has_system_partitions(self) -> bool:
+        """ETCD, CRI, KUBELET and LOG can have partitions of their own."""
+        return self.minor >= 14
+
+    @property
     def refuses_apply_while_rebooting(self) -> bool:
         return self.apply_can_reboot and self._has_backport("1.12.9", then="1.13.3")
 

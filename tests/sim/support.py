@@ -66,7 +66,7 @@ def call(node, method, *args, **arguments):
     return asyncio.run(run())
 
 
-def control_planes(lab, version="v1.12"):
+def control_planes(lab, version="v1.12", **options):
     """Three bootstrapped control planes that share a VIP."""
     nodes = []
     for name, link, disk in [
@@ -77,7 +77,10 @@ def control_planes(lab, version="v1.12"):
         network = f"network: {{interfaces: [{{interface: {link}, dhcp: true, vip: {{ip: 192.0.2.100}}}}]}}"
         nodes.append(
             lab.add(
-                fixture(name), version=version, config=config(version, disk=f"/dev/{disk}", machine=network)
+                fixture(name),
+                version=version,
+                config=config(version, disk=f"/dev/{disk}", machine=network),
+                **options,
             )
         )
     call(nodes[0], "bootstrap")

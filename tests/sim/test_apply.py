@@ -109,9 +109,9 @@ def test_the_install_disk(lab, version, change, disk):
 
 def test_a_slow_install_takes_the_api_away():
     with labs.running(pace=3600) as lab:
-        node = lab.add(support.fixture("single-nic"), slow_install=True)
+        node = lab.add(support.fixture("single-nic"), install_time=3600)
         support.call(node, "apply", support.config(), "auto")
-        assert (node.state().stage, node.state().busy) == ("off", True)
+        assert (node.state().stage, node.state().busy) == ("installing", True)
         with pytest.raises(failures.ConnectError):
             support.call(node, "version")
 

@@ -12,6 +12,7 @@ from ruamel import yaml
 
 from talm_py.api import talosconfig
 from talm_py.machine import facts
+from talm_py.sim import lab as labs
 from tests import judges
 from tests.sim import support
 
@@ -75,7 +76,7 @@ def test_modes_mean_to_talosctl_what_they_mean_to_us(lab, talosctl, tmp_path):
 
 
 def test_the_life_cycle_through_one_endpoint(lab, talosctl):
-    first, second, third = support.control_planes(lab)
+    first, second, third = support.control_planes(lab, downtime=2)
     ask = functools.partial(talosctl, first.address)
     assert "AlreadyExists" in ask("bootstrap", fails=True)
     assert all(node.ip in ask("etcd", "members") for node in (first, second, third))
@@ -85,6 +86,8 @@ def test_the_life_cycle_through_one_endpoint(lab, talosctl):
     assert "enp59s0f0" in ask("get", "links", node=second.ip)
     assert "server: https://192.0.2.100:6443" in ask("kubeconfig", "-")
     assert "192.0.2.250" in ask("version", node="192.0.2.250", fails=True)
+    assert "member" in ask("list", "/var/lib/etcd").split()
+    assert "kube-system/kube-apiserver-" in ask("get", "podstatus")
     assert "Unimplemented" in ask("mounts", fails=True)
 
     ask("upgrade", "--image", "ghcr.io/siderolabs/installer:v1.13.1", node=second.ip)
@@ -92,9 +95,18 @@ def test_the_life_cycle_through_one_endpoint(lab, talosctl):
     boots = third.state().boots
     ask("reboot", node=third.ip)
     assert third.state().boots == boots + 1
-    ask("reset", "--wait=false", "--reboot", "--system-labels-to-wipe", "STATE,EPHEMERAL", node=third.ip)
+    for machine in lab.cluster.machines:
+        machine.pace = 1  # talosctl opens its stream of events only as it sends the reset
+    # With --reboot, talosctl would go on to dial the node's own address.
+    said = ask("reset", "--system-labels-to-wipe", "STATE,EPHEMERAL", node=third.ip)
+    assert "task: leaveEtcd action: START" in said and "events check condition met" in said
     lab.settle()
-    assert third.state().maintenance and third.ip not in ask("etcd", "members")
+    assert third.state().stored is None and third.ip not in ask("etcd", "members")
+
+    second.inject(labs.Fault.DOWN)
+    said = ask("reset", "--system-labels-to-wipe", "STATE,EPHEMERAL", fails=True)
+    assert "sequence error" in said and "failed to leave cluster: etcdserver: no leader" in said
+    assert first.state().stored
 
 
 def start(*args, **options):
