@@ -30,8 +30,9 @@ def machine(name, number):
     return facts.parse(node.text(), name)
 
 
-def test_the_tutorial_runs(tmp_path, lab):
-    control_plane, worker = lab.add(machine("cp1", 11)), lab.add(machine("w1", 21))
+def test_the_tutorial_runs_while_the_installs_take_time(tmp_path, lab):
+    control_plane = lab.add(machine("cp1", 11), install_time=3)
+    worker = lab.add(machine("w1", 21), install_time=8)
     script = f'talm-py() {{ {shlex.quote(sys.executable)} -m talm_py "$@"; }}\n' + "".join(
         blocks("docs/first-cluster.md", "sh")
     )

@@ -3,8 +3,8 @@
 import functools
 from dataclasses import dataclass
 
-from ..api import client
-from ..fleet import dialling, quorum, results, rollout, selection, survey, watch
+from ..api import client, model
+from ..fleet import dialling, quorum, results, rollout, selection, sequences, survey, watch
 from ..fleet import guard as guards
 from ..fleet import ui as uis
 from ..gates import model as gates
@@ -28,11 +28,12 @@ def run(
     """Reboot the chosen nodes in turn, and return what happened to each."""
     members = survey.list_members(dialer, chosen.files, options.skipped, wait=options.wait)
     survey.inspect_members(dialer, members)
+    survey.refuse_containers(members, "rebooted")
     survey.enforce_gates(members, ui)
     timing = watch.Timing(wait=options.timeout, settle=options.settle_time)
     guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui)
     turns = [
-        rollout.Turn(each.row, each.config.is_controlplane, functools.partial(_reboot, each, options, guard))
+        rollout.Turn(each.row, each.controlplane, functools.partial(_reboot, each, options, guard))
         for each in survey.order_for_reboot(members)
     ]
     return rollout.run(turns, ui, parallel=options.parallel)
@@ -40,12 +41,18 @@ def run(
 
 async def _reboot(member: survey.Member, options: Options, guard: guards.Guard) -> None:
     row = member.row
+
+    async def start(node: client.Node) -> str:
+        return await node.reboot(powercycle=options.powercycle)
+
     async with client.connect(member.target) as node:
         before = await guard.check_before(node, row, quorum.Absence.CERTAIN)
-        accepted = await guard.send_once(row, "the reboot", node.reboot(powercycle=options.powercycle))
-        if accepted and not options.wait:
-            row.record(results.Result.STARTED, "the node is rebooting")
-            return
+    outcome = await sequences.run("reboot", start, member.target, row, before, guard, wait=options.wait)
+    if outcome is None:
+        row.record(results.Result.STARTED, "the node is rebooting")
+        return
+    if outcome.failure is model.Failure.FATAL:
+        row.warn(f"it did not shut down cleanly: {outcome.reason}")
     await guard.wait_for_reboot([member.target], row, before)
     row.record(results.Result.REBOOTED)
     await guard.wait_for_health(member.target, row, before)

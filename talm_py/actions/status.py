@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .. import errors
-from ..api import client, failures
+from ..api import client, failures, wire
 from ..api import target as targets
 from ..compose import node as composition
 from ..compose import workspace as workspaces
-from ..fleet import asking, dialling, selection
+from ..fleet import asking, dialling, health, selection, watch
 from .diff import comparison
 
 MAINTENANCE = "maintenance"
@@ -18,12 +18,16 @@ MAINTENANCE = "maintenance"
 
 @dataclass(kw_only=True)
 class Status:
-    """One node's state. `stage` is None if it did not answer, and `unmet` says why it is not ready."""
+    """One node's state. `stage` is None if it did not answer, and `unmet` says why it is not ready.
+
+    `denied` is the node's refusal to show its config to our role, in which case nothing was compared.
+    """
 
     report: comparison.Report
     stage: str | None = None
     ready: bool | None = None
     unmet: list[str] = field(default_factory=list)
+    denied: errors.TalmError | None = None
 
 
 @dataclass(kw_only=True)
@@ -32,10 +36,21 @@ class _Answer:
     status: dict[str, object]
     active: str | None = field(default=None, repr=False)
     stored: str | None = field(default=None, repr=False)
+    denied: errors.TalmError | None = None
 
 
-def run(dialer: dialling.Dialer, chosen: selection.Selection, *, allow_stale: bool) -> list[Status]:
-    """Ask the chosen nodes what they run, and compare it with the project. A node's failure is in its report."""
+def run(
+    dialer: dialling.Dialer,
+    chosen: selection.Selection,
+    *,
+    allow_stale: bool,
+    drift_optional: bool = False,
+    wait: float = 0.0,
+) -> list[Status]:
+    """Ask the chosen nodes what they run, and compare it with the project. A node's failure is in its report.
+
+    With `drift_optional`, a role that may not read the config is no failure. Each node has `wait` seconds to come up.
+    """
     workspace = dialer.workspace
     # What every node needs is one error, not one for each.
     workspace.kubernetes_version  # noqa: B018
@@ -50,7 +65,13 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, *, allow_stale: bo
         raise errors.TalmError(f"no selected node file names {', '.join(strangers)}", hint=hint)
 
     async def question(subject: selection.Node) -> _Answer:
-        return await _read(dialer.target(subject.address, subject.file))
+        target = dialer.target(subject.address, subject.file)
+        if wait:
+            await _wait_until_up(target, wait)
+        answer = await _read(target)
+        if answer.denied and not drift_optional:
+            raise answer.denied
+        return answer
 
     statuses = [
         _status(workspace, subject, answer, chosen.side_patches, allow_stale)
@@ -63,19 +84,35 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, *, allow_stale: bo
     return statuses
 
 
+async def _wait_until_up(target: targets.Target, seconds: float) -> None:
+    async def probe(node: client.Node) -> str:
+        if target.maintenance:
+            await node.version()
+            return ""
+        state = await health.read(node)
+        return "" if state.up else f"its stage is `{state.stage}`"
+
+    await watch.wait_until([target], probe, seconds)
+
+
 async def _read(target: targets.Target) -> _Answer:
     try:
         async with client.connect(target) as node:
             version = await node.version()
             if target.maintenance:
                 return _Answer(version=version, status={"stage": MAINTENANCE})
-            status = await node.get("MachineStatuses.runtime.talos.dev", "runtime", "machine")
-            return _Answer(
-                version=version,
-                status=status.spec if status and isinstance(status.spec, dict) else {},
-                active=await node.machine_config(),
-                stored=await node.machine_config("persistent"),
+            status = await node.get(*wire.MACHINE_STATUS)
+            answer = _Answer(
+                version=version, status=status.spec if status and isinstance(status.spec, dict) else {}
             )
+            try:
+                answer.active = await node.machine_config()
+                answer.stored = await node.machine_config("persistent")
+            except failures.StatusError as error:
+                if not error.lacks_role:
+                    raise
+                answer.denied = error
+            return answer
     except failures.ConnectError as error:
         if target.maintenance or error.cause is not failures.Cause.NODE_IN_MAINTENANCE:
             raise
@@ -97,7 +134,12 @@ def _status(
         return Status(report=report)
     report.version = answer.version
     try:
-        if answer.active is None:
+        if answer.denied:
+            report.state = comparison.State.SKIPPED
+            report.warnings.append(
+                errors.Problem("drift is not shown, as only os:admin may read a node's config")
+            )
+        elif answer.active is None:
             report.state = comparison.State.UNCONFIGURED
         else:
             composed = composition.from_file(
@@ -117,9 +159,11 @@ def _status(
     readiness = answer.status.get("status")
     readiness = readiness if isinstance(readiness, dict) else {}
     unmet = [each for each in readiness.get("unmetConditions") or [] if isinstance(each, dict)]
+    stage = str(answer.status.get("stage") or "unknown")
     return Status(
         report=report,
-        stage=str(answer.status.get("stage") or "unknown"),
-        ready=bool(readiness.get("ready")),
+        stage=stage,
+        ready=stage in health.CHECKED_STAGES and bool(readiness.get("ready")),
+        denied=answer.denied,
         unmet=[workspace.redactor.redact(f"{each.get('name')}: {each.get('reason')}") for each in unmet],
     )

@@ -2,28 +2,26 @@
 
 import contextlib
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import errors
-from ..api import client
+from ..api import client, failures
 from ..compose import images
 from ..compose import node as composition
-from ..fleet import dialling, health, live, quorum, results, rollout, selection, survey, watch
+from ..fleet import dialling, health, quorum, results, rollout, selection, sequences, software, survey, watch
 from ..fleet import guard as guards
 from ..fleet import ui as uis
+from ..gates import installer as installer_gate
 from ..gates import model as gates
 from ..gates import versions
-from ..machine import facts
 from ..machine import model as machines
+from ..secrets import fields
 from ..talos import compatibility, contract, installer
+from ..talos import config as configs
 
 _Result = results.Result
 _Member = survey.Member
-_EXTENSIONS = facts.Kind("ExtensionStatuses.runtime.talos.dev", "runtime")
-# Listed among the extensions, though Talos adds them itself.
-_SCHEMATIC, _MODULE_INDEX = "schematic", "modules.dep"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +53,7 @@ def run(
     timing = watch.Timing(wait=options.timeout, settle=options.settle_time)
     upgrade = _Upgrade(dialer, members, options, guards.Guard(timing=timing, skipped=options.skipped, ui=ui))
     survey.inspect_members(dialer, members, upgrade.check)
+    survey.refuse_containers(members, "upgraded")
     survey.enforce_gates(members, ui)
     turns = [upgrade.turn(member) for member in survey.order_for_reboot(members)]
     return rollout.run(turns, ui, parallel=options.parallel)
@@ -87,12 +86,9 @@ class _Upgrade:
         """Run the version gates on a node, or mark it as unchanged if it runs the image already."""
         wanted, findings, running = self._images[member.row.address], member.findings, member.live.version
         findings.warnings += wanted.notes
-        extensions = await _read_extensions(node)
-        if (
-            wanted.version
-            and not self._options.reinstall
-            and not _describe_shortfall(wanted, running, extensions)
-        ):
+        config = await self._read_config(node)
+        found = await software.read(node)
+        if not self._options.reinstall and software.runs_image(found, wanted):
             member.row.record(_Result.UNCHANGED, f"already runs {running}")
             return
         if wanted.version:
@@ -102,7 +98,7 @@ class _Upgrade:
             )
             if not self._options.image:
                 findings.refuse(gates.Gate.VERSION, versions.check_not_older(running, wanted.version))
-            problems = compatibility.kubernetes_problems(member.config, contract.parse(wanted.version))
+            problems = compatibility.kubernetes_problems(config, contract.parse(wanted.version))
             hint = "move Kubernetes first, with `talm-py upgrade-k8s`"
             findings.refuse(
                 gates.Gate.KUBERNETES, [errors.Problem(each.message, hint=hint) for each in problems]
@@ -112,19 +108,27 @@ class _Upgrade:
                 "the image's tag names no Talos release, so neither the step nor a rollback can be checked"
             )
             findings.warnings.append(errors.Problem(message))
-        findings.warnings += _warn_of_dropped(wanted, extensions)
+        installer_gate.check_upgrade(wanted, member.live, config, findings)
+        findings.warnings += software.warn_of_dropped(found, wanted)
         if (
             self._options.image
-            and (written := machines.resolve(member.config).install.image)
+            and (written := machines.resolve(config).install.image)
             and written.text != wanted.image
         ):
             message = "--image is not recorded, so a later upgrade or install may use another image"
             findings.warnings.append(errors.Problem(message, hint="set `image` or `schematic` in the values"))
 
+    async def _read_config(self, node: client.Node) -> configs.Config:
+        config = configs.load_leniently(
+            await node.machine_config() or "", f"the config of {node.target.node}"
+        )
+        self._dialer.workspace.redactor.add(fields.secrets_of(config))
+        return config
+
     def turn(self, member: _Member) -> rollout.Turn:
         changes = member.row.result is not _Result.UNCHANGED
         work = functools.partial(self._upgrade if changes else self._check_unchanged, member)
-        return rollout.Turn(member.row, member.config.is_controlplane, work, changes)
+        return rollout.Turn(member.row, member.controlplane, work, changes)
 
     async def _check_unchanged(self, member: _Member) -> None:
         if not self._options.dry_run:
@@ -133,49 +137,68 @@ class _Upgrade:
     async def _upgrade(self, member: _Member) -> None:
         options, guard, row = self._options, self._guard, member.row
         wanted, old = self._images[row.address], member.live.version
-        step = f"{old} to {wanted.version or wanted.image}"
         async with client.connect(member.target) as node:
             before = await guard.check_before(node, row, quorum.Absence.CERTAIN)
-            if options.dry_run:
-                row.record(_Result.CHECKED, f"would go from {old} to {wanted.image}")
-                return
-            guard.say(row, f"upgrading from {old} to {wanted.image}")
-            call = node.upgrade(
-                wanted.image,
-                stage=self._stage,
-                force=self._force,
-                # Newer releases always keep the data, and some take this flag for `force`.
-                preserve=self._preserve and not contract.parse(old).upgrade_keeps_data,
-                powercycle=options.powercycle,
-                timeout=min(client.UPGRADE_TIMEOUT, guard.timing.wait),
-            )
-            if await guard.send_once(row, "the upgrade", call) and not options.wait:
-                row.record(_Result.STARTED, step)
-                return
+        if options.dry_run:
+            row.record(_Result.CHECKED, f"would go from {old} to {wanted.image}")
+            return
+        guard.say(row, f"upgrading from {old} to {wanted.image}")
+        name, start = "stageUpgrade" if self._stage else "upgrade", functools.partial(self._start, member)
+        outcome = await sequences.run(name, start, member.target, row, before, guard, wait=options.wait)
+        if outcome is None:
+            row.record(_Result.STARTED, f"{old} to {wanted.version or wanted.image}")
+            return
+        if outcome.failure:
+            row.record(_Result.FAILED, f"{outcome.reason}; it reboots into {old}")
+            hint = "the node's console says more; run this again when it is back"
+            raise errors.TalmError(f"the upgrade failed: {outcome.reason}", hint=hint)
         await guard.wait_for_reboot([member.target], row, before)
         await watch.wait_until([member.target], functools.partial(_probe_booted, before), guard.timing.wait)
-        await self._check_for_rollback(member, wanted)
-        row.record(_Result.UPGRADED, step)
+        installed = outcome.finished and not self._stage  # a staged upgrade installs out of our sight
+        running = await self._check_for_rollback(member, installed=installed)
+        row.record(_Result.UPGRADED, f"{old} to {running if wanted.version else wanted.image}")
+        if (promised := software.promised_version(wanted)) not in ("", running):
+            row.warn(f"the image's tag says {promised}, and the node calls its Talos {running}")
         await guard.wait_for_health(member.target, row, before)
-        if options.verify and wanted.version and not before.health.ready:
+        if options.verify and not before.health.ready:
             guard.say(
                 row,
                 f"watching for a rollback until it is ready, for at most {watch.format_seconds(options.window)}",
             )
             with contextlib.suppress(watch.GaveUpError):
                 await watch.wait_until([member.target], _probe_ready, options.window)
-        await self._check_for_rollback(member, wanted)
+        await self._check_for_rollback(member, installed=installed, booted=running)
 
-    async def _check_for_rollback(self, member: _Member, wanted: images.Installer) -> None:
-        if not (self._options.verify and wanted.version):
-            return
-        shortfall = ""
+    async def _start(self, member: _Member, node: client.Node) -> str:
+        try:
+            return await node.upgrade(
+                self._images[member.row.address].image,
+                stage=self._stage,
+                force=self._force,
+                # Newer releases always keep the data, and some take this flag for `force`.
+                preserve=self._preserve and not contract.parse(member.live.version).upgrade_keeps_data,
+                powercycle=self._options.powercycle,
+                timeout=min(client.UPGRADE_TIMEOUT, self._guard.timing.wait),
+            )
+        except failures.StatusError as error:
+            if "etcd" not in error.raw and "upgrade mutex" not in error.raw:
+                raise
+            hint = "this is the node's own check of etcd; to upgrade a member that is sick, --force skips it"
+            raise failures.StatusError(error.node, "Upgrade", error.code, error.raw, hint=hint) from None
+
+    async def _check_for_rollback(self, member: _Member, *, installed: bool, booted: str = "") -> str:
+        """Return the version that the node runs, and raise if it has rolled back.
+
+        `installed` says that the installer was seen to end well, and `booted` is what an earlier look found.
+        """
+        wanted, old = self._images[member.row.address], member.live.version
+        if not self._options.verify:
+            return software.promised_version(wanted)
+        running = software.Software("", {})
 
         async def look(node: client.Node) -> str:
-            nonlocal shortfall
-            shortfall = _describe_shortfall(
-                wanted, await node.version() or "", await _read_extensions(node), installed=True
-            )
+            nonlocal running
+            running = await software.read(node)
             return ""
 
         try:
@@ -186,10 +209,14 @@ class _Upgrade:
                 _Result.UNKNOWN, f"it rebooted, and its version could not be checked: {error.reason}"
             )
             raise
+        shortfall = software.describe_rollback(running, wanted, old, installed=installed)
+        if booted not in ("", running.version):
+            shortfall = f"the node runs {running.version}, not {booted}"
         if shortfall:
             member.row.record(_Result.ROLLED_BACK, shortfall)
             hint = "the new image did not install or boot; the node's console says why"
             raise errors.TalmError(f"the upgrade was rolled back: {shortfall}", hint=hint)
+        return running.version
 
 
 async def _probe_booted(before: guards.Before, node: client.Node) -> str:
@@ -201,36 +228,3 @@ async def _probe_booted(before: guards.Before, node: client.Node) -> str:
 
 async def _probe_ready(node: client.Node) -> str:
     return "" if (await health.read(node)).ready else "it is not ready"
-
-
-async def _read_extensions(node: client.Node) -> dict[str, str]:
-    """Return the version of each of the node's extensions, by name."""
-    listed = await live.list_if_known(node, _EXTENSIONS)
-    found = (item.spec.get("metadata") or {} for item in listed if isinstance(item.spec, dict))
-    return {str(each["name"]): str(each.get("version") or "") for each in found if each.get("name")}
-
-
-def _describe_shortfall(
-    wanted: images.Installer, running: str, extensions: dict[str, str], *, installed: bool = False
-) -> str:
-    """Say how the node differs from the image; empty if it runs it."""
-    if running != wanted.version:
-        return f"the node runs {running}, not {wanted.version}"
-    schematic = re.search(r"/([0-9a-f]{64})[:@]", wanted.image)
-    if schematic and _SCHEMATIC in extensions:
-        return "" if extensions[_SCHEMATIC] == schematic[1] else "the node runs another schematic"
-    lacks = not installed and _short_names(wanted) - extensions.keys()
-    return "the node lacks extensions of the image" if lacks else ""
-
-
-def _short_names(wanted: images.Installer) -> set[str]:
-    return {name.rpartition("/")[2] for name in wanted.extensions or ()}
-
-
-def _warn_of_dropped(wanted: images.Installer, extensions: dict[str, str]) -> list[errors.Problem]:
-    at_risk = sorted(extensions.keys() - {_SCHEMATIC, _MODULE_INDEX} - _short_names(wanted))
-    if not at_risk or (extensions.get(_SCHEMATIC) and f"/{extensions[_SCHEMATIC]}:" in wanted.image):
-        return []
-    verb = "may drop" if wanted.extensions is None else "would drop"
-    message = f"the new image {verb} extensions that the node runs: {', '.join(at_risk)}"
-    return [errors.Problem(message, hint="list those to keep under `schematic.extensions` in the values")]

@@ -15,7 +15,11 @@ from . import changing, options, state
     "--wipe-mode", type=click.Choice(["all", "system-disk", "user-disks"]), help="Wipe whole disks."
 )
 @click.option(
-    "--system-labels-to-wipe", "labels", multiple=True, metavar="LABEL,...", help="Default: STATE,EPHEMERAL."
+    "--system-labels-to-wipe",
+    "labels",
+    multiple=True,
+    metavar="LABEL,...",
+    help="Default: STATE, EPHEMERAL, and those of ETCD, CRI, KUBELET and LOG that are partitions.",
 )
 @click.option(
     "-u", "--user-disks-to-wipe", "disks", multiple=True, metavar="DEVICE,...", help="Default: none."
@@ -49,8 +53,8 @@ def command(
     if (wipe_mode == "user-disks" and (labels or not disks)) or (wipe_mode == "system-disk" and disks):
         raise click.UsageError(f"--wipe-mode {wipe_mode} does not fit the labels and disks that are named")
     wanted = reset.Options(
-        labels=labels or (() if wipe_mode else reset.SAFE_LABELS),
-        wipe_mode=wipe_mode or "all",
+        labels=labels,
+        wipe_mode=wipe_mode,
         user_disks=disks,
         graceful=graceful,
         reboot=reboot,

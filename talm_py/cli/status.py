@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from . import options, state
+from . import changing, options, state
 
 if TYPE_CHECKING:
     from ..actions import status
@@ -15,17 +15,28 @@ if TYPE_CHECKING:
 @click.command("status")
 @options.files("A node file, or a folder of them. Default: every node.")
 @options.output_format
+@changing.duration(
+    "--wait", "First wait this long for each node to be up with a config, as after an install."
+)
 @options.allow_stale
 @options.maintenance
 @options.rendering
 @state.pass_session
-def command(session: state.Session, files: tuple[pathlib.Path, ...], output: str, allow_stale: bool) -> int:
+def command(
+    session: state.Session,
+    files: tuple[pathlib.Path, ...],
+    output: str,
+    wait: float | None,
+    allow_stale: bool,
+) -> int:
     """Show each node's version, stage, readiness and drift from the project."""
     from ..actions import status
 
     workspace, console = session.workspace(files), session.console
     chosen = session.select(workspace, files, side_patches=True)
-    found = status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
+    found = status.run(
+        session.dialer(workspace), chosen, allow_stale=allow_stale, drift_optional=True, wait=wait or 0.0
+    )
     if output == "json":
         console.json({"nodes": [_data(session, each) for each in found]})
     else:
@@ -51,7 +62,7 @@ def _row(found: "status.Status") -> list[str]:
         report.version or "-",
         found.stage or "no answer",
         ready,
-        _drift(report),
+        "unknown" if found.denied else _drift(report),
     ]
 
 
@@ -75,7 +86,7 @@ def _data(session: state.Session, found: "status.Status") -> dict[str, object]:
         "stage": found.stage,
         "ready": found.ready,
         "unmetConditions": found.unmet,
-        "drift": None if report.error else report.differs,
+        "drift": None if report.error or found.denied else report.differs,
         "changes": len(report.findings),
         "needsReboot": report.needs_reboot,
         "staged": report.staged is not None,

@@ -2,9 +2,10 @@
 
     selection         chooses the nodes
     dialling          works out how each is reached; `talosctl` reaches them through that program
-    asking            asks many at once; `live`, `health` and `quorum` are the usual questions
+    asking            asks many at once; `live`, `health`, `pods`, `quorum` and `software` are the usual questions
     survey            looks at every node before any is changed, and stops on a refusal
     rollout           changes them in turn; `guard` and `watch` check each before and after
+    sequences         follows a reboot, an upgrade or a reset through the node's events
     results, ui       what happened, and the way to tell and ask the user
     address_changes   keeps the project true when a node moves
     credentials       reads and saves the talosconfig and the kubeconfig

@@ -7,10 +7,12 @@ from .. import errors
 from ..api import client, failures
 from ..api import target as targets
 from ..gates import model as gates
-from . import health, quorum, results, watch
+from . import health, pods, quorum, results, watch
 from . import ui as uis
 
 _Result = results.Result
+# Time for Talos to turn a config into the pods that it asks for.
+_POD_RENDERING = 0.5
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ class Guard:
             )
         members = 0
         if absence and gates.Gate.QUORUM not in self.skipped:
-            members = await quorum.check(node, state, absence, row)
+            members = await quorum.check(node.target, state, absence, row)
+        elif absence is quorum.Absence.LEAVES:
+            members = await quorum.count_voters(node.target, state)
         return Before(state, await node.boot_id() if absence else "", members)
 
     async def send_once(self, row: results.Row, what: str, call: Awaitable[object]) -> bool:
@@ -88,16 +92,29 @@ class Guard:
     async def wait_for_health(
         self, target: targets.Target, row: results.Row, before: Before, *, steady: bool = True
     ) -> None:
-        """Wait until the node is as healthy as `before`. With `steady` it must stay so for a moment."""
+        """Wait until the node is as healthy as `before`, and its pods that ran then run the new config.
+
+        With `steady` it must stay so for a moment.
+        """
         failing: frozenset[str] = frozenset()
+        replaced: list[str] = []
 
         async def probe(node: client.Node) -> str:
-            nonlocal failing
+            nonlocal failing, replaced
             state = await health.read(node)
             failing = state.failing & before.health.failing
+            replaced = pods.list_replaced(state.pods, before.health.pods)
             return state.worse_than(before.health)
 
-        await self._wait(target, row, probe, self.timing.steady if steady else 0.0)
+        least = min(self.timing.steady, _POD_RENDERING) if before.health.pods else 0.0
+        await self._wait(target, row, probe, self.timing.steady if steady else least)
+        if replaced:
+            # A pod with no probe counts as ready for the moment before it crashes.
+            self.say(
+                row,
+                f"watching the new {', '.join(replaced)} for {watch.format_seconds(self.timing.pod_steady)}",
+            )
+            await self._wait(target, row, probe, self.timing.pod_steady)
         if failing:
             row.warn(
                 f"not healthy, as before the change: {', '.join(sorted(failing))}", "see `talm-py status`"

@@ -4,24 +4,31 @@ A node is only held to how it was, because before the bootstrap, or with no CNI,
 """
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from ..api import client
+from ..api import client, wire
+from . import pods as static_pods
 
-_STATUS = ("MachineStatuses.runtime.talos.dev", "runtime", "machine")
+# Talos checks its readiness only in these stages, and calls itself ready in all others.
+CHECKED_STAGES = ("booting", "running")
 _VITAL = ("apid", "containerd", "cri", "etcd", "kubelet", "machined", "trustd")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Health:
-    """A node's stage and vital services. `failing` holds those that have started and are not healthy."""
+    """A node's stage, vital services and control plane pods.
+
+    `failing` holds the services and pods that have started and are not healthy. etcd can have data without running.
+    """
 
     stage: str
     ready: bool
     healthy: frozenset[str]
     failing: frozenset[str]
-    has_etcd: bool
+    etcd_runs: bool
     awaits_etcd: bool
+    pods: Mapping[str, static_pods.Pod] = field(repr=False)
 
     @property
     def up(self) -> bool:
@@ -44,25 +51,30 @@ class Health:
         """Say how the node is worse than `before`; empty if it is not."""
         if not self.up and self.stage != before.stage:
             return f"its stage is `{self.stage}`"
-        return self.services_lost(before) or ("it is not ready" if before.ready and not self.ready else "")
+        lost = self.services_lost(before) or static_pods.compare(self.pods, before.pods)
+        return lost or ("it is not ready" if before.ready and not self.ready else "")
 
 
 async def read(node: client.Node) -> Health:
-    """Ask a configured node for its status and services."""
-    status, services = await asyncio.gather(node.get(*_STATUS), node.services())
+    """Ask a configured node for its status, services and pods."""
+    status, services = await asyncio.gather(node.get(*wire.MACHINE_STATUS), node.services())
     spec = status.spec if status and isinstance(status.spec, dict) else {}
     vital = [service for service in services if service.id in _VITAL]
     etcd = next((service for service in vital if service.id == "etcd"), None)
-    has_etcd = etcd is not None and (etcd.state == "Running" or etcd.healthy is True)
+    etcd_runs = etcd is not None and (etcd.state == "Running" or etcd.healthy is True)
+    pods = await static_pods.read(node) if etcd_runs else {}
+    stage = str(spec.get("stage") or "unknown")
+    failing = [
+        service.id
+        for service in vital
+        if service.state == "Failed" or (service.healthy is False and service.state == "Running")
+    ]
     return Health(
-        stage=str(spec.get("stage") or "unknown"),
-        ready=bool((spec.get("status") or {}).get("ready")),
+        stage=stage,
+        ready=stage in CHECKED_STAGES and bool((spec.get("status") or {}).get("ready")),
         healthy=frozenset(service.id for service in vital if service.healthy),
-        failing=frozenset(
-            service.id
-            for service in vital
-            if service.state == "Failed" or (service.healthy is False and service.state == "Running")
-        ),
-        has_etcd=has_etcd,
-        awaits_etcd=etcd is not None and not has_etcd,
+        failing=frozenset([*failing, *(name for name, pod in pods.items() if pod.ready is False)]),
+        etcd_runs=etcd_runs,
+        awaits_etcd=etcd is not None and not etcd_runs,
+        pods=pods,
     )

@@ -23,12 +23,16 @@ _WHERE_KNOWN = (
 _MOST_LOOKUPS = 500
 
 
-async def read_facts(node: client.Node) -> facts.Facts:
-    """Read all that discovery and the gates need. For a configured node that includes its config, with secrets."""
+async def read_facts(node: client.Node, *, with_config: bool = True) -> facts.Facts:
+    """Read all that discovery and the gates need.
+
+    `with_config` includes a configured node's config, with its secrets, which only an admin may read.
+    """
     # The first call dials alone, so that a dead node is waited for once.
     version = await node.version()
     reads = [node.list(*kind) for kind in _ALWAYS] + [list_if_known(node, kind) for kind in _WHERE_KNOWN]
-    results = await asyncio.gather(*reads, _running_config(node), return_exceptions=True)
+    reads += [_running_config(node)] if with_config else []
+    results = await asyncio.gather(*reads, return_exceptions=True)
     resources = [_resource(facts.VERSION, "version", {"version": version})] if version else []
     for result in results:
         if isinstance(result, BaseException):

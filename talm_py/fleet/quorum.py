@@ -12,6 +12,9 @@ from ..api import target as targets
 from ..gates import model as gates
 from . import health, results, watch
 
+# Calls to an etcd that does not serve hang, so one that Talos calls sick is not given long.
+_SICK_PATIENCE = 3.0
+
 
 class Absence(enum.Enum):
     """How a change takes a node away from etcd."""
@@ -21,23 +24,27 @@ class Absence(enum.Enum):
     LEAVES = enum.auto()  # the member is removed first
 
 
-async def check(node: client.Node, state: health.Health, absence: Absence, row: results.Row) -> int:
-    """Raise if etcd would lose its quorum. Return its number of members, or 0 if this node is none of them."""
-    if not state.has_etcd:
-        return 0
+async def check(target: targets.Target, state: health.Health, absence: Absence, row: results.Row) -> int:
+    """Raise if etcd would lose its quorum. Return its number of members, or 0 if this node has no vote to lose."""
     try:
-        own, members = await asyncio.gather(node.etcd_status(), node.etcd_members())
-    except failures.StatusError:
+        own, members = await _ask_etcd(target, state)
+    except failures.ApiError:
         if "etcd" in state.healthy:
             raise
-        return 0  # it has no vote to lose
+        return 0
+    if own and not own.leader and absence is Absence.LEAVES:
+        message = "etcd has no leader, so the node cannot leave it, and would reboot with nothing wiped"
+        remedy = "mend etcd first, or wipe the node without leaving, with --graceful=false"
+        raise errors.TalmError(message, hint=gates.Gate.QUORUM.hint(remedy))
+    if own is None or not own.leader:
+        return 0
     voters = [member for member in members if not member.is_learner]
     others = [member for member in voters if member.id != own.member_id]
     if not others:
         if absence is Absence.CERTAIN:
             row.warn("this is etcd's only member, so Kubernetes has no API while it is away")
         return 1
-    verdicts = await asyncio.gather(*(_is_healthy(node.target, member) for member in others))
+    verdicts = await asyncio.gather(*(_is_healthy(target, member) for member in others))
     down = [member.hostname for member, well in zip(others, verdicts, strict=True) if not well]
     size = len(others) if absence is Absence.LEAVES else len(voters)
     left = len(others) - len(down)
@@ -46,6 +53,25 @@ async def check(node: client.Node, state: health.Health, absence: Absence, row: 
     message = f"etcd would lose its quorum without this node: {left} of {size} members would be left"
     remedy = f"mend {', '.join(down)} first" if down else "add a third control plane first"
     raise errors.TalmError(message, hint=gates.Gate.QUORUM.hint(remedy))
+
+
+async def count_voters(target: targets.Target, state: health.Health) -> int:
+    """Return etcd's number of members, or 0 if this node cannot tell."""
+    with contextlib.suppress(failures.ApiError):
+        return sum(not member.is_learner for member in (await _ask_etcd(target, state))[1])
+    return 0
+
+
+async def _ask_etcd(
+    target: targets.Target, state: health.Health
+) -> tuple[model.EtcdStatus | None, list[model.EtcdMember]]:
+    """Return the status of the node's own member if it runs, and the list of members if it has a leader."""
+    if not state.etcd_runs:
+        return None, []
+    patient = "etcd" in state.healthy
+    async with client.connect(target if patient else watch.shorten_deadline(target, _SICK_PATIENCE)) as node:
+        own = await node.etcd_status()
+        return own, await node.etcd_members() if own.leader else []
 
 
 async def _is_healthy(through: targets.Target, member: model.EtcdMember) -> bool:

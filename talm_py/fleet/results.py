@@ -22,6 +22,7 @@ class Result(enum.Enum):
     REBOOTED = "rebooted"
     RESET = "reset"
     STARTED = "started"
+    FAILED = "failed"
     UNHEALTHY = "unhealthy"
     UNKNOWN = "unknown"
 

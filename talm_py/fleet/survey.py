@@ -1,5 +1,6 @@
 """Look at every node before any is changed, and stop if a gate refuses one."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -12,10 +13,10 @@ from ..gates import identity
 from ..gates import model as gates
 from ..machine import facts
 from ..project import nodefile
-from ..secrets import fields
-from ..talos import config as configs
 from . import asking, dialling, health, live, results, selection
 from . import ui as uis
+
+_MACHINE_TYPE = ("MachineTypes.config.talos.dev", "config", "machine-type")
 
 
 @dataclass(kw_only=True)
@@ -29,11 +30,11 @@ class Candidate:
 
 @dataclass(kw_only=True)
 class Member(Candidate):
-    """A candidate that runs a config. `inspect_members` fills in `live`, `config` and `state`."""
+    """A candidate that runs a config. `inspect_members` fills in `live`, `controlplane` and `state`."""
 
     file: nodefile.NodeFile | None
     live: facts.Facts = field(init=False)
-    config: configs.Config = field(init=False)
+    controlplane: bool = field(init=False)
     state: health.Health = field(init=False)
 
 
@@ -89,27 +90,25 @@ def inspect_members(
     members: Sequence[Member],
     more: Callable[[Member, client.Node], Awaitable[None]] | None = None,
 ) -> None:
-    """Read each member's facts, config and health, and check that it is the recorded machine.
+    """Read each member's facts, role and health, and check that it is the recorded machine. Any role may do that.
 
     `more` then runs a command's own gates, over the same connection.
     """
 
     async def look(member: Member) -> None:
         async with client.connect(member.target) as node:
-            await _read_member(dialer, member, node)
+            await read_member(dialer, member, node)
             if more and not member.findings.refusals:
                 await more(member, node)
 
     inspect(members, look)
 
 
-async def _read_member(dialer: dialling.Dialer, member: Member, node: client.Node) -> None:
-    member.live = await live.read_facts(node)
-    member.state = await health.read(node)
-    running = member.live.get(facts.MACHINE_CONFIG, "v1alpha1")
-    text = facts.config_text(running) if running else ""
-    member.config = configs.load_leniently(text, f"the config of {member.target.node}")
-    dialer.workspace.redactor.add(fields.secrets_of(member.config))
+async def read_member(dialer: dialling.Dialer, member: Member, node: client.Node) -> None:
+    """Do for one member what `inspect_members` does."""
+    member.live = await live.read_facts(node, with_config=False)
+    member.state, role = await asyncio.gather(health.read(node), node.get(*_MACHINE_TYPE))
+    member.controlplane = role is None or role.spec != "worker"  # in doubt, take the greater care
     if member.file and (recorded := dialer.workspace.facts.load(member.file.name)):
         strangers = identity.check_machine(
             profile.read(member.live), profile.read(recorded), member.file.file
@@ -117,6 +116,16 @@ async def _read_member(dialer: dialling.Dialer, member: Member, node: client.Nod
         member.findings.refuse(gates.Gate.IDENTITY, strangers)
 
 
+def refuse_containers(members: Sequence[Member], what: str) -> None:
+    """Refuse each inspected member that is a container, which Talos can neither reboot, upgrade nor wipe."""
+    for member in members:
+        if not member.findings.refusals and member.live.platform == "container":
+            hint = "restart, replace or remove the container with the program that runs it"
+            member.findings.refusals.append(
+                errors.Problem(f"a node in a container cannot be {what}", hint=hint)
+            )
+
+
 def order_for_reboot(members: Sequence[Member]) -> list[Member]:
     """Sort control planes first, and of those the unhealthy ones, which etcd can best do without."""
-    return sorted(members, key=lambda member: (not member.config.is_controlplane, not member.state.complaint))
+    return sorted(members, key=lambda member: (not member.controlplane, not member.state.complaint))

@@ -27,6 +27,11 @@ class Timing:
         """How long a node must stay healthy. Services restart a moment after a change, so one look is too few."""
         return self.settle / 5
 
+    @property
+    def pod_steady(self) -> float:
+        """How long a new pod must stay ready. By default that is over the 15 s between Talos's looks at it."""
+        return self.settle * 1.6
+
 
 class GaveUpError(failures.ApiError):
     """A wait ran out. `answered` tells whether the last look reached the node."""
@@ -45,6 +50,11 @@ def format_seconds(seconds: float) -> str:
 def shorten_deadline(target: targets.Target, seconds: float) -> targets.Target:
     """Give a target's calls at most `seconds`, which leaves time for another endpoint and another look."""
     return dataclasses.replace(target, timeout=min(target.timeout, _LONGEST_LOOK, seconds))
+
+
+def choose_pause(elapsed: float, seconds: float) -> float:
+    """Return the pause between two looks in a wait of `seconds`: short at first, for what is quick, and at most 2 s."""
+    return min(max(elapsed / 4, 0.02), 2.0, seconds / 10)
 
 
 async def wait_until(
@@ -78,6 +88,5 @@ async def wait_until(
             good_since = began if good_since is None else good_since
             if began - good_since >= hold:
                 return order[0]
-        # Quick at first, for what is quick; at most one look in two seconds.
-        await asyncio.sleep(min(max((began - start) / 4, 0.02), 2.0, seconds / 10))
+        await asyncio.sleep(choose_pause(began - start, seconds))
     raise GaveUpError(places[0].node, seconds, reason, answered=answered)

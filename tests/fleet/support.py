@@ -21,14 +21,24 @@ class Cluster:
     """With `direct`, nodes are dialled at their own address; otherwise as through a tunnel."""
 
     def __init__(
-        self, project, lab, names, version, *, installed=True, bootstrap=True, direct=False, extend=None
+        self,
+        project,
+        lab,
+        names,
+        version,
+        *,
+        installed=True,
+        bootstrap=True,
+        direct=False,
+        extend=None,
+        **timing,
     ):
         self.project, self.lab, self.nodes = project, lab, {}
         for number, name in enumerate(names, 1):
             made = machine(name, number, version)
             found = (extend(made) if extend else made).facts()
             node = self.nodes[name] = lab.add(
-                found, listen=f"127.0.6.{number}:0" if direct else "127.0.0.1:0"
+                found, listen=f"127.0.6.{number}:0" if direct else "127.0.0.1:0", **timing
             )
             path = project.root.parent / "found.yaml"
             path.write_text(found.dump().replace('node: ""', f'node: "{node.address}"'))

@@ -29,12 +29,21 @@ STEPS = [
     ("reboot", "ApplyConfiguration/auto"),
     ("upgrade", "Version"),
     ("upgrade", "EtcdMemberList"),
+    ("upgrade", "Events"),
     ("upgrade", "Upgrade"),
 ]
-ONLY = {Fault.ROLLBACK: ("upgrade",), Fault.NEVER_RETURNS: ("reboot", "upgrade")}
+ONLY = {
+    Fault.ROLLBACK: ("upgrade",),
+    Fault.SEQUENCE_FAILS: ("upgrade",),
+    Fault.NEVER_RETURNS: ("reboot", "upgrade"),
+    Fault.BROKEN_POD: ("reboot", "upgrade"),
+    Fault.WIPE_FAILS: (),
+}
+OF_CONTROL_PLANES = (Fault.BROKEN_POD, Fault.ETCD_WAITS, Fault.ETCD_HANGS)
 TABLE = [(job, call, fault) for job, call in STEPS for fault in Fault if job in ONLY.get(fault, (job,))]
-WORKER_TABLE = [row for row in TABLE if row[1] != "EtcdMemberList"]
-STOPPING = (Fault.QUIET, Fault.DOWN, Fault.UNHEALTHY, Fault.REFUSE, *ONLY)
+WORKER_TABLE = [row for row in TABLE if row[1] != "EtcdMemberList" and row[2] not in OF_CONTROL_PLANES]
+RESET_TABLE = [("reset", call, fault) for call in ("Version", "Events", "Reset") for fault in Fault]
+STOPPING = (Fault.QUIET, Fault.DOWN, Fault.UNHEALTHY, Fault.ETCD_WAITS, Fault.REFUSE, *ONLY)
 GOOD = ("applied", "upgraded")
 
 
@@ -73,6 +82,7 @@ def rows(table, *sample):
 def strike(made, victim, job, call, fault, *flags):
     """Each node's result, once it is shown to be true, and whether the fault was one that must stop the rollout."""
     made.patch(support.NETWORK if job == "network" else support.REBOOT)
+    made.lab.settle()
     before = {name: node.state() for name, node in made.nodes.items()}
     made.nodes[victim].inject(fault, on=call, seconds=0.05)
     result = run(made, job, "0.8s", *flags)
@@ -88,7 +98,7 @@ def strike(made, victim, job, call, fault, *flags):
             assert (state.active, state.stored, state.boots) == (old.active, old.stored, old.boots)
         elif said[name] in (*GOOD, "unhealthy"):
             assert done(job, state)
-        elif said[name] in ("reverted", "rolled back"):
+        elif said[name] in ("reverted", "rolled back", "failed"):
             assert not done(job, state)
             assert state.active == old.active
         else:
@@ -126,6 +136,7 @@ def test_fault(cluster, job, call, fault):
     WORKER_TABLE,
     ("network", "ApplyConfiguration/no-reboot", Fault.REFUSE),
     ("upgrade", "Upgrade", Fault.DROP_REPLY),
+    ("upgrade", "Events", Fault.SEQUENCE_FAILS),
 )
 def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     """w2 is held at its first step until w1 has ended, so it is under way then, and w3 still waits."""
@@ -159,6 +170,25 @@ def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     if said["w1"] not in GOOD:
         assert said["w3"] == "not touched"
     finish(made, job, "--parallel", "2")
+
+
+@rows(RESET_TABLE, ("reset", "Reset", Fault.DROP_REPLY))
+def test_a_reset_is_reported_as_it_went(cluster, job, call, fault):
+    made = cluster("cp1", "cp2", "cp3")
+    node = made.nodes["cp2"]
+    node.inject(fault, on=call, seconds=0.05)
+    times = ("--timeout", "0.8s", "--call-timeout", "0.8")
+    result = made.project.run(job, "-f", "nodes/cp2.yaml", "--yes", "--reboot", *times)
+    made.lab.settle()
+    said, wiped = support.results(result.out).get("cp2", "not touched"), node.state().stored is None
+    assert (result.code == 0) == (said == "reset"), result.err
+    assert not made.lab.quorum_lost
+    if "wiped STATE" in result.out:
+        assert wiped
+    elif said in ("not touched", "failed"):
+        assert not wiped
+    else:
+        assert said == "unknown" or "was not seen" in result.out
 
 
 @pytest.mark.parametrize(

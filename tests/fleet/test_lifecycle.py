@@ -11,7 +11,7 @@ def test_a_cluster_is_bootstrapped_once(cluster):
     made = cluster("cp1", "cp2", "w1", bootstrap=False)
     assert "is a worker" in made.project.refused("bootstrap", "-f", "nodes/w1.yaml")
     made.nodes["cp2"].inject(labs.Fault.DOWN)
-    assert "cannot tell" in made.project.refused("bootstrap", "-f", "nodes/cp1.yaml")
+    assert "cannot tell" in made.project.refused("bootstrap", "-f", "nodes/cp1.yaml", "--timeout", "0.5s")
     made.project.ok("bootstrap", "-f", "nodes/cp1.yaml", "--skip-etcd-check")
     made.nodes["cp2"].heal()
     assert "already has etcd" in made.project.refused("bootstrap", "-f", "nodes/cp2.yaml")
