@@ -35,6 +35,10 @@ schematic: {}
 # With no `system` entry, Talos goes on the first writable disk that has no role.
 disks: []
 
+# How the install disk is written when `disks` has no `system` entry. `steady`: by its WWID, serial or the like.
+# `name`: as /dev/sda, which a reboot can give to another disk.
+installDiskIdentity: steady
+
 # What the cluster applies at bootstrap: files and folders of this project, or URLs.
 manifests: []
 

@@ -286,7 +286,9 @@ class Node:
             # Its YAML form differs between releases and can hold many documents.
             spec: Any = self._text(self._spec("MachineConfigSpec", raw).yaml_marshalled)
         else:
-            spec = reader.load_data(raw.spec.yaml_spec, f"{self.target.node} {meta.type} {meta.id}")
+            spec = reader.load_data(
+                raw.spec.yaml_spec, f"{self.target.node} {meta.type} {meta.id}", odd_bytes=True
+            )
         return facts.Resource(namespace=meta.namespace, type=meta.type, id=meta.id, spec=spec)
 
     def _spec(self, name: str, raw: Any) -> Any:

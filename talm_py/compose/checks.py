@@ -1,13 +1,13 @@
 """Talos's verdict on a composed config, and the project's own warnings."""
 
 from .. import errors
-from ..discovery import disk_roles
+from ..discovery import disk_roles, vips
 from ..machine import lint, model
 from ..project import nodefile
 from ..secrets import fields, redaction
 from ..talos import validation
 from ..yamltree import nodes
-from . import images, layers, masking, render
+from . import images, install_disk, layers, masking, render
 
 _NAME_A_DISK = "set `machine.install.disk` in the node's own part"
 _NO_FACTS = f"{_NAME_A_DISK}, or have it discovered with `talm-py template -I`"
@@ -18,7 +18,7 @@ def run(
 ) -> list[errors.Problem]:
     """Validate a composed config: raise with every error, and return the warnings.
 
-    Only a config for `sending` must name its disk.
+    Only a config for `sending` must name its disk, and a container's need not.
     """
     config, vault = stack.config, rendering.workspace.vault
     install = machine.install
@@ -26,9 +26,10 @@ def run(
         node and node.data() for node in (install.choice, install.shadowed)
     )
     blind = not names_disk and rendering.known.profile is None
-    verdict = validation.validate(config, mode="cloud" if blind else "metal")
+    in_container = bool(machine.facts and machine.facts.in_container)
+    verdict = validation.validate(config, mode="container" if in_container else "cloud" if blind else "metal")
     found, warnings = list(verdict.errors), list(verdict.warnings)
-    if not names_disk and not found:
+    if not (names_disk or in_container or found):
         # From v1.14 Talos takes such a config, and then never installs.
         problem = errors.Problem(
             "the config names no install disk", rendering.file.where, _NO_FACTS if blind else _NAME_A_DISK
@@ -40,11 +41,12 @@ def run(
         }
         found = [problem for problem in found if problem.where not in made_up]
     clashes, overlaps = _against_roles(rendering, machine) if not found else ([], [])
-    found += clashes + _masks(stack)
+    found += clashes + _masks(stack) + install_disk.check_shadowed(install, rendering.values.tree)
     if found:
         raise errors.ProblemsError(found)
     warnings += [*stack.warnings, *overlaps, *images.warn_of_other_image(rendering, machine)]
     warnings += _lost_etcd_keys(rendering, stack)
+    warnings += vips.warn_of_stray(rendering.values.tree, rendering.known.profile, machine)
     return warnings + lint.check(machine) + _literal_secrets(stack)
 
 

@@ -9,6 +9,7 @@ from ..secrets import references
 from ..talos import config as configs
 from ..talos import jsonpatch, literals, patch
 from ..yamltree import nodes
+from . import install_disk
 from . import workspace as workspaces
 
 LEGACY = configs.LEGACY
@@ -89,9 +90,10 @@ def merge_layers(
         if steps is None:
             stages.append(_apply_json_patch(below, layer))
         elif layer.role is Role.CHART:
-            stages.append(_apply_chart(below, steps))
+            stages.append(_apply_chart(below, steps, values))
         else:
-            stages.append(_drop_auto_hostname(patch.apply(below, steps, restating=True), steps))
+            merged = patch.apply(install_disk.give_way(below, steps, values), steps, restating=True)
+            stages.append(_drop_auto_hostname(merged, steps))
         if layer.role is Role.SCOPED:
             _check_reserved(below, stages[-1], layer)
     return Stack(layers, stages, stages[-1].normalised(), warnings)
@@ -159,7 +161,7 @@ def _merges(kind: str) -> bool:
     return kind == LEGACY or (kind.startswith("Kube") and not kind.startswith("KubeSpan"))
 
 
-def _apply_chart(config: configs.Config, steps: list[patch.Step]) -> configs.Config:
+def _apply_chart(config: configs.Config, steps: list[patch.Step], values: nodes.Map) -> configs.Config:
     """Lay the chart over the base: v1alpha1 and Kubernetes documents merge, and any other replaces its own."""
     for step in steps:
         generated = config.find(step.kind, step.name)
@@ -167,6 +169,7 @@ def _apply_chart(config: configs.Config, steps: list[patch.Step]) -> configs.Con
             replacement = step.document.having(_keep_base_fields(step.document, generated))
             config = config.having(replacement if each is generated else each for each in config.documents)
         else:
+            config = install_disk.give_way(config, [step], values)
             config = patch.apply(config, [step], restating=True, insist=True)
     return config
 

@@ -34,8 +34,8 @@ def warn_of_plain_dns(used: Iterable[host.NameServer], new: model.Machine) -> li
     plain = {server.address for server in written} - encrypted
     hint = (
         "`talm-py init --update` brings a library that keeps it; a template of your own can write `Node.resolvers`"
-        if new.config.contract.at_least("v1.14")
-        else "a config can state that from Talos v1.14: see `talm-py migrate`"
+        if new.config.contract.pinned and new.config.contract.at_least("v1.14")
+        else "the charts keep it with talosVersion v1.14 or later: see `talm-py migrate`"
     )
     return [
         errors.Problem(

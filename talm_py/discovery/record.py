@@ -44,10 +44,7 @@ def _machine(node: profile.Profile) -> Iterator[_Row]:
 def _resolvers(node: profile.Profile) -> facts.Spec:
     spec: facts.Spec = {"dnsServers": [server.address for server in node.nameservers]}
     if any(server.protocol for server in node.nameservers):
-        spec["nameServers"] = [
-            {"addr": each.address, "protocol": each.protocol or "Do53", "tlsServerName": each.tls_server_name}
-            for each in node.nameservers
-        ]
+        spec["nameServers"] = [server.as_status() for server in node.nameservers]
     return spec | {"searchDomains": [*node.search_domains]}
 
 

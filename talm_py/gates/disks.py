@@ -54,14 +54,6 @@ def check_recorded(composed: composition.Composed) -> list[errors.Problem]:
     return [doubt.problem for doubt in doubts if not _UNRECORDED.match(doubt.selector.text)]
 
 
-def find_unclear_selectors(
-    machine: machines.Machine, selectors: Sequence[disk_model.Selector]
-) -> Iterator[tuple[errors.Problem, bool]]:
-    """Report each of these selectors that may not take the disk that is meant, and whether it matches none."""
-    doubts = _find_doubts(machine, installed=bool(machine.facts and machine.facts.system_disk))
-    return ((doubt.problem, not doubt.fits) for doubt in doubts if doubt.selector in selectors)
-
-
 def _find_doubts(machine: machines.Machine, *, installed: bool) -> Iterator[_Doubt]:
     in_container = bool(machine.facts and machine.facts.in_container)
     for each in machine.disk_selectors if machine.release.reports_disks else ():

@@ -1,16 +1,11 @@
 """The gates that need no live node. `validate` reports what they find."""
 
-import re
-
 from .. import errors
 from ..compose import node as composition
-from ..machine import disks as disk_model
 from ..machine import firewall as firewalls
 from ..machine import lint, state
 from ..talos import compatibility, contract
 from . import cluster, disks, firewall, lockout, model
-
-_VIRTUAL_DEVICE = re.compile(r"/dev/(disk/by-id/)?(md|dm-|mapper/|loop|drbd)")
 
 
 def find_errors(composed: composition.Composed) -> list[errors.Problem]:
@@ -38,8 +33,7 @@ def find_warnings(composed: composition.Composed) -> list[errors.Problem]:
         return []
     subject = model.Subject(composed=composed, live=recorded, running=None)
     machine = composed.machine
-    unclear = disks.find_unclear_selectors(machine, list(filter(_is_on_record, machine.disk_selectors)))
-    found = [*machine.missing_links, *_lock_outs(subject), *(problem for problem, _ in unclear)]
+    found = [*machine.missing_links, *_lock_outs(subject), *disks.check_recorded(composed)]
     if machine.release > machine.config.contract:  # the pin's own range is checked without facts
         found += compatibility.kubernetes_problems(machine.config, machine.release)[:1]
     return list(map(composed.render.point_at_template, found))
@@ -50,11 +44,6 @@ def note_older_release(composed: composition.Composed) -> list[errors.Problem]:
     recorded, pin = composed.machine.facts, composed.config.contract
     problem = contract.newer_pin(pin, recorded.version) if recorded and pin.pinned else None
     return [problem.in_file(composed.file.file)] if problem else []
-
-
-def _is_on_record(selector: disk_model.Selector) -> bool:
-    """Recorded facts leave out arrays and mapped devices, so a path to one may still be right."""
-    return not _VIRTUAL_DEVICE.match(selector.text)
 
 
 def _lock_outs(subject: model.Subject) -> list[errors.Problem]:

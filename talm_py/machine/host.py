@@ -28,6 +28,14 @@ class NameServer(NamedTuple):
     protocol: str = ""
     tls_server_name: str = ""
 
+    def as_status(self) -> facts.Spec:
+        """Return the server as a ResolverStatus lists it."""
+        return {
+            "addr": self.address,
+            "protocol": self.protocol or "Do53",
+            "tlsServerName": self.tls_server_name,
+        }
+
 
 class Resolver(NamedTuple):
     """The DNS settings of a config. `search_domains` is None where it does not say, which is not the same as none."""
@@ -86,10 +94,10 @@ def resolver_status(
         domains += offered.get("searchDomains") or ()
         domains += [host["domainname"]] if host.get("domainname") and wanted.searches_own_domain else []
     servers = [server.address for server in wanted.servers]
-    return {
-        "dnsServers": servers or offered.get("dnsServers") or _DEFAULT_SERVERS,
-        "searchDomains": list(dict.fromkeys(domains)),
-    }
+    status: facts.Spec = {"dnsServers": servers or offered.get("dnsServers") or _DEFAULT_SERVERS}
+    if any(server.tls_server_name for server in wanted.servers):
+        status["nameServers"] = [server.as_status() for server in wanted.servers]
+    return status | {"searchDomains": list(dict.fromkeys(domains))}
 
 
 def _spell(text: str) -> str:

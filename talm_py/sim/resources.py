@@ -22,7 +22,7 @@ def table(cluster: clusters.Cluster, machine: machines.Machine) -> Table:
         found |= network.resources(machine.resolved)
     if machine.release.lists_name_servers:
         found[facts.RESOLVERS] = {
-            name: spec | {"nameServers": [_name_server(address) for address in spec.get("dnsServers") or []]}
+            name: {"nameServers": [_name_server(address) for address in spec.get("dnsServers") or []]} | spec
             for name, spec in found.get(facts.RESOLVERS, {}).items()
         }
     if machine.schematic is not None:

@@ -25,7 +25,7 @@ _SETS = {
 _KEY_NAMES = {"secretbox": "key2", "aescbc": "key1"}
 
 
-def check(findings: fields.Findings) -> None:
+def check(findings: fields.Findings, *, in_container: bool = False) -> None:
     """Add a warning to `findings` for each trap that the config falls into."""
     _files(findings.legacy["machine.files"])
     _repeats(findings)
@@ -33,7 +33,7 @@ def check(findings: fields.Findings) -> None:
     _encodings(findings)
     if not findings.config.is_controlplane:
         _worker(findings)
-    if findings.config.contract.kubernetes_documents:
+    if findings.config.contract.kubernetes_documents and not in_container:
         _install(findings)
     # A config in the older shape, which v1.14 still reads, has none of these documents to lose.
     if findings.config.all("KubeClusterConfig", "KubeletConfig", "KubeNodeConfig"):

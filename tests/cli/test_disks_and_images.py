@@ -89,7 +89,7 @@ def test_refusals(new_project, version, given, complaint):
 def test_the_install_keeps_off_disks_with_a_role(new_project):
     project = new_project("v1.13", values={"disks": [ROLES[0], entry("B", "ephemeral", maxSize="-20%")]})
     full = project.full(project.add_node(facts=server(project)))
-    assert full["v1alpha1"]["machine"]["install"]["disk"] == "/dev/sdc"
+    assert full["v1alpha1"]["machine"]["install"]["diskSelector"] == {"wwid": "naa.5"}
     assert full["VolumeConfig/EPHEMERAL"]["provisioning"]["grow"] is False
     assert re.search(r"/dev/sdc +system \(automatic\)", project.ok("disks").out)
     project.write("patches/cluster/disk.yaml", "machine: {install: {disk: /dev/sda}}\n")

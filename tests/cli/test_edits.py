@@ -189,7 +189,7 @@ def test_a_carried_address_is_never_doubled_unnoticed(project):
 
 def test_a_comment_among_the_discovered_ones_is_kept(project):
     project.add_node()
-    project.replace(FILE, "    disk:", "    # WARNING: never use nvme0\n    disk:")
+    project.replace(FILE, "    diskSelector:", "    # WARNING: never use nvme0\n    diskSelector:")
     project.ok(*REFRESH)
     assert own_part(project) == "# WARNING: never use nvme0\n"
 

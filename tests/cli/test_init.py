@@ -148,6 +148,7 @@ def test_an_update_fills_a_bare_values_file(project, text):
     project.write("values.yaml", text)
     project.ok("init", "--update")
     shipped = reader.load_data((judges.ROOT / "presets/generic/values.yaml").read_text(), "f")
+    shipped["installDiskIdentity"] = "name"  # what a project without the value has been doing
     assert reader.load_data(project.read("values.yaml"), "f") == shipped | (reader.load_data(text, "f") or {})
     assert project.read("values.yaml").startswith(text.removesuffix("}\n"))
 

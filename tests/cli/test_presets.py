@@ -28,7 +28,8 @@ def settings(data, key=None):
 
 @pytest.mark.parametrize(("preset", "role", "version"), EVERY)
 def test_settings_equal_the_golden_render(new_project, preset, role, version, snapshot):
-    text = new_project(version, preset, GOLDEN_VALUES).render("single-nic", role=role).out
+    by_name = GOLDEN_VALUES | {"installDiskIdentity": "name"}  # as talm writes it
+    text = new_project(version, preset, by_name).render("single-nic", role=role).out
     assert text == snapshot
     golden = judges.shared(
         f"data/talm-golden/{preset}-{role}-{GOLDEN_SHAPES[version]}.golden.yaml"

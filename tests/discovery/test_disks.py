@@ -102,7 +102,13 @@ def test_a_config_still_takes_no_odd_bytes():
     ("specs", "patch", "words", "taken"),
     [
         ({"sda": {}, "sdb": {}}, "diskSelector: {type: ssd}", ["/dev/sda", "/dev/sdb", "first"], "sda"),
-        ({"sda": {"transport": "usb"}, "sdb": {}}, "disk: /dev/sda", ["/dev/sda", "USB"], "sda"),
+        pytest.param(
+            {"sda": {"transport": "usb"}, "sdb": {}},
+            "disk: /dev/sda",
+            ["/dev/sda", "USB"],
+            "sda",
+            marks=pytest.mark.exhaustive,
+        ),
         ({"sdb": {"transport": "usb", "model": "Stick"}}, "wipe: false", ["Stick", "USB"], "sdb"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from talm_py.machine import model
+from talm_py.machine import facts, model
 from talm_py.talos import config
 from talm_py.yamltree import reader
 from tests import harness
@@ -47,6 +47,7 @@ def topology(text):
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 @pytest.mark.parametrize("name", harness.FIXTURES)
 def test_expected_result(new_project, name, preset):
+    reported = facts.parse(harness.fixture(name).read_text(), name)
     for number, case in enumerate(cases(name)):
         result = new_project("v1.12", preset, case["values"], folder=f"case{number}").render(name)
         if "refuses" in case:
@@ -55,7 +56,9 @@ def test_expected_result(new_project, name, preset):
             continue
         found = harness.documents(result.out)
         legacy = found["v1alpha1"]
-        assert legacy["machine"]["install"]["disk"] == case["install_disk"]
+        machine = model.resolve(config.load_leniently(result.out, "render"), reported)
+        assert [disk.path for disk in machine.disk_selectors[0].matches] == [case["install_disk"]]
+        assert legacy["machine"]["install"].get("disk") != case["install_disk"]
         assert found["HostnameConfig"]["hostname"] == case["hostname"]
         assert [server["address"] for server in found["ResolverConfig"]["nameservers"]] == case["nameservers"]
         assert legacy["machine"]["kubelet"]["nodeIP"]["validSubnets"] == case["subnets"]

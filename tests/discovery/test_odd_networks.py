@@ -102,7 +102,12 @@ def test_encrypted_dns_is_kept(new_project):
 
 
 @pytest.mark.parametrize(
-    ("version", "remedy"), [("v1.11", "migrate"), ("v1.13", "migrate"), ("v1.14", "--update")]
+    ("version", "remedy"),
+    [
+        pytest.param("v1.11", "migrate", marks=pytest.mark.exhaustive),
+        ("v1.13", "migrate"),
+        ("v1.14", "--update"),
+    ],
 )
 def test_an_older_pin_or_library_names_the_loss_of_encrypted_dns(new_project, version, remedy):
     project = new_project(version)
@@ -159,3 +164,13 @@ def test_a_multipath_route_from_bgp_is_named_and_not_written(project):
 def test_a_bad_hop_is_one_clear_error(project):
     path = on_a_link().route("", nextHops=["192.0.2.1"]).file(project)
     assert "has a bad `" in project.refused("template", "-t", harness.CONTROLPLANE, "--facts", path)
+
+
+def test_encrypted_dns_outlasts_an_apply_and_a_rediscovery(new_project, lab):
+    project = new_project("v1.14")
+    project.add_node(facts=with_dot().file(project), address=lab.add(with_dot().facts()).address)
+    before = project.full()["ResolverConfig"]
+    assert before["nameservers"][0]["protocol"] == "DoT"
+    project.ok("apply", "-f", FILE, "-i")
+    project.ok("template", "-f", FILE, "-I", "--rediscover")
+    assert project.full()["ResolverConfig"] == before

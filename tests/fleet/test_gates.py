@@ -90,6 +90,7 @@ def test_kubernetes_may_not_skip_a_minor(cluster):
 def test_other_hardware_is_refused(cluster, old, new, words):
     made = cluster(installed=False)
     made.project.replace("facts/cp1.yaml", old, new)
+    made.project.ok("template", "-f", "nodes", "-I", "--offline")
     assert words in made.refuses("-i")
 
 

@@ -19,7 +19,7 @@ def check(machine: model.Machine) -> list[errors.Problem]:
     config = machine.config
     findings = fields.Findings(config)
     addressing.check(findings, machine)
-    traps.check(findings)
+    traps.check(findings, in_container=bool(machine.facts and machine.facts.in_container))
     # The generated images all carry one version, so the first of them speaks for the rest.
     unsupported = {problem.where: problem for problem in reversed(compatibility.kubernetes_problems(config))}
     return list(dict.fromkeys([*findings.warnings, *reversed(unsupported.values())]))
