@@ -11,12 +11,12 @@ clusterName: ""
 image: ""
 
 # The installer, built by the Image Factory. `talm-py schematic --submit` registers it.
-#   version: v1.14.0            # the release to install or upgrade to. Empty: one that fits talosVersion
+#   version: v1.14.0            # the release to install or upgrade to. Empty: one that fits talosVersion and the node
 #   extensions: [siderolabs/iscsi-tools]
 #   kernelArgs: [console=ttyS0]
 #   overlay: {image: siderolabs/sbc-raspberrypi, name: rpi_generic}
-#   secureBoot: false
-#   platform: metal
+#   secureBoot: false           # unset: as the node boots
+#   platform: metal             # empty: the node's
 #   factory: https://factory.talos.dev
 # Like any value, it can differ by set or node: use values/sets/SET.yaml or values/nodes/NAME.yaml.
 schematic: {}

@@ -17,7 +17,7 @@ from ..gates import model as gates
 from ..gates import versions
 from ..machine import model as machines
 from ..secrets import fields
-from ..talos import compatibility, contract, installer
+from ..talos import compatibility, contract
 from ..talos import config as configs
 
 _Result = results.Result
@@ -75,7 +75,7 @@ class _Upgrade:
 
     def _image(self, member: _Member) -> images.Installer:
         if image := self._options.image:
-            return images.Installer(image, installer.release_of(image), None)
+            return images.read_name(image)
         assert member.file is not None
         composed = composition.from_file(
             self._dialer.workspace, member.file, allow_stale=self._options.allow_stale

@@ -9,12 +9,12 @@ from ..compose import across_nodes, node
 from ..compose import workspace as workspaces
 from ..fleet import dialling, endpoints
 from ..gates import cluster, offline
-from ..machine import lint
+from ..machine import disks, lint
 from ..project import files, nodefile
 from ..secrets import fields, redaction
 from ..talos import config as configs
+from ..talos import image_names, validation
 from ..talos import schema as schemas
-from ..talos import validation
 
 
 @dataclass
@@ -45,6 +45,8 @@ def config(
     verdict = validation.validate(loaded, mode=mode, strict=strict)
     report.failures += verdict.errors
     report.warnings += verdict.warnings
+    if image := disks.read_install(loaded).image:
+        report.warnings += image_names.warn_unpublished(image.text, image.where)
     return report
 
 
@@ -61,6 +63,7 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
                 for warning in composed.notes + composed.warnings + offline.find_warnings(composed)
             )
             report.notes += offline.note_older_release(composed)
+            report.notes += composed.render.installer.choice.doubts
             report.failures += (each.in_file(file.file) for each in offline.find_errors(composed))
             members.append(cluster.summarise(composed))
             # A VIP that is another node's address is an error here, and not one more warning.

@@ -45,6 +45,7 @@ def run(
     if found:
         raise errors.ProblemsError(found)
     warnings += [*stack.warnings, *overlaps, *images.warn_of_other_image(rendering, machine)]
+    warnings += images.warn_of_missing_image(rendering, machine)
     warnings += _lost_etcd_keys(rendering, stack)
     warnings += vips.warn_of_stray(rendering.values.tree, rendering.known.profile, machine)
     return warnings + lint.check(machine) + _literal_secrets(stack)

@@ -12,18 +12,21 @@ from . import render
 class Installer(NamedTuple):
     """`version` is "" when the tag names no release, and `extensions` None when an image hides them.
 
-    Extensions are named as in a schematic (`siderolabs/zfs`). `notes` are warnings for the user.
+    Extensions are named as in a schematic (`siderolabs/zfs`). `notes` are warnings for the user. `platform`
+    is that of the image's kernel command line, where the schematic is known.
     """
 
     image: str
     version: str
     extensions: tuple[str, ...] | None
     notes: tuple[errors.Problem, ...] = ()
+    platform: str = ""
 
     @property
     def target(self) -> image_names.Target:
         """The platform and boot mode that the image is built for, as far as they are known."""
-        return image_names.read_target(self.image)
+        named = image_names.read_target(self.image)
+        return named._replace(platform=self.platform or named.platform)
 
 
 def read_name(image: str, where: errors.Location | None = None) -> Installer:
@@ -47,7 +50,8 @@ def installer(rendering: render.Render, machine: model.Machine) -> Installer:
         named = read_name(written.text, rendering.location(written.where))
         return named._replace(notes=named.notes + notes)
     extensions = wanted.build.schematic.extensions if wanted.build else None
-    return Installer(wanted.image, wanted.version, extensions, wanted.notes + notes)
+    platform = wanted.build.booted_platform if wanted.build else ""
+    return Installer(wanted.image, wanted.version, extensions, wanted.notes + notes, platform)
 
 
 def warn_of_missing_image(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:

@@ -3,7 +3,7 @@
 from .. import errors
 from ..machine import lint
 from ..talos import compatibility, contract
-from . import disks, hostname, identity, model, versions
+from . import disks, hostname, identity, installer, model, versions
 
 _Gate = model.Gate
 
@@ -25,6 +25,7 @@ def check(subject: model.Subject, findings: model.Findings) -> None:
     findings.refuse(_Gate.RESOURCES, subject.resolved.missing_links)
     _check_faults(subject, findings)
     disks.check_references(subject, findings)
+    installer.check_apply(subject, findings)
     if subject.running is None:
         disks.check_install(subject, findings)
         return

@@ -5,7 +5,7 @@ from ..compose import node as composition
 from ..machine import firewall as firewalls
 from ..machine import lint, state
 from ..talos import compatibility, contract
-from . import cluster, disks, firewall, lockout, model
+from . import cluster, disks, firewall, installer, lockout, model
 
 
 def find_errors(composed: composition.Composed) -> list[errors.Problem]:
@@ -34,6 +34,7 @@ def find_warnings(composed: composition.Composed) -> list[errors.Problem]:
     subject = model.Subject(composed=composed, live=recorded, running=None)
     machine = composed.machine
     found = [*machine.missing_links, *_lock_outs(subject), *disks.check_recorded(composed)]
+    found += installer.check_recorded(composed)
     if machine.release > machine.config.contract:  # the pin's own range is checked without facts
         found += compatibility.kubernetes_problems(machine.config, machine.release)[:1]
     return list(map(composed.render.point_at_template, found))

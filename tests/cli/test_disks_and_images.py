@@ -157,7 +157,7 @@ def test_the_most_specific_list_wins_and_a_patch_is_reported(new_project):
     for scope in ("sets/controlplane", "nodes/cp1"):
         project.write(f"values/{scope}.yaml", f"schematic: {{extensions: [{scope}]}}\n")
         project.add_node()
-        assert installer()[1:] == ("v1.13.2", (scope,), ())
+        assert installer()[1:4] == ("v1.13.2", (scope,), ())
     project.write("patches/cluster/image.yaml", "machine: {install: {image: 'example.com/talos:v1.12.6'}}\n")
     assert installer()[:3] == ("example.com/talos:v1.12.6", "v1.12.6", None)
     assert "not the one of the values" in project.ok("validate").err

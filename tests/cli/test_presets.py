@@ -49,6 +49,7 @@ def test_every_contract_renders_without_a_warning_of_ours(new_project, preset, m
     result = new_project(f"v1.{minor}", preset).render("bond-vlan", "--full")
     assert result.code == 0, result.err
     expected = ("newer than the node", "machine.files", *(["not known to exist"] if minor < 9 else []))
+    expected += ("`siderolabs/zfs` came with v1.5",) if minor < 5 else ()
     assert [
         line
         for line in result.err.splitlines()

@@ -154,5 +154,6 @@ def test_the_recorded_release_is_held_against_the_pins(recorded):
     behind = recorded("v1.12", support.machine("v1.11.6"))
     assert "newer than the node's v1.11.6" in behind.ok("validate", "--strict").err
     behind.replace("facts/cp1.yaml", "v1.11.6", "v1.13.9")
-    (warning,) = warnings_after(behind, "machine: {kubelet: {image: 'k.example/kubelet:v1.30.1'}}")
+    older, warning = warnings_after(behind, "machine: {kubelet: {image: 'k.example/kubelet:v1.30.1'}}")
+    assert "older than the node's v1.13.9" in older["message"]
     assert "the versions that Talos v1.13 runs" in warning["message"]
