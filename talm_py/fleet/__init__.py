@@ -4,6 +4,7 @@
     dialling          works out how each is reached; `talosctl` reaches them through that program
     asking            asks many at once; `live`, `health`, `pods`, `quorum` and `software` are the usual questions
     survey            looks at every node before any is changed, and stops on a refusal
+    etcd_data         does so before a bootstrap, and waits for the installs
     rollout           changes them in turn; `guard` and `watch` check each before and after
     sequences         follows a reboot, an upgrade or a reset through the node's events
     results, ui       what happened, and the way to tell and ask the user

@@ -45,7 +45,7 @@ class Guard:
     ) -> Before:
         """Refuse a node that is busy, or whose `absence` would cost etcd its quorum, and note how it is now."""
         state = await health.read(node)
-        if state.stage in ("rebooting", "upgrading", "resetting", "shutting down", "installing"):
+        if state.stage in (*health.GOING_DOWN, "installing"):
             raise errors.TalmError(
                 f"the node is busy: its stage is `{state.stage}`", hint="try again when it is back"
             )

@@ -12,6 +12,7 @@ from . import pods as static_pods
 
 # Talos checks its readiness only in these stages, and calls itself ready in all others.
 CHECKED_STAGES = ("booting", "running")
+GOING_DOWN = ("rebooting", "upgrading", "resetting", "shutting down")
 _VITAL = ("apid", "containerd", "cri", "etcd", "kubelet", "machined", "trustd")
 
 

@@ -6,7 +6,7 @@ from .. import errors
 from ..api import model
 from ..talos import config as configs
 from ..talos import literals
-from . import admission, refusals, sequences
+from . import admission, install, refusals, sequences
 from . import machine as machines
 
 _Mode = model.Mode
@@ -77,7 +77,7 @@ def apply(machine: machines.Machine, request: Any) -> dict[str, Any]:
     elif mode is _Mode.REBOOT:
         sequences.reboot(machine)
     if machine.configured and not was_configured:
-        sequences.leave_maintenance(machine)
+        install.leave_maintenance(machine)
     return reply | {"warnings": warnings, "mode_details": _OUTCOMES[mode] + reason}
 
 
@@ -98,7 +98,7 @@ def _in_maintenance_server(machine: machines.Machine, request: Any, mode: model.
     machine.store(loaded)
     machine.activate(loaded)
     if machine.configured:
-        sequences.leave_maintenance(machine)
+        install.leave_maintenance(machine)
     return {"warnings": warnings}
 
 

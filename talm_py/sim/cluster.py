@@ -131,14 +131,6 @@ class Cluster:
             return self.etcd_healthy(machine) and not machine.pods.not_ready
         return machine.services_run and any(map(self.etcd_healthy, self._control_planes(machine)))
 
-    def find(self, name: str, *, asking: Machine) -> Machine | None:
-        """Return the machine that an endpoint reaches under an address or host name."""
-        for machine in [asking, *self.machines]:
-            trusted = machine.configured and os_cas(machine)[0] in os_cas(asking)
-            if trusted and (name in machine.net.ips or name == machine.hostname):
-                return machine
-        return None
-
     def signer(self, machine: Machine) -> pki.Pair | None:
         """Return the CA for a machine's API certificate. A worker's config has no key, so it has to ask."""
         for holder in [machine, *self._control_planes(machine)]:

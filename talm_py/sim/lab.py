@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from ..machine import facts
 from ..talos import bundle as bundles
 from ..talos import contract
-from . import admission, faults, refusals, resources, sequences, server
+from . import admission, faults, install, refusals, resources, sequences, server
 from . import cluster as clusters
 from . import listener as listeners
 from . import machine as machines
@@ -188,8 +188,8 @@ class Lab:
     ) -> Node:
         """Start a node in maintenance mode or, given a `config`, one that was installed with it.
 
-        Its install takes `install_time` seconds. It is off for `downtime` in a reboot, and its pods' status lags by
-        `pod_delay`; either is one step unless given.
+        Its install takes `install_time` seconds. In a reboot it takes `downtime` to stop, and is off for as long. Its
+        pods' status lags by `pod_delay`. Those two are one step unless given.
         """
         release = releases.parse(version or found.version or contract.NEWEST.latest_release)
         delay = self._pace if pod_delay is None else pod_delay
@@ -211,7 +211,7 @@ class Lab:
                 machine.store(loaded)
                 machine.activate(loaded)
             if machine.configured:
-                sequences.leave_maintenance(machine)
+                install.leave_maintenance(machine)
             machine.install_time, machine.needs_gateway = install_time, needs_gateway
             machine.downtime = downtime or self._pace
             return Node(self, listener)

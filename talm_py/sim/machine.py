@@ -158,7 +158,7 @@ class Machine:
         self.stored, self.stored_this_boot = loaded, True
 
     def activate(self, loaded: admission.Loaded | None) -> None:
-        """Put a config into effect. After the first one, `sequences.leave_maintenance` must follow."""
+        """Put a config into effect. After the first one, `install.leave_maintenance` must follow."""
         was_configured, self.active = self.configured, loaded
         if not self.configured and self.phase == "running":
             self.phase, self.started = "maintenance", False

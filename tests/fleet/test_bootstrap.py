@@ -53,8 +53,8 @@ def test_data_counts_whatever_the_state_of_the_service(cluster):
 
     # On its way down a node has unmounted the data, and shows none.
     machine = made.lab.cluster.machines[0]
-    machine.pace = 3600
+    machine.downtime = 3600
     made.lab.do(lambda: sequences.reboot(machine))
-    error = made.project.refused("bootstrap", "-f", "nodes/cp2.yaml", "--timeout", "1s")
+    error = made.project.refused("bootstrap", "-f", "nodes/cp2.yaml")
     assert "cannot tell whether it has etcd" in error and "`rebooting`" in error
     assert len(made.lab.cluster.etcds) == 1

@@ -72,7 +72,7 @@ def test_reset_wipes_the_partitions_that_outlive_ephemeral(cluster):
 def test_a_sequence_that_is_locked_out_or_taken_over_is_not_called_done(cluster, monkeypatch):
     made = cluster()
     machine, reset = made.lab.cluster.machines[0], client.Node.reset
-    machine.pace = 3600
+    machine.downtime = 3600
 
     async def interrupted(self, **options):
         actor = await reset(self, **options)
@@ -90,10 +90,10 @@ def test_a_sequence_that_is_locked_out_or_taken_over_is_not_called_done(cluster,
         monkeypatch.setattr(client.Node, "reset", call)
         said = made.project.run(*RESET)
         assert outcome(said) == (1, result) and words in said.err
-        machine.pace = 0
+        machine.downtime = 0
         made.lab.do(lambda: sequences.reboot(machine))
         made.lab.settle()
-        machine.pace = 3600
+        machine.downtime = 3600
     assert made.nodes["cp1"].state().stored
 
 

@@ -96,7 +96,10 @@ def test_the_life_cycle_through_one_endpoint(lab, talosctl):
     ask("reboot", node=third.ip)
     assert third.state().boots == boots + 1
     for machine in lab.cluster.machines:
-        machine.pace = 1  # talosctl opens its stream of events only as it sends the reset
+        machine.downtime, machine.pace = (
+            0,
+            1,
+        )  # talosctl opens its stream of events only as it sends the reset
     # With --reboot, talosctl would go on to dial the node's own address.
     said = ask("reset", "--system-labels-to-wipe", "STATE,EPHEMERAL", node=third.ip)
     assert "task: leaveEtcd action: START" in said and "events check condition met" in said
