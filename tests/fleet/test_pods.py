@@ -32,6 +32,7 @@ def test_a_bad_flag_stops_at_the_first_control_plane_on_every_run(cluster):
     assert made.apply().code == 0
 
 
+@pytest.mark.exhaustive
 def test_before_the_bootstrap_no_pod_is_waited_for(cluster):
     made = cluster(bootstrap=False, pod_delay=3600)
     made.patch(FLAG % "audit-log-maxage")

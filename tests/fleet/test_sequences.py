@@ -69,6 +69,7 @@ def test_reset_wipes_the_partitions_that_outlive_ephemeral(cluster):
     assert not made.nodes["cp1"].state().etcd_member
 
 
+@pytest.mark.exhaustive
 def test_a_sequence_that_is_locked_out_or_taken_over_is_not_called_done(cluster, monkeypatch):
     made = cluster()
     machine, reset = made.lab.cluster.machines[0], client.Node.reset
@@ -97,6 +98,7 @@ def test_a_sequence_that_is_locked_out_or_taken_over_is_not_called_done(cluster,
     assert made.nodes["cp1"].state().stored
 
 
+@pytest.mark.exhaustive
 def test_a_stream_that_breaks_is_taken_up_again(cluster, monkeypatch):
     made = cluster()
     made.lab.cluster.machines[0].pace = 3600
@@ -115,6 +117,7 @@ def test_a_stream_that_breaks_is_taken_up_again(cluster, monkeypatch):
     assert outcome(result) == (1, "failed") and "an injected fault" in result.err
 
 
+@pytest.mark.exhaustive
 def test_a_reboot_that_fails_on_its_way_down_is_a_warning(cluster):
     made = cluster()
     made.nodes["cp1"].inject(Fault.SEQUENCE_FAILS)
@@ -163,26 +166,43 @@ def test_a_node_on_its_old_release_has_rolled_back_only_if_the_tag_promised_anot
     )
 
 
-def test_a_sick_etcd_does_not_block_its_cure(cluster):
+@pytest.mark.parametrize(
+    "cure",
+    [
+        ("reboot", *support.QUICK),
+        pytest.param(("reset", "--yes", "--reboot"), marks=pytest.mark.exhaustive),
+        pytest.param(
+            ("upgrade", "--force", "--image", "r.example/i:v1.12.9", *support.QUICK),
+            marks=pytest.mark.exhaustive,
+        ),
+    ],
+    ids=lambda cure: cure[0],
+)
+def test_a_sick_etcd_does_not_block_its_cure(cluster, cure):
     made = cluster("cp1", "cp2", "cp3")
-    node, quick = made.nodes["cp1"], ("-f", "nodes/cp1.yaml", "--call-timeout", "0.7")
-    node.inject(Fault.ETCD_HANGS)
+    sick = ("-f", "nodes/cp1.yaml", "--call-timeout", "1")
+    made.nodes["cp1"].inject(Fault.ETCD_HANGS)
     # The others are still protected.
-    assert "mend cp1 first" in made.project.run("reboot", "-f", "nodes/cp2.yaml", *quick[2:]).err
-    made.project.ok("reboot", *quick, *support.QUICK)
-    made.lab.settle()
-    assert node.state().ready
-
-    node.inject(Fault.ETCD_HANGS)
-    image = ("--image", "r.example/installer:v1.12.9", *support.QUICK)
-    assert "--force skips it" in made.project.run("upgrade", *quick, *image).err
-    made.project.ok("upgrade", *quick, *image, "--force")
-
-    node.inject(Fault.ETCD_HANGS)
-    made.project.ok("reset", *quick, "--yes", "--reboot")
-    assert len(made.lab.cluster.etcds[0].members) == 2 and not made.lab.quorum_lost
+    assert "mend cp1 first" in made.project.run("reboot", "-f", "nodes/cp2.yaml", *sick[2:]).err
+    if "--force" in cure:
+        assert "--force skips it" in made.project.run("upgrade", *cure[2:], *sick).err
+    made.project.ok(*cure, *sick)
+    [etcd] = made.lab.cluster.etcds
+    assert etcd.healthy == etcd.members and not made.lab.quorum_lost
+    assert len(etcd.members) == (2 if cure[0] == "reset" else 3)
 
 
+def test_a_node_behind_an_endpoint_is_followed_and_seen_to_return_to_maintenance_mode(cluster):
+    made = cluster("cp1", "w1")
+    behind = ("-f", "nodes/w1.yaml", "--nodes", made.nodes["w1"].ip, "-e", made.nodes["cp1"].address)
+    assert "wiped STATE, EPHEMERAL" in made.project.ok("reset", *behind, "--yes", "--reboot").out
+    status = made.project.run("status", *behind)
+    assert (
+        status.code == 1 and "may be in maintenance mode" in status.err and "nothing was sent" in status.err
+    )
+
+
+@pytest.mark.exhaustive
 def test_an_upgrade_to_another_platforms_installer_is_refused(cluster):
     made = cluster(extend=lambda made: made.add(facts.PLATFORM, "platformmetadata", platform="hcloud"))
     command = ("upgrade", "-f", "nodes", "--image", f"factory.talos.dev/metal-installer/{'a' * 64}:v1.12.9")
@@ -192,6 +212,7 @@ def test_an_upgrade_to_another_platforms_installer_is_refused(cluster):
     assert made.nodes["cp1"].state().platform == "metal"
 
 
+@pytest.mark.exhaustive
 def test_a_container_is_neither_rebooted_upgraded_nor_wiped(cluster):
     made = cluster()
     made.lab.cluster.machines[0].platform = "container"
