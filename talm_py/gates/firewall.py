@@ -3,11 +3,14 @@
 import contextlib
 import ipaddress
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
 from ..machine import change as changes
 from ..machine import firewall, state
+
+if TYPE_CHECKING:
+    import netaddr
 
 _PORT = firewall.API_PORT
 
@@ -31,14 +34,20 @@ def check(change: changes.Change, dialled: Collection[str], source: str, *, dire
         return Verdict([], [])
     versions = {ipaddress.ip_address(ip).version for ip in dialled or places}
     version = versions.pop() if len(versions) == 1 else None
-    admitted = new.sources(_PORT, version=version)
+
+    def sources(wall: firewall.Firewall) -> "netaddr.IPSet":
+        return (
+            wall.sources_to(next(iter(dialled)), _PORT)
+            if len(dialled) == 1
+            else wall.sources(_PORT, version=version)
+        )
+
+    admitted = sources(new)
     where, remedy = new.blame(_PORT)
     if not admitted and (direct or not change.new.has_kubespan):
         whom = f"every IPv{version} address" if new.sources(_PORT) else "everyone"
         return Verdict([errors.Problem(f"{closes_api()} to {whom}", where, remedy)], [])
-    before = (
-        change.old.firewall.sources(_PORT, version=version) if change.old else firewall.everywhere(version)
-    )
+    before = sources(change.old.firewall) if change.old else firewall.everywhere(version)
     if not direct or before <= admitted:
         return Verdict([], [])
     listed = ", ".join(map(str, admitted.iter_cidrs()[:4])) + ", ..." * (len(admitted.iter_cidrs()) > 4)

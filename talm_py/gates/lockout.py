@@ -17,7 +17,8 @@ class Forecast:
     """What a change does to our way to the node.
 
     `problems` are lost addresses and routes, and `closed` is the firewall. `doubts` are changes that may work, which
-    only a trial can show. `lost` are the dialled addresses that go, and `moves` where each likely goes to.
+    only a trial can show; with `needs_trial`, a running node must not take them without one.
+    `lost` are the dialled addresses that go, and `moves` where each likely goes to.
     """
 
     problems: list[errors.Problem] = field(default_factory=list)
@@ -25,6 +26,7 @@ class Forecast:
     moves: dict[str, str] = field(default_factory=dict)
     closed: list[errors.Problem] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    needs_trial: bool = False
 
 
 def forecast(
@@ -67,7 +69,7 @@ def forecast(
     direct = is_direct(endpoints if later_endpoints is None else later_endpoints)
     closed, doubts = firewall.check(change, own, source, direct=direct)
     problems += dict.fromkeys(comparison.problems)
-    return Forecast(problems, frozenset(lost), moves, closed, comparison.doubts + doubts)
+    return Forecast(problems, frozenset(lost), moves, closed, comparison.doubts + doubts, comparison.is_grave)
 
 
 class _View:

@@ -24,7 +24,12 @@ def spell_mac(text: str) -> str:
 
 
 def link_local(mac: str) -> literals.Interface | None:
-    """Return the IPv6 address that the kernel derives from a MAC address."""
+    """Return the link-local IPv6 address that the kernel derives from a MAC address."""
+    return autoconfigured(mac, literals.address("fe80::"))
+
+
+def autoconfigured(mac: str, near: literals.Address) -> literals.Interface | None:
+    """Return the IPv6 address that the kernel derives from a MAC address, in the /64 that holds `near`."""
     import netaddr
 
-    return literals.prefix(f"{netaddr.EUI(mac).ipv6_link_local()}/64") if spell_mac(mac) else None
+    return literals.prefix(f"{netaddr.EUI(mac).ipv6(int(near) >> 64 << 64)}/64") if spell_mac(mac) else None

@@ -7,7 +7,7 @@ routers there hand out.
 import ipaddress
 from collections.abc import Collection, Mapping
 
-from ..talos import literals
+from ..talos import literals, versions
 from . import addresses, declarations, facts, link_status, links, state
 from .facts import Spec
 
@@ -29,6 +29,8 @@ class Addressing:
         self.routes: dict[str, Spec] = {}
         self.leased = False
         self._found, self._links = state.read(found), statuses.specs
+        # Until then Talos accepts a route's table, and ignores it.
+        self._has_tables = not versions.is_older_release(found.version, "v1.12.7")
         self._layers, self._shows_link_local = self._found.layers, found.has_link_states
         stated = {each.prefix.ip for name in self._links if name in wanted for each in wanted[name].addresses}
         self._own_ips = stated | {literals.address(ip) for ip in self._found.ips}
@@ -82,7 +84,8 @@ class Addressing:
         if state.has_carrier(status) and not state.is_port(status):
             # A lease follows the MAC address, which a bond or bridge takes from its first member.
             wire = next((other for other in [name, *want.members] if self._leases(other)), name)
-            self._autoconfigure(name, status, wire)
+            advertised = next((other for other in [name, *want.members] if self._advertised(other)), name)
+            self._autoconfigure(name, status, advertised)
             for client in want.dhcp.values():
                 self._lease(name, wire, client)
         for route in sorted(want.routes, key=lambda route: route.gateway is not None):
@@ -94,12 +97,17 @@ class Addressing:
             local = addresses.link_local(str(status.get("hardwareAddr", "")))
             if local:
                 self._add(name, local, None)
-        for spec in self._addresses_found(wire).values():
-            if not state.is_permanent(spec) and spec.get("family") == "inet6":
+        for spec in self._advertised(wire):
+            if "address" in spec:
                 self._add(name, literals.prefix(spec["address"]), None, flags=spec.get("flags", ""))
-        for route in self._routes_found(wire).values():
-            if route.get("protocol") == "ra":
-                self._add_route(name, route)
+            else:
+                self._add_route(name, spec)
+
+    def _advertised(self, name: str) -> list[Spec]:
+        """The addresses and routes that routers have given a link."""
+        found = self._addresses_found(name).values()
+        given = [spec for spec in found if not state.is_permanent(spec) and spec.get("family") == "inet6"]
+        return given + [route for route in self._routes_found(name).values() if route.get("protocol") == "ra"]
 
     def _lease(self, name: str, wire: str, client: declarations.Dhcp) -> None:
         leases = [address for address in self._leases(wire) if address.version == client.version]
@@ -161,7 +169,7 @@ class Addressing:
             "dst": str(route.destination or ""),
             "src": str(route.source or ""),
             "gateway": str(route.gateway or ""),
-            "table": route.table,
+            "table": route.table if self._has_tables else "main",
             "priority": route.metric,
             "scope": "link" if is_direct else "global",
             "protocol": "static",

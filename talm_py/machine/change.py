@@ -1,10 +1,13 @@
 """A live machine on its way from one config to another."""
 
+import dataclasses
 import functools
+from collections.abc import Mapping
 
 from ..talos import config as configs
 from ..talos import contract as contracts
-from . import facts, model, state
+from ..talos import literals
+from . import addresses, facts, model, state
 
 
 class Change:
@@ -63,4 +66,37 @@ def _without_config(live: facts.Facts, running: configs.Config | None) -> facts.
             return target in routes and item.spec.get("protocol") == "static"
         return item.kind == facts.LINKS and item.id in machine.links and machine.links[item.id].is_made
 
-    return facts.Facts((item for item in live.resources if not is_configured(item)), live.node)
+    found = state.read(live)
+    homes = {name: _mac_owner(name, found) for name, link in machine.links.items() if link.is_made}
+    kept = (item if not is_configured(item) else _as_advertised(item, found) for item in live.resources)
+    return facts.Facts((_moved(item, homes) for item in kept if item), live.node)
+
+
+def _as_advertised(item: facts.Resource, found: state.Network) -> facts.Resource | None:
+    """A fixed IPv6 address hides the same one from a router, which comes back when it goes."""
+    if item.kind != facts.ADDRESSES or item.spec.get("family") != "inet6":
+        return None
+    name, ip = item.spec.get("linkName"), literals.prefix(item.spec["address"]).ip
+    has_router = any(
+        r.get("protocol") == "ra" and r.get("outLinkName") == name for r in found.routes.values()
+    )
+    own = has_router and addresses.autoconfigured(str(found.links.get(name, {}).get("hardwareAddr")), ip)
+    spec = item.spec | {"address": str(own), "flags": "mngmtmpaddr"}
+    return dataclasses.replace(item, spec=spec) if own and own.ip == ip else None
+
+
+def _mac_owner(name: str, found: state.Network) -> str:
+    """The member whose MAC address a bond or bridge has taken, else the link itself."""
+    mac = found.links.get(name, {}).get("hardwareAddr")
+    members = (other for other in found.links if state.master_of(other, found.links) == name)
+    return next((other for other in members if mac and found.links[other].get("permanentAddr") == mac), name)
+
+
+def _moved(item: facts.Resource, homes: Mapping[str, str]) -> facts.Resource:
+    """What DHCP and routers gave a bond or bridge, they gave to its MAC address."""
+    key = {facts.ADDRESSES: "linkName", facts.ADDRESS_SPECS: "linkName", facts.ROUTES: "outLinkName"}.get(
+        item.kind
+    )
+    if key is None or item.spec.get(key) not in homes:
+        return item
+    return dataclasses.replace(item, spec=item.spec | {key: homes[item.spec[key]]})

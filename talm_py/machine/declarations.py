@@ -79,6 +79,7 @@ class Entry(NamedTuple):
     origin: nodes.Map
     kind: str = network.EXISTING
     is_document: bool = False
+    position: int = 0  # among the documents, from 1
     selector: nodes.Map | None = None
     ignored: bool = False
     up: bool | None = None
@@ -118,7 +119,7 @@ def read(config: configs.Config) -> Network:
         for each in config.all(*network.VIP_KINDS)
     )
     return Network(
-        entries=entries + documents,
+        entries=entries + [entry._replace(position=at) for at, entry in enumerate(documents, 1)],
         vips=list(filter(None, vips)),
         aliases=config.all(network.ALIAS_KIND),
         tuned=config.all("EthernetConfig"),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import errors
 from ..talos import config as configs
 from ..talos import literals
-from . import addresses
+from . import addresses, subnets
 
 if TYPE_CHECKING:
     import netaddr
@@ -37,6 +37,7 @@ class Firewall(NamedTuple):
     blocks: bool
     rules: tuple[Rule, ...]
     where: errors.Location | None
+    cluster_subnets: tuple[literals.Network, ...] = ()
 
     @property
     def filters(self) -> bool:
@@ -54,6 +55,15 @@ class Firewall(NamedTuple):
             listed = addresses.ip_set(rule.subnets, rule.exceptions)
             admitted = admitted | listed if self.blocks else admitted & listed
         return admitted & everyone
+
+    def sources_to(self, destination: str, port: int) -> "netaddr.IPSet":
+        """Return the addresses that may open a TCP connection to a port at one of the machine's addresses."""
+        ip = literals.address(destination)
+        admitted = self.sources(port, version=ip.version)
+        if self.blocks and any(ip in subnet for subnet in self.cluster_subnets):
+            # Pods and services reach each other freely, and so does whatever else lies in their subnets.
+            admitted |= addresses.ip_set(self.cluster_subnets) & everywhere(ip.version)
+        return admitted
 
     def admits(self, source: str, port: int, protocol: str = "tcp") -> bool:
         """Tell whether an address may open a connection to a port."""
@@ -82,7 +92,12 @@ def read(config: configs.Config) -> Firewall:
     action = config.body("NetworkDefaultActionConfig").find("ingress")
     blocks = action is not None and action.data() == "block"
     rules = tuple(map(_rule, config.all("NetworkRuleConfig")))
-    return Firewall(blocks, rules, action.where if action else None)
+    inner = (
+        tuple(each for key in subnets.CLUSTER_DEFAULTS for each in subnets.of_cluster(config, key))
+        if blocks
+        else ()
+    )
+    return Firewall(blocks, rules, action.where if action else None, inner)
 
 
 def _rule(document: configs.Document) -> Rule:
@@ -91,7 +106,7 @@ def _rule(document: configs.Document) -> Rule:
         [int(end) for end in str(each.data()).split("-")] for each in body.scalars("portSelector", "ports")
     )
 
-    def subnets(key: str) -> tuple[literals.Network, ...]:
+    def listed(key: str) -> tuple[literals.Network, ...]:
         return tuple(
             literals.prefix(each.text(key)).network for each in body.maps("ingress") if each.text(key)
         )
@@ -100,7 +115,7 @@ def _rule(document: configs.Document) -> Rule:
         name=document.name,
         protocol=body.text("portSelector", "protocol"),
         ports=tuple(range(ends[0], ends[-1] + 1) for ends in bounds),
-        subnets=subnets("subnet"),
-        exceptions=subnets("except"),
+        subnets=listed("subnet"),
+        exceptions=listed("except"),
         where=body.where,
     )

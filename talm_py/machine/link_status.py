@@ -68,7 +68,9 @@ class _Kernel:
             spec = names.as_booted(before)
             # Early in each boot Talos brings every NIC up, so a VLAN's parent needs no entry of its own.
             up = want.up if want else any(name == other.parent for other in self._wanted.values())
-            _set_state(spec, up=up, carrier=before.get("linkState", state.has_carrier(before)))
+            # A NIC that is switched off does not show whether it has a cable.
+            carrier = before.get("linkState", state.has_carrier(before)) or not state.is_up(before)
+            _set_state(spec, up=up, carrier=carrier)
         elif want and want.is_made:
             if (made := self._make(want, mtu)) is None:
                 return None

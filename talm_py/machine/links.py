@@ -1,6 +1,6 @@
 """What Talos asks of the kernel for each link: a config's entries, merged under the kernel's names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .. import errors
@@ -70,10 +70,28 @@ def merge(declared: declarations.Network, names: naming.Names, visible: naming.L
     for name in names.nics if declared.default_dhcp else ():
         if name not in wanted.links and name not in wanted.ignored:
             merger.link(name).dhcp[4] = declarations.Dhcp()
+    _drop_replaced_routes(wanted.links)
     for member, master in merger.masters.items():
         if master in wanted.links and wanted.links[master].is_made:
             wanted.links[master].members.append(member)
     return wanted
+
+
+def _drop_replaced_routes(links: Mapping[str, Link]) -> None:
+    """An IPv4 route's id has no link in it, so the last of those that differ only in their link replaces the rest."""
+
+    def order(link: Link, route: declarations.Route) -> tuple[int, str]:
+        position = next(entry.position for entry in link.entries if route in entry.routes)
+        return position, link.name  # v1alpha1 entries have no position: Talos takes them by name
+
+    def identity(route: declarations.Route) -> tuple[object, ...]:
+        return route.table, route.target, route.metric
+
+    placed = [(link, route) for link in links.values() for route in link.routes if route.version == 4]
+    if len({identity(route) for _, route in placed}) < len(placed):
+        owners = {identity(route): link for link, route in sorted(placed, key=lambda pair: order(*pair))}
+        for link in links.values():
+            link.routes = [r for r in link.routes if r.version == 6 or owners[identity(r)] is link]
 
 
 class _Merger:

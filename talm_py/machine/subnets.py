@@ -1,4 +1,4 @@
-"""The subnet filters by which the kubelet and etcd pick their address among a machine's."""
+"""The subnets of pods and services, and the filters by which the kubelet and etcd pick their address."""
 
 import contextlib
 import ipaddress
@@ -7,6 +7,8 @@ from typing import NamedTuple
 from ..talos import config as configs
 from ..talos import literals, superseded
 from ..yamltree import nodes
+
+CLUSTER_DEFAULTS = {"podSubnets": "10.244.0.0/16", "serviceSubnets": "10.96.0.0/12"}
 
 
 class Filter(NamedTuple):
@@ -33,3 +35,8 @@ def read(config: configs.Config, path: str) -> Filter:
         with contextlib.suppress(ValueError):  # validation reports it
             steps.append((not text.startswith("!"), ipaddress.ip_interface(text.removeprefix("!")).network))
     return Filter(tuple(steps), listed.items[0] if isinstance(listed, nodes.Seq) else None)
+
+
+def of_cluster(config: configs.Config, key: str) -> list[literals.Network]:
+    """Return the `podSubnets` or the `serviceSubnets`, or Talos's default for them."""
+    return read(config, f"cluster.network.{key}").subnets or [ipaddress.ip_network(CLUSTER_DEFAULTS[key])]

@@ -73,7 +73,7 @@ class Listener:
             return False
         ip = self._ip or self.machine.ip
         if ip == self.address.host:
-            return not wall.admits(peer, firewall.API_PORT)
+            return peer not in wall.sources_to(ip, firewall.API_PORT)
         return not wall.sources(firewall.API_PORT, version=6 if ":" in ip else 4)
 
     def start(self, protocol: Callable[[], asyncio.Protocol]) -> None:

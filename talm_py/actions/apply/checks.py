@@ -104,6 +104,12 @@ def _weigh_doubts(plan: plans.Plan) -> None:
         plan.findings.questions.append(
             f"maintenance mode has no trial, and this differs from what works now:{listed}\nInstall it all the same?"
         )
+    if plan.forecast.needs_trial and not plan.target.maintenance:
+        problems = (
+            errors.Problem(doubt, hint="leave out --mode, to try it first") for doubt in plan.forecast.doubts
+        )
+        plan.findings.refuse(gates.Gate.LOCK_OUT, problems)
+        return
     hint = None if plan.target.maintenance else "leave out --mode, and the change is tried out first"
     plan.findings.warnings += (
         errors.Problem(f"not tried first: {doubt}", hint=hint) for doubt in plan.forecast.doubts

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from ... import errors
 from ...api import client, failures, model
 from ...api import target as targets
-from ...fleet import address_changes, dialling, health, quorum, results, rollout, watch
+from ...fleet import address_changes, dialling, health, live, quorum, results, rollout, watch
 from ...fleet import guard as guards
+from ...gates import model as gates
+from ...gates import paths
 from ...project import files
 from . import plan as plans
 from . import proof
@@ -180,10 +182,15 @@ class Sender:
     async def _try_and_confirm(self, plan: _Plan, before: guards.Before) -> None:
         """Send the config as a try, watch the node over fresh connections, and then make the config permanent."""
         timeout, settle = self._try_timeout, self._guard.timing.settle
+        watches_routes = plan.forecast.doubts and gates.Gate.LOCK_OUT not in self._options.skipped
 
         async def probe(node: client.Node) -> str:
             if not plan.holds(await node.machine_config()):
                 return "it does not run the new config"
+            if watches_routes and (
+                missed := paths.check_outcome(plan.subject.change, await live.read_facts(node))
+            ):
+                return missed
             return (await health.read(node)).services_lost(before.health) if self._guard.checks_health else ""
 
         if plan.mode is _Mode.TRY:

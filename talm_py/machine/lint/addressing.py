@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from ...talos import literals, network, superseded
 from ...talos.validation import fields
-from .. import addresses, links, model, names
-
-_DEFAULT_SUBNETS = {"podSubnets": "10.244.0.0/16", "serviceSubnets": "10.96.0.0/12"}
+from .. import addresses, links, model, names, subnets
 
 
 class _Subnet(NamedTuple):
@@ -88,7 +86,9 @@ def _setting(findings: fields.Findings, path: str) -> fields.Field:
 
 def _cluster_subnets(findings: fields.Findings, key: str) -> list[_Subnet]:
     listed = _setting(findings, f"cluster.network.{key}")
-    return _subnets(listed) if listed else [_Subnet(ipaddress.ip_network(_DEFAULT_SUBNETS[key]), listed)]
+    return (
+        _subnets(listed) if listed else [_Subnet(ipaddress.ip_network(subnets.CLUSTER_DEFAULTS[key]), listed)]
+    )
 
 
 def _overlap(one: literals.Network, other: literals.Network) -> bool:
@@ -96,7 +96,7 @@ def _overlap(one: literals.Network, other: literals.Network) -> bool:
 
 
 def _overlaps(findings: fields.Findings, machine: model.Machine) -> None:
-    pods, services = (_cluster_subnets(findings, key) for key in _DEFAULT_SUBNETS)
+    pods, services = (_cluster_subnets(findings, key) for key in subnets.CLUSTER_DEFAULTS)
     for service, pod in itertools.product(services, pods):
         if _overlap(service.network, pod.network):
             _warn_of_overlap(service.field, pod.field)

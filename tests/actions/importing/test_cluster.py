@@ -15,7 +15,7 @@ SHARED = [
     "machine: {sysctls: {vm.swappiness: '10'}, kernel: {modules: [{name: nbd}]}}",
     "machine: {time: {servers: [time.example.com], bootTimeout: 2m}, certSANs: [talos.example.com]}",
     "machine: {kubelet: {extraArgs: {rotate-server-certificates: 'true'}, extraConfig: {maxPods: 200}}}",
-    "machine: {kubelet: {nodeIP: {validSubnets: [192.0.2.0/24]}}}",
+    "machine: {kubelet: {nodeIP: {validSubnets: [192.0.0.0/8]}}}",
     "machine: {registries: {mirrors: {docker.io: {endpoints: ['https://mirror.example.com']}}}}",
     "machine: {registries: {config: {r.example.com: {auth: {username: bob, password: hunter2-hunter2}}}}}",
     'machine: {files: [{path: /var/etc/a, op: create, permissions: 0o644, content: "a\\n {{ b }}\\n"}]}',
