@@ -30,8 +30,8 @@ def convert(conversion: Conversion) -> None:
     conversion.take(f"{_PATH}.disablePodSecurityPolicy")  # Kubernetes dropped that plugin in 1.25
     image(conversion, _PATH, _KIND)
     flags = _take_auth_flags(conversion)
-    conversion.carry(_PATH, _KIND, "extraArgs env certSANs>certExtraSANs resources")
-    conversion.carry("cluster.controlPlane", _KIND, "localAPIServerPort>apiPort")
+    conversion.carry(_PATH, _KIND, "extraArgs env certSANs resources")
+    conversion.carry("cluster.controlPlane", _KIND, "localAPIServerPort")
     _authentication(conversion, flags)
     _authorizers(conversion)
     _admission(conversion)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .... import errors
 from ....secrets import references
 from ....talos import config as configs
-from ....talos import directives, literals
+from ....talos import directives, literals, superseded
 from ....talos import schema as schemas
 from ....yamltree import nodes, scalars
 
@@ -268,9 +268,10 @@ class Conversion:
                 holder[last] = value
 
     def carry(self, section: str, kind: str, keys: str, name: Name = "") -> None:
-        """Move fields unchanged. `old>new` renames one."""
-        pairs = (key.partition(">") for key in keys.split())
-        self.put(kind, {new or old: self.take(f"{section}.{old}") for old, _, new in pairs}, name)
+        """Move fields unchanged, each to the place in `kind` that the table gives it."""
+        for path in (f"{section}.{key}" for key in keys.split()):
+            [place] = (each for each in superseded.new_places(path) if each.kind == kind)
+            self.put(kind, {place.path: self.take(path)}, name)
 
     def remove(self, kind: str, name: str, cause: nodes.Node) -> None:
         """Delete a document of a lower layer. A whole config has none."""

@@ -3,13 +3,13 @@
 import functools
 
 from .... import errors
-from ....talos import cel, directives, literals
+from ....machine import disks
+from ....talos import cel, directives, literals, superseded
 from ....yamltree import nodes
 from . import draft
 from .draft import Conversion, Move, NoHomeError
 
 _NETWORK, _FEATURES, _INSTALL = "machine.network", "machine.features", "machine.install"
-_DISK_GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} | {"busPath": "bus_path"}
 _DISK_TYPES = {
     "nvme": 'disk.transport == "nvme"',
     "sd": 'disk.transport == "mmc"',
@@ -41,8 +41,7 @@ def _resolver(conversion: Conversion) -> None:
         conversion.put(
             "ResolverConfig", {"nameservers": conversion.each(servers, path, lambda ip: {"address": ip})}
         )
-    renames = "searchDomains>searchDomains.domains disableSearchDomain>searchDomains.disableDefault"
-    conversion.carry(_NETWORK, "ResolverConfig", renames)
+    conversion.carry(_NETWORK, "ResolverConfig", "searchDomains disableSearchDomain")
 
 
 def _static_hosts(conversion: Conversion) -> None:
@@ -163,9 +162,7 @@ def pem_pair(conversion: Conversion, node: nodes.Node | None, path: str) -> obje
 
 def _encryption(conversion: Conversion) -> None:
     for volume in ("state", "ephemeral"):
-        conversion.carry(
-            "machine.systemDiskEncryption", "VolumeConfig", f"{volume}>encryption", volume.upper()
-        )
+        conversion.carry("machine.systemDiskEncryption", "VolumeConfig", volume, volume.upper())
 
 
 def _kubespan(conversion: Conversion) -> None:
@@ -232,7 +229,9 @@ def _disk_expression(conversion: Conversion, selector: nodes.Map) -> str:
         amount = size.lstrip("<>=")
         tests.append(f"disk.size {size.removesuffix(amount) or '=='} {literals.byte_size(amount.strip())}u")
     tests += [
-        f"glob({cel.quote(given[key])}, disk.{name})" for key, name in _DISK_GLOBS.items() if given.get(key)
+        f"glob({cel.quote(given[key])}, disk.{name})"
+        for key, name in disks.SELECTOR_GLOBS.items()
+        if given.get(key)
     ]
     tests += [_DISK_TYPES[given["type"]]] if "type" in given else []
     return " && ".join([*tests, 'disk.transport != ""', "!disk.readonly", "!disk.cdrom"])
@@ -247,9 +246,10 @@ def _stay_move(path: str, reason: str) -> Move:
     return Move(path, "v1.14" if path == "machine.files" else "v1.12", path, run)
 
 
-def _rename_move(path: str, since: str, kind: str, target: str) -> Move:
+def _rename_move(path: str) -> Move:
     section, _, key = path.rpartition(".")
-    return Move(path, since, path, lambda conversion: conversion.carry(section, kind, f"{key}>{target}"))
+    [row] = (each for each in superseded.rows() if each.v1alpha1_path == path)
+    return Move(path, row.target_since, path, lambda conversion: conversion.carry(section, row.kind, key))
 
 
 MOVES = [
@@ -261,7 +261,7 @@ MOVES = [
         _resolver,
         True,
     ),
-    _rename_move(f"{_FEATURES}.hostDNS", "v1.14", "ResolverConfig", "hostDNS"),
+    _rename_move(f"{_FEATURES}.hostDNS"),
     Move("the host entries", "v1.12", f"{_NETWORK}.extraHostEntries", _static_hosts),
     Move("machine.time", "v1.12", "machine.time", _time),
     Move("machine.registries.mirrors", "v1.12", "machine.registries.mirrors", _mirrors),
@@ -269,13 +269,13 @@ MOVES = [
     Move("machine.systemDiskEncryption", "v1.12", "machine.systemDiskEncryption", _encryption),
     _stay_move("machine.disks", "a UserVolumeConfig would make a new volume, not adopt these partitions"),
     Move("KubeSpan", "v1.13", f"{_NETWORK}.kubespan", _kubespan),
-    _rename_move("machine.env", "v1.13", "EnvironmentConfig", "variables"),
-    _rename_move("machine.sysctls", "v1.14", "SysctlConfig", "params"),
-    _rename_move("machine.sysfs", "v1.14", "SysfsConfig", "params"),
+    _rename_move("machine.env"),
+    _rename_move("machine.sysctls"),
+    _rename_move("machine.sysfs"),
     Move("machine.kernel.modules", "v1.14", "machine.kernel.modules", _kernel_modules),
-    _rename_move("machine.udev.rules", "v1.14", "UdevRulesConfig", "rules"),
-    _rename_move("machine.baseRuntimeSpecOverrides", "v1.14", "CRIBaseRuntimeSpecConfig", "overrides"),
-    _rename_move(f"{_FEATURES}.imageCache.localEnabled", "v1.14", "ImageCacheConfig", "local.enabled"),
+    _rename_move("machine.udev.rules"),
+    _rename_move("machine.baseRuntimeSpecOverrides"),
+    _rename_move(f"{_FEATURES}.imageCache.localEnabled"),
     _stay_move("machine.files", "the documents cover only some paths, and own a file whole"),
     Move(_INSTALL, "v1.14", _INSTALL, _install, True),
 ]

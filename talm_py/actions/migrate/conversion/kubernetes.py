@@ -50,9 +50,9 @@ def _kubelet(conversion: Conversion) -> None:
     if section is not None and not conversion.flag(disabled, path) and (conversion.whole or disabled):
         raise NoHomeError(path, disabled or section, "KubeletConfig always disables that directory")
     apiserver.image(conversion, _KUBELET, "KubeletConfig")
-    conversion.carry(_KUBELET, "KubeletConfig", "clusterDNS extraArgs extraConfig>config")
+    conversion.carry(_KUBELET, "KubeletConfig", "clusterDNS extraArgs extraConfig")
     conversion.carry(_KUBELET, "KubeletConfig", "defaultRuntimeSeccompProfileEnabled")
-    conversion.carry(_KUBELET, "KubeCredentialProviderConfig", "credentialProviderConfig>configuration")
+    conversion.carry(_KUBELET, "KubeCredentialProviderConfig", "credentialProviderConfig")
 
 
 def _component(section: str, kind: str, switch: str, keys: str) -> Move:
@@ -91,7 +91,7 @@ def _feature(key: str, kind: str, keys: str) -> Move:
 def _cluster(conversion: Conversion) -> None:
     if (port := conversion.find("cluster.controlPlane.localAPIServerPort")) is not None:
         raise NoHomeError("cluster.controlPlane.localAPIServerPort", port, "it stays with the API server")
-    conversion.carry("cluster", "KubeClusterConfig", "clusterName controlPlane.endpoint>endpoint")
+    conversion.carry("cluster", "KubeClusterConfig", "clusterName controlPlane.endpoint")
 
 
 def _network(conversion: Conversion) -> None:
@@ -212,7 +212,7 @@ def _discovery(conversion: Conversion) -> None:
 def _identity(conversion: Conversion) -> None:
     if conversion.whole and (section := conversion.find("cluster.discovery")) is not None:
         raise NoHomeError("cluster.id", section, "cluster.discovery needs it there")
-    conversion.carry("cluster", "DiscoveryIdentityConfig", "id>clusterID secret>clusterSecret")
+    conversion.carry("cluster", "DiscoveryIdentityConfig", "id secret")
 
 
 def _authorities(conversion: Conversion) -> None:
