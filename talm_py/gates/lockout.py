@@ -17,8 +17,9 @@ class Forecast:
     """What a change does to our way to the node.
 
     `problems` are lost addresses and routes, and `closed` is the firewall. `doubts` are changes that may work, which
-    only a trial can show; with `needs_trial`, a running node must not take them without one.
-    `lost` are the dialled addresses that go, and `moves` where each likely goes to.
+    only a trial can show; with `needs_trial`, a running node must not take them without one, and with
+    `needs_yes` the trial is likely to fail. `lost` are the dialled addresses that go, and `moves` where each
+    likely goes to.
     """
 
     problems: list[errors.Problem] = field(default_factory=list)
@@ -27,6 +28,7 @@ class Forecast:
     closed: list[errors.Problem] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     needs_trial: bool = False
+    needs_yes: bool = False
 
 
 def forecast(
@@ -35,23 +37,27 @@ def forecast(
     endpoints: Collection[str],
     source: str,
     later_endpoints: Collection[str] | None = None,
+    *,
+    may_move: bool = False,
 ) -> Forecast:
     """Find what a change takes away of the addresses, routes and ports that we need.
 
     `node` and `endpoints` are the dialled hosts, and `source` is our own end of the connection. A node in maintenance
-    mode is dialled itself now, and may be reached through `later_endpoints` afterwards.
+    mode is dialled itself now, and may be reached through `later_endpoints` afterwards. With `may_move`,
+    the user expects another address, so DHCP is not counted on for the same one.
     """
     view = _View(change, {node, *endpoints})
     own = [host for host in dict.fromkeys([node, *endpoints]) if host in view.places]
     primary = view.places.get(view.now.main_ip)
     guarded = own if node in own else [*own, *(ip for ip in view.lasting() if view.places[ip] == primary)]
     gone = [ip for ip in dict.fromkeys(guarded) if view.loses(ip)]
+    left_to_dhcp = [ip for ip in gone if not may_move and view.may_be_leased(ip)]
     problems = []
-    for ip in gone:
+    for ip in (ip for ip in gone if ip not in left_to_dhcp):
         role = "the address that we reach it on" if ip in own else "an address of its primary link"
         reason, remedy = view.why(ip)
         problems.append(errors.Problem(f"the node would lose {ip}, {role}: {reason}", hint=remedy))
-    lost = [ip for ip in gone if ip in own]
+    lost = [ip for ip in gone if ip in own and ip not in left_to_dhcp]
     moves = {ip: to for ip in lost if (to := view.successor(ip))}
 
     def is_direct(through: Collection[str]) -> bool:
@@ -69,7 +75,16 @@ def forecast(
     direct = is_direct(endpoints if later_endpoints is None else later_endpoints)
     closed, doubts = firewall.check(change, own, source, direct=direct)
     problems += dict.fromkeys(comparison.problems)
-    return Forecast(problems, frozenset(lost), moves, closed, comparison.doubts + doubts, comparison.is_grave)
+    doubts += [f"{ip} is fixed now, and stays only if DHCP gives the same address" for ip in left_to_dhcp]
+    return Forecast(
+        problems,
+        frozenset(lost),
+        moves,
+        closed,
+        comparison.doubts + doubts,
+        needs_trial=comparison.is_grave or bool(left_to_dhcp),
+        needs_yes=bool(left_to_dhcp),
+    )
 
 
 class _View:
@@ -100,6 +115,21 @@ class _View:
             not paths.is_foreign(ip, self.now, self.explained)
             or bool(self._master(link))
             or self._is_switched_off(link)
+        )
+
+    def may_be_leased(self, ip: str) -> bool:
+        """Whether a fixed address gives way to DHCP on the same wire, whose lease nobody has seen."""
+        if ":" in ip or not self.old or not _home_of(ip, self.old) or _home_of(ip, self.new):
+            return False
+        wire = routing.wire_of(self.now, self.places[ip])
+        return any(
+            4 in link.dhcp
+            and routing.wire_of(self.after, name) == wire
+            and state.has_carrier(self.after.links[name])
+            and not self._master(name)
+            and not any(home == name and ":" not in each for each, home in self.after.ips.items())
+            for name, link in self.new.links.items()
+            if name in self.after.links
         )
 
     def _master(self, link: str) -> str:

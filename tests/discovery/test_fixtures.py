@@ -2,7 +2,8 @@
 
 import pytest
 
-from talm_py.machine import facts, model
+from talm_py.gates import lockout
+from talm_py.machine import change, facts, model, state
 from talm_py.talos import config
 from talm_py.yamltree import reader
 from tests import harness
@@ -44,6 +45,16 @@ def topology(text):
     )
 
 
+def objections(text, name):
+    """What the lock-out gate has against installing a config on the fixture, whichever address is dialled."""
+    reported = facts.parse(harness.fixture(name).read_text(), name)
+    install = change.Change(config.load_leniently(text, "render"), reported, None)
+    kept = set(state.read(reported).ips) & set(install.new.network.ips)
+    assert kept
+    forecasts = [lockout.forecast(install, ip, (), "") for ip in kept]
+    return [each for found in forecasts for each in (*found.problems, *found.closed, *found.doubts)]
+
+
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 @pytest.mark.parametrize("name", harness.FIXTURES)
 def test_expected_result(new_project, name, preset):
@@ -78,6 +89,7 @@ def test_every_shape_describes_one_topology(new_project, name, snapshot):
         assert project.render(name).out == snapshot(name=version)
         full = project.render(name, "--full").out
         described.append(topology(full))
+        assert objections(full, name) == []
         if version != "v1.14":
             project.talosctl_accepts(full)
     assert described[0][0]

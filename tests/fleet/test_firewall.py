@@ -39,6 +39,15 @@ def test_another_gateway_needs_a_yes_where_there_is_no_trial(cluster):
     assert "not tried first" not in made.apply("--dry-run").err
 
 
+def test_a_fixed_address_is_left_to_dhcp_only_after_a_yes_and_a_trial(cluster):
+    made = cluster()
+    leased = "{apiVersion: v1alpha1, kind: DHCPv4Config, name: eth0}"
+    made.patch(f"{support.link('mtu: 1500')}---\n{leased}")
+    assert "stays only if DHCP gives the same address" in made.refuses()
+    assert "leave out --mode" in made.refuses("--yes", "--mode", "no-reboot")
+    assert support.results(made.apply("--yes").out) == {"cp1": "applied"}
+
+
 def test_a_trial_behind_an_endpoint_is_proved_over_a_new_connection(cluster):
     made = cluster("cp1", "w1")
     worker = (

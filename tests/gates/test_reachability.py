@@ -2,8 +2,9 @@
 
 import pytest
 
-from talm_py.gates import hostname, lockout
+from talm_py.gates import hostname, lockout, paths
 from talm_py.machine import change, facts, lint
+from talm_py.sim import invented
 from tests.machine import support
 from tests.machine.support import BLOCK, document, rule
 from tests.talos import samples
@@ -74,7 +75,7 @@ def eth0(fields):
         ),
         (
             [SOUND, document("LinkConfig", "name: eth1, addresses: [{address: 203.0.113.4/24}]")],
-            "doubted: its route to 203.0.113.7, the address that we come from goes via 192.0.2.1",
+            "doubted: its route to 203.0.113.7 (the address that we come from) goes via 192.0.2.1",
         ),
         (
             [SOUND, document("BlackholeRouteConfig", "name: 203.0.113.0/24")],
@@ -149,6 +150,52 @@ def test_another_gateway_is_doubted_for_an_address_of_the_platform_too():
     )
     assert verdict(eth0("mtu: 1400"), made=made) == "passed"
     assert verdict(eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.2}}]"), made=made).startswith("doubted")
+
+
+def test_a_fixed_address_that_is_left_to_dhcp_may_stay_unless_a_move_is_expected():
+    leased = changed(document("DHCPv4Config", "name: eth0"), running=[SOUND])
+    found = lockout.forecast(leased, NODE, (), FAR)
+    assert (found.problems, found.lost, found.needs_trial, found.needs_yes) == ([], set(), True, True)
+    assert lockout.forecast(leased, NODE, (), FAR, may_move=True).lost == {NODE}
+    assert verdict(document("DHCPv4Config", "name: eth1"), running=[SOUND]).startswith("refused")
+
+
+def test_of_two_ipv4_routes_that_differ_only_in_their_link_the_last_stays():
+    stray = document("LinkConfig", "name: eth1, routes: [{gateway: 192.0.2.1}]")
+    assert verdict(SOUND, stray).startswith("refused: the node would lose its default route")
+    assert verdict(stray, SOUND) == "passed"
+
+
+def test_a_default_action_of_block_lets_the_cluster_subnets_reach_each_other():
+    others = (SOUND, BLOCK, rule("a", "198.51.100.0/24"))
+    assert verdict(*others, source=NEAR).startswith("refused")
+    assert verdict(*others, "cluster: {network: {podSubnets: [192.0.2.0/24]}}", source=NEAR) == "passed"
+
+
+@pytest.mark.parametrize(("is_seen", "needs_trial"), [(True, False), (False, True)])
+def test_a_move_to_a_nic_that_was_never_seen_with_a_cable_needs_a_trial(is_seen, needs_trial):
+    off = {"flags": "BROADCAST", "operationalState": "down", "linkState": False}
+    made = support.machine(macs=(0xB,))
+    made = (
+        made.nic("eth1")
+        if is_seen
+        else made.add(facts.LINKS, "eth1", index=9, type="ether", driver="igb", **off)
+    )
+    moved = changed(document("LinkConfig", f"name: eth1, {ROUTED}"), running=[SOUND], made=made)
+    found = lockout.forecast(moved, NODE, (), FAR)
+    assert (found.problems, bool(found.doubts), found.needs_trial) == ([], True, needs_trial)
+
+
+@pytest.mark.parametrize(
+    ("gateway", "missed"),
+    [("192.0.2.2", ""), ("", "it has no default route"), ("192.0.2.1", "via 192.0.2.2 on eth0 went untried")],
+)
+def test_a_trial_counts_only_if_the_node_took_the_new_route(gateway, missed):
+    tried = changed(eth0(f"{ADDRESSED}, routes: [{{gateway: 192.0.2.2}}]"), running=[SOUND])
+    reported = invented.Machine("node", 1, "v1.13.9").nic("eth0").address("eth0", f"{NODE}/24", gateway)
+    outcome = paths.check_outcome(tried, reported.facts())
+    assert missed in outcome
+    assert bool(outcome) == bool(missed)
 
 
 VIP = document("Layer2VIPConfig", "name: %s, link: eth0")

@@ -88,7 +88,8 @@ def _check_reachability(dialer: dialling.Dialer, plan: plans.Plan, source: str) 
     (host,), through = hosts([plan.target.node]), hosts(plan.target.endpoints)
     needs_later = plan.target.maintenance and plan.subject.resolved.firewall.filters
     later = hosts(endpoints.find(dialer, plan.composed.file)) if needs_later else None
-    plan.forecast = lockout.forecast(plan.subject.change, host, through, source, later)
+    may_move = gates.Gate.LOCK_OUT in plan.findings.skipped
+    plan.forecast = lockout.forecast(plan.subject.change, host, through, source, later, may_move=may_move)
     plan.findings.refuse(gates.Gate.LOCK_OUT, plan.forecast.problems)
     plan.findings.refuse(
         gates.Gate.FIREWALL, map(plan.composed.render.point_at_template, plan.forecast.closed)
@@ -97,10 +98,14 @@ def _check_reachability(dialer: dialling.Dialer, plan: plans.Plan, source: str) 
 
 def _weigh_doubts(plan: plans.Plan) -> None:
     """A trial settles them. Where there is none, the user must, unless a flag has said so already."""
+    listed = "".join(f"\n  {doubt}" for doubt in plan.forecast.doubts)
+    if plan.forecast.needs_yes and plan.mode is _Mode.TRY:
+        plan.findings.questions.append(
+            f"the node may be out of reach until the trial reverts:{listed}\nTry it?"
+        )
     if not plan.forecast.doubts or plan.mode in (None, _Mode.TRY):
         return
     if plan.target.maintenance and gates.Gate.LOCK_OUT not in plan.findings.skipped:
-        listed = "".join(f"\n  {doubt}" for doubt in plan.forecast.doubts)
         plan.findings.questions.append(
             f"maintenance mode has no trial, and this differs from what works now:{listed}\nInstall it all the same?"
         )
