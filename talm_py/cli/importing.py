@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 @click.option(
     "--kubernetes-version", metavar="VERSION", help="The version to pin, instead of the detected one."
 )
+@click.option(
+    "--allow", multiple=True, metavar="NAME", help="Keep an unknown kind or field that looks like a typo."
+)
 @click.argument("more_configs", nargs=-1, type=options.PATH, metavar="")
 @state.pass_session
 def command(
@@ -39,6 +42,7 @@ def command(
     name: str | None,
     talos_version: str | None,
     kubernetes_version: str | None,
+    allow: tuple[str, ...],
 ) -> None:
     """Make a project from a running cluster, its configs or a talm project.
 
@@ -71,6 +75,7 @@ def command(
         name=name,
         talos_version=talos_version,
         kubernetes_version=kubernetes_version,
+        allow=allow,
         inputs=(*configs, *filter(None, [flags.get("talosconfig")])),
     )
     run.check(chosen)

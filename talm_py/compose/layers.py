@@ -136,7 +136,7 @@ def _base(workspace: workspaces.Workspace, layers: Sequence[Layer], file: str) -
     endpoint = _last(
         roots, {LEGACY: ("cluster", "controlPlane", "endpoint"), "KubeClusterConfig": ("endpoint",)}
     )
-    if role and role.text not in ("controlplane", "worker", "init"):
+    if role and role.text not in ("controlplane", "worker", "init", "join"):
         raise errors.TalmError("`machine.type` must be controlplane or worker", where=role.where)
     if endpoint is None:
         hint = "a node file needs a modeline with `templates`, or has to set `cluster.controlPlane.endpoint` itself"
@@ -146,7 +146,10 @@ def _base(workspace: workspaces.Workspace, layers: Sequence[Layer], file: str) -
         hint = "write it like https://192.0.2.100:6443"
         raise errors.TalmError("the cluster's endpoint must be an https URL", where=endpoint.where, hint=hint)
     cluster_name = name.text if name else workspace.project.chart.text("name")
-    return workspace.base(role.text if role else "worker", cluster_name, endpoint.text)
+    # Old releases called a worker `join`.
+    return workspace.base(
+        role.text if role and role.text != "join" else "worker", cluster_name, endpoint.text
+    )
 
 
 def _apply_json_patch(config: configs.Config, layer: Layer) -> configs.Config:

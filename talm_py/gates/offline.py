@@ -35,7 +35,7 @@ def find_warnings(composed: composition.Composed) -> list[errors.Problem]:
     machine = composed.machine
     found = [*machine.missing_links, *_lock_outs(subject), *disks.check_recorded(composed)]
     found += installer.check_recorded(composed)
-    if machine.release > machine.config.contract:  # the pin's own range is checked without facts
+    if machine.release > machine.config.contract:  # else the lint checks the pin's range
         found += compatibility.kubernetes_problems(machine.config, machine.release)[:1]
     return list(map(composed.render.point_at_template, found))
 

@@ -149,8 +149,14 @@ def _rate_key(section: str, name: str, value: str) -> Certainty | None:
 
 
 def _rate_variable(name: str, value: str) -> Certainty | None:
-    is_token = len(value) >= 20 and re.fullmatch(r"[\w+=-][\w+/=-]+", value) and _is_random(value)
-    return _rate_name(name) or (Certainty.LIKELY if is_token or name.upper().endswith("_KEY") else None)
+    return _rate_name(name) or (
+        Certainty.LIKELY if is_token(value) or name.upper().endswith("_KEY") else None
+    )
+
+
+def is_token(text: str) -> bool:
+    """Tell whether a text is one long word that looks random, as a key or a token does."""
+    return len(text) >= 20 and bool(re.fullmatch(r"[\w+=-][\w+/=-]+", text)) and _is_random(text)
 
 
 def _is_random(text: str) -> bool:

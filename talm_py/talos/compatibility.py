@@ -21,9 +21,12 @@ def kubernetes_problems(
     for image in _find_images(findings):
         version = versions.parse_image(image.text, partial=True)
         if version and (version.major != 1 or version.minor not in minors):
+            hint = f"`kubernetesVersion` in Chart.yaml sets the tags; {release.default_kubernetes} would do"
+            if running is None and version.minor > minors[-1]:
+                hint += ". If the node runs a later Talos, record that with `talm-py template -I`"
             image.error(
                 f"is not Kubernetes 1.{minors[0]} to 1.{minors[-1]}, the versions that Talos {release} runs",
-                f"`kubernetesVersion` in Chart.yaml sets the tags; {release.default_kubernetes} would do",
+                hint,
             )
         elif not version and release.nodes_check_kubernetes_version:
             image.error(

@@ -132,7 +132,7 @@ def identify(root: nodes.Node, schema: schemas.Schema, problems: list[errors.Pro
         problems.append(errors.Problem("this document has no `kind`", root.where, hint))
     elif kind == LEGACY or (kind not in schema.kinds and kind not in schema.allowed):
         problems.append(decode.unknown_kind(kind, root.entries["kind"].where, schema))
-    elif root.text("apiVersion") != "v1alpha1":
+    elif root.text("apiVersion") != "v1alpha1" and (kind in schema.kinds or not root.text("apiVersion")):
         where = root.entries.get("apiVersion", root).where
         problems.append(errors.Problem(f"{kind} needs `apiVersion: v1alpha1`", where))
     else:

@@ -54,7 +54,7 @@ def _too_new(what: str, since: object, where: errors.Location, schema: schemas.S
 
 
 def is_allowed(kind: str, path: nodes.Path, schema: schemas.Schema) -> bool:
-    """Tell whether `validation.allow` lets an unknown field through."""
+    """Tell whether `validation.allow` lets an unknown field through, or an unknown word in a known one."""
     return label(kind, tuple(part for part in path if isinstance(part, str))) in schema.allowed
 
 
@@ -107,7 +107,8 @@ class Decoder:
             try:
                 return scalar_types.read(node, wanted, self._schema.contract)
             except ValueError:
-                pass
+                if wanted.kind == "enum" and is_allowed(self._kind, path, self._schema):
+                    return nodes.string(node.text, node)
         self._refuse(node, path, _expected(wanted))
         return None
 

@@ -15,15 +15,16 @@ def make_patch(before: configs.Config, after: configs.Config) -> list[nodes.Node
 
     A value that came from a `!ref` is written as that reference.
     """
-    wanted = {document.identity for document in after.documents}
+    present, wanted = ([document.identity for document in config.documents] for config in (before, after))
+    staying = set(wanted) - diff.find_moved(present, wanted, after.schema)
     documents: list[nodes.Node] = [
         _with_header(document, {directives.KEY: nodes.string("delete", document.body)})
         for document in before.documents
-        if document.identity not in wanted
+        if document.identity not in staying
     ]
     for document in after.documents:
         old = before.find(document.kind, document.name)
-        if old is None:
+        if old is None or document.identity not in staying:
             documents.append(document.body)
             continue
         maker = _Maker(document.kind, after.schema)

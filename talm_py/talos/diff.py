@@ -1,6 +1,6 @@
 """The differences between two normalised configs, by document and field."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..yamltree import nodes
@@ -27,16 +27,41 @@ class Change(NamedTuple):
 
 
 def changes(before: configs.Config, after: configs.Config) -> list[Change]:
-    """List what differs between two configs. A field that Talos takes as unset equals a missing one."""
+    """List what differs between two configs. A field that Talos takes as unset equals a missing one.
+
+    A document that moves, where its place matters, is listed as removed and added.
+    """
     old = {document.identity: document.body for document in before.documents}
     new = {document.identity: document.body for document in after.documents}
-    return [
-        Change(kind, name, *found)
-        for kind, name in new | old
-        for found in _compare(
-            old.get((kind, name)), new.get((kind, name)), schemas.Field(type=after.schema.root(kind)), ()
-        )
-    ]
+    moved = find_moved(list(old), [identity for identity in new if identity in old], after.schema)
+    listed = []
+    for kind, name in new | old:
+        one, other = old.get((kind, name)), new.get((kind, name))
+        if (kind, name) in moved:
+            listed += [Change(kind, name, (), one, None), Change(kind, name, (), None, other)]
+        else:
+            field = schemas.Field(type=after.schema.root(kind))
+            listed += [Change(kind, name, *found) for found in _compare(one, other, field, ())]
+    return listed
+
+
+def is_ordered(kind: str, schema: schemas.Schema) -> bool:
+    """Tell whether Talos reads a kind's documents in their order. Of an unknown kind, it may."""
+    if kind == "LinkAliasConfig":
+        return not schema.contract.sorts_link_aliases
+    return kind == "KubeAuthorizerConfig" or kind not in schema.kinds
+
+
+def find_moved(
+    present: Sequence[configs.Identity], wanted: Sequence[configs.Identity], schema: schemas.Schema
+) -> set[configs.Identity]:
+    """Find the `present` documents that must go to the end, where new ones go, to stand in the `wanted` order."""
+    moved = set()
+    for kind in {kind for kind, name in wanted if name and is_ordered(kind, schema)}:
+        ahead = iter(present)  # each search goes on where the last one ended
+        in_turn = (identity for identity in wanted if identity[0] == kind)
+        moved |= {identity for identity in in_turn if identity not in ahead and identity in present}
+    return moved
 
 
 def within(document: Change, old: nodes.Map, new: nodes.Map) -> list[Change]:

@@ -55,7 +55,10 @@ def recover(by_label: Mapping[str, configs.Config], notes: list[errors.Problem])
         found |= {path: spare.get(path) for path in missing}
         names = ", ".join(_PLACES[path] for path in missing)
         message = f"the cluster has no {names}: secrets.yaml holds a new one, which no imported node gets"
-        notes.append(errors.Problem(message, where, "give a node that you add the same `$patch: delete`"))
+        hint = "give a node that you add the same `$patch: delete` in its own part"
+        if _ETCD_KEYS["secretbox"] in missing:
+            hint += ", or as a control plane it stores Secrets that the others cannot read"
+        notes.append(errors.Problem(message, where, hint))
     data: dict[str, Any] = {}
     for path in filter(found.__contains__, _PLACES):
         *sections, key = path.split(".")

@@ -21,7 +21,7 @@ _KUBERNETES_IMAGES = ("cluster.apiServer.image", "machine.kubelet.image")
 
 def load(source: sources.Source, contract: contracts.Contract) -> configs.Config:
     """Read a config strictly for one release, in the form that Talos writes."""
-    return configs.load(source.text, source.label, schemas.Schema(contract)).normalised()
+    return configs.load(source.text, source.label, schemas.Schema(contract, source.allowed)).normalised()
 
 
 def read(source: sources.Source) -> configs.Config:
@@ -48,10 +48,17 @@ def contract_of(given: Sequence[sources.Source], secrets: bundles.Bundle) -> con
             continue
         too_new = bool(running) and contract > min(running)
         distance = sum(_distance(config, secrets) for config in loaded)
-        ranked.append(((too_new, distance, rank_by_installer(contract, loaded)), contract))
+        outgrown = not runs_kubernetes(contract, loaded)
+        ranked.append(((too_new, distance, outgrown, rank_by_installer(contract, loaded)), contract))
     if failure and not ranked:
         raise failure
     return min(ranked)[1]
+
+
+def runs_kubernetes(contract: contracts.Contract, loaded: Sequence[configs.Config]) -> bool:
+    """Tell whether a release is new enough for the configs' Kubernetes, which `upgrade-k8s` keeps current."""
+    version = versions.parse(kubernetes_of(loaded))
+    return version is None or version.minor <= contract.kubernetes_minors[-1]
 
 
 def rank_by_installer(contract: contracts.Contract, loaded: Iterable[configs.Config]) -> tuple[bool, int]:

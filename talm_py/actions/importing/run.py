@@ -13,7 +13,7 @@ from ...talos import contract as contracts
 from ...talos import literals, superseded
 from ...yamltree import reader
 from ..init import new_project
-from . import cluster, proof, recovery, release, sources, talm_files, talm_nodes
+from . import cluster, history, proof, recovery, release, sources, talm_files, talm_nodes, unknown
 from . import stage as stages
 
 _TALOS_PIN = "templateOptions.talosVersion"
@@ -24,7 +24,8 @@ _KUBERNETES_PIN = "templateOptions.kubernetesVersion"
 class Options:
     """The flags of an import. What is None is detected.
 
-    `inputs` are files with secrets, for git to ignore if they lie in `root`.
+    `inputs` are files with secrets, for git to ignore if they lie in `root`. `allow` names unknown kinds and fields
+    that only look like typos.
     """
 
     root: pathlib.Path
@@ -34,6 +35,7 @@ class Options:
     talos_version: str | None = None
     kubernetes_version: str | None = None
     inputs: tuple[pathlib.Path, ...] = ()
+    allow: tuple[str, ...] = ()
 
 
 def check(options: Options) -> None:
@@ -64,6 +66,7 @@ def from_configs(
 ) -> proof.Report:
     """Make a project that gives exactly these configs."""
     report = proof.Report(preset=options.preset or "generic")
+    given = unknown.admit(given, options.allow, report.notes)
     read = {source.label: release.read(source) for source in given}
     for config in read.values():
         redactor.add(fields.secrets_of(config))
@@ -76,6 +79,7 @@ def from_configs(
     name = superseded.setting_text(planes[0][1], "cluster.clusterName")
     kubernetes = options.kubernetes_version or release.kubernetes_of([config for _, config in wanted])
     endpoints = (each for source, _ in planes for each in source.endpoints or [source.address] if each)
+    report.notes += history.list_notes(wanted, contract, kubernetes)
     with stages.open_stage(redactor) as stage:
         _keep_present_files(options, stage, secrets)
         started = new_project.Options(
@@ -89,6 +93,7 @@ def from_configs(
         )
         new_project.run(started, redactor, secrets)
         stage.write("nodes/.gitkeep", None)
+        unknown.allow(stage, given[0].allowed)
         if kubernetes or not contract.kubernetes_documents:
             stage.set(chartfile.NAME, _KUBERNETES_PIN, kubernetes)
         if name != started.name and literals.is_dns_subdomain(name):
@@ -132,6 +137,7 @@ def from_talm(options: Options, folder: pathlib.Path, redactor: redaction.Redact
         transfer.copy_files(presets.load(report.preset, stage.root, pathlib.Path()))
         found = talm_nodes.find_files(old)
         _pin_versions(options, stage, old.chart, list(found.values()), report.notes)
+        talm_nodes.admit_unknown(list(found.values()), stage, options.allow, report.notes)
         talm_nodes.convert(old, list(found.values()), stage, report)
         if not found:
             stage.write("nodes/.gitkeep", "")

@@ -1,10 +1,12 @@
 """Move the secrets of patch documents into encrypted values, and leave a `!ref` in their place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ...compose import masking
 from ...project import chartfile, files, layout
-from ...secrets import age, fields, references
+from ...secrets import age, appearance, fields, references
+from ...talos import contract as contracts
+from ...talos import schema as schemas
 from ...yamltree import nodes, writer
 from . import sources
 from . import stage as stages
@@ -34,6 +36,7 @@ class SecretValues:
 
     def _hidden(self, document: nodes.Node) -> nodes.Node:
         secret = {id(found.node) for found in fields.find(masking.kind_of(document), document)}
+        secret |= set(map(id, _find_unknown_secrets(document)))
         # Text that only looks like a reference would be refused in a patch, and is safe in a value.
         paths = {
             id(leaf): path
@@ -69,6 +72,19 @@ class SecretValues:
         files.write([vault.seal(stage.root / self._plain, text, vault.require_key(None))])
         listed = [item.text for item in project.chart.items("templateOptions.valueFiles")]
         stage.set(chartfile.NAME, "templateOptions.valueFiles", list(dict.fromkeys([*listed, self.file])))
+
+
+def _find_unknown_secrets(document: nodes.Node) -> Iterator[nodes.Scalar]:
+    """Yield what may be a key in a field that the tables lack, and so cannot call secret."""
+    kind, schema = masking.kind_of(document), schemas.Schema(contracts.NEWEST)
+    for path, leaf in nodes.leaves(document):
+        keys = [step for step in path if isinstance(step, str)]
+        if isinstance(leaf, nodes.Scalar) and not leaf.tag and not schema.has(kind, keys):
+            is_key = keys[-1].lower().endswith(("key", "keys")) and appearance.is_distinctive(
+                leaf.text, appearance.Certainty.LIKELY
+            )
+            if keys not in (["kind"], ["name"]) and (is_key or appearance.is_token(leaf.text)):
+                yield leaf
 
 
 def _name(document: nodes.Node, path: nodes.Path) -> str:

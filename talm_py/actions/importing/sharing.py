@@ -31,19 +31,31 @@ def find_shared_patch(
     barred |= {
         (place.kind, place.keys[0]) for path in _OWN_ONLY_MOVED for place in superseded.new_places(path)
     }
-    patches = [_by_identity(delta.make_patch(*pair)) for pair in pairs]
-    shared: list[nodes.Node] = []
+    schema = pairs[0][0].schema
+    made = [delta.make_patch(*pair) for pair in pairs]
+    patches = [_by_identity(documents) for documents in made]
+    ordered = [
+        kind for kind in dict.fromkeys(kind for kind, _ in patches[0]) if diff.is_ordered(kind, schema)
+    ]
+    shared = [each for kind in ordered if (kind,) not in barred for each in _common_sequence(made, kind)]
     for (kind, name), first in patches[0].items():
         versions = [patch[kind, name] for patch in patches if (kind, name) in patch]
-        if len(versions) < len(patches):
+        if len(versions) < len(patches) or kind in ordered:
             continue
         # Part of a new document would be no valid one on a node that is added later.
         whole = any(so_far.find(kind, name) is None for so_far, _ in pairs)
-        field = schemas.Field(type=pairs[0][0].schema.root(kind), replaced=whole)
+        field = schemas.Field(type=schema.root(kind), replaced=whole)
         part = _common(versions, field, (kind,), barred)
         if isinstance(part, nodes.Map) and (whole or part.entries.keys() - _HEADER):
             shared.append(first.having(part.entries))
     return shared
+
+
+def _common_sequence(patches: Sequence[Sequence[nodes.Node]], kind: str) -> list[nodes.Node]:
+    """Share all of a kind's documents or none, as a shared one would come before a node's own."""
+    first, *others = ([each for each in patch if masking.kind_of(each) == kind] for patch in patches)
+    agree = all(len(other) == len(first) and all(map(diff.same, first, other)) for other in others)
+    return first if agree else []
 
 
 def _by_identity(documents: Sequence[nodes.Node]) -> dict[configs.Identity, nodes.Map]:

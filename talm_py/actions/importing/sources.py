@@ -13,7 +13,10 @@ from ...yamltree import nodes, reader
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """One config to import. `label` names it in messages; `stem` names its node file if it has no hostname."""
+    """One config to import. `label` names it in messages; `stem` names its node file if it has no hostname.
+
+    `allowed` names the kinds and fields to let through unchecked.
+    """
 
     label: str
     text: str
@@ -21,6 +24,7 @@ class Source:
     address: str = ""
     endpoints: tuple[str, ...] = ()
     facts: node_facts.Facts | None = None
+    allowed: frozenset[str] = frozenset()
 
 
 def from_files(

@@ -138,7 +138,7 @@ class Transfer:
                 custom += [name] * bool(
                     defines_more or any(f".Values.{key}" in text for key in unknown_values)
                 )
-            elif name not in preset.files and not re.search(r"\{[{%#]", text):
+            elif name not in preset.files and not has_template_syntax(text):
                 self._copy(path, name)
             elif name not in preset.files or not _ROLE_TEMPLATE.fullmatch(text):
                 custom.append(name)
@@ -158,6 +158,11 @@ class Transfer:
             listed = ", ".join(left[:10]) + (f" and {len(left) - 10} more" if len(left) > 10 else "")
             hint = "copy what you still need; a side patch can go under patches/nodes/NAME/"
             self._notes.append(errors.Problem(f"not carried over: {listed}", hint=hint))
+
+
+def has_template_syntax(text: str) -> bool:
+    """Tell whether Go or Jinja would read a text as more than plain YAML."""
+    return bool(re.search(r"\{[{%#]", text))
 
 
 def _admit_keys(schema: Any, value: Any, prefix: str) -> list[str]:

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import pathlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ... import errors
 from ...compose import layers, masking, node
@@ -16,8 +16,8 @@ from ...talos import config as configs
 from ...talos import contract as contracts
 from ...talos import delta, diff, patch
 from ...talos import schema as schemas
-from ...yamltree import nodes, writer
-from . import proof, release, secret_values, sources
+from ...yamltree import nodes, reader, writer
+from . import proof, release, secret_values, sources, talm_files, talm_order, unknown
 from . import stage as stages
 
 # Lists that Talos appends to, and the key that makes two items the same thing.
@@ -42,15 +42,17 @@ def find_files(old: layout.Project) -> dict[pathlib.Path, nodefile.NodeFile]:
 
 
 def read_bodies(found: Sequence[nodefile.NodeFile], contract: contracts.Contract) -> list[configs.Config]:
-    """Read each file's body by itself, as a release would."""
-    empty = configs.Config((), schemas.Schema(contract))
-    steps = (patch.parse(_body(file), empty.schema, repeats=True) for file in found)
+    """Read each file's body by itself, as a release would. What it does not know is let through."""
+    bodies = list(map(_body, found))
+    names = (each.name for body in bodies for each in unknown.find(body, contract))
+    empty = configs.Config((), schemas.Schema(contract, names))
+    steps = (patch.parse(body, empty.schema, repeats=True) for body in bodies)
     return [empty.having(step.document for step in each if step.document) for each in steps]
 
 
 def contract_of(found: Sequence[nodefile.NodeFile]) -> contracts.Contract:
-    """Choose a release of the oldest shape that reads every body."""
-    readable = {}
+    """Choose a release of the oldest shape that knows the most of the bodies."""
+    readable, roots = {}, [root for file in found for root in _body(file)]
     for contract in release.ALL:
         with contextlib.suppress(errors.TalmError):
             readable[contract] = read_bodies(found, contract)
@@ -61,9 +63,28 @@ def contract_of(found: Sequence[nodefile.NodeFile]) -> contracts.Contract:
         later_shape = (contract.kubernetes_documents, contract.network_documents)
         # With no installer to go by, v1.12 is the safe reading of the documents that v1.13 shares.
         is_v1_13 = contract.network_documents and not contract.empty_network_section
-        return later_shape, is_v1_13, release.rank_by_installer(contract, readable[contract])
+        lacking = len(unknown.find(roots, contract))
+        return lacking, later_shape, is_v1_13, release.rank_by_installer(contract, readable[contract])
 
     return min(readable, key=rank)
+
+
+def admit_unknown(
+    found: Sequence[nodefile.NodeFile],
+    stage: stages.Stage,
+    vouched: Collection[str],
+    notes: list[errors.Problem],
+) -> None:
+    """Let through what the bodies and the plain templates hold beyond the pin, which talm does not mind."""
+    workspace = stage.workspace()
+    roots = [root for file in found for root in _body(file)]
+    for name in dict.fromkeys(name for file in found if file.modeline for name in file.modeline.templates):
+        if (text := workspace.read(name)) and not talm_files.has_template_syntax(text):
+            roots += reader.load(text, nodes.Source(name))
+    lacking = unknown.find(roots, workspace.contract)
+    unknown.refuse_typos(lacking, {*vouched, *workspace.schema.allowed})
+    notes += unknown.describe(lacking)
+    unknown.allow(stage, [each.name for each in lacking])
 
 
 def convert(
@@ -91,8 +112,8 @@ def convert(
         chart, own = layers.Layer(layers.Role.CHART, rendering.documents), layers.Layer(layers.Role.OWN, body)
         below = [chart] if rendering.values.tree.get("image") else [chart, _NO_INSTALLER]
         with node.point_at_templates(rendering):
-            overlaid = layers.merge_layers(workspace, [*below, own], rendering.values.tree, file.file).config
-        wanted[file.file] = _drop_duplicates(overlaid)
+            stack = layers.merge_layers(workspace, [*below, own], rendering.values.tree, file.file)
+        wanted[file.file] = talm_order.restore(_drop_duplicates(stack.config), stack)
         if modeline.templates:
             report.notes += _note_additions(workspace, own, wanted[file.file], file)
             body = delta.make_patch(proof.compose_config(workspace, file), wanted[file.file])
@@ -130,7 +151,7 @@ def _choose_templates(old: layout.Project, stage: stages.Stage, file: nodefile.N
     if not role:
         hint = "render the file with `talm template -f FILE -I` first, or set `machine.type` in it"
         raise errors.TalmError("neither the file nor its templates give a role", where=file.where, hint=hint)
-    return (f"templates/{'worker' if role == 'worker' else 'controlplane'}.yaml", *kept)
+    return (f"templates/{'worker' if role in ('worker', 'join') else 'controlplane'}.yaml", *kept)
 
 
 def _body(file: nodefile.NodeFile) -> list[nodes.Node]:

@@ -222,7 +222,7 @@ class _Migration:
             file = file.with_own(link_repair.repair(before, composed.config, self.plan.notes))
             file = nodefile.parse(file.text(), file.file)
         composed = _compose(draft, file, facts, node.CheckLevel.DRAFT)
-        if unsupported := compatibility.kubernetes_problems(composed.config):
+        if unsupported := compatibility.kubernetes_problems(composed.config, composed.machine.release):
             raise errors.ProblemsError(unsupported)
         self._pending[file.file] = file.text()
         # A generated part that was converted, not rendered, cannot vouch for a difference.

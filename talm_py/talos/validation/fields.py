@@ -173,9 +173,15 @@ class Field:
         return passed
 
     def one_of(self, choices: Collection[str]) -> bool:
-        """Record an error unless the text is one of the choices. A "" among them makes the field optional."""
+        """Record an error unless the text is one of the choices. A "" among them makes the field optional.
+
+        A field under `validation.allow` may hold any word, as a newer Talos may know more.
+        """
         if self.text in choices:
             return True
+        kind = self._document.partition("/")[0]
+        if self.text and decode.is_allowed(kind, self._path, self.findings.config.schema):
+            return False
         named = [choice for choice in choices if choice]
         self.error(f"must be {'one of ' if len(named) > 1 else ''}{', '.join(named)}")
         return False
