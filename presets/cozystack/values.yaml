@@ -75,6 +75,15 @@ advertisedSubnets: []
 # More names and addresses for the Talos and Kubernetes API certificates.
 certSANs: []
 
+# One node's hostname. Empty: its name in inventory.yaml, else the one that it reports.
+hostname: ""
+
+# DNS servers, by IP address. Empty: the node's.
+nameservers: []
+
+# DNS search domains. Empty: the node's.
+searchDomains: []
+
 # NTP servers. Empty: the default of Talos.
 timeServers: []
 
@@ -88,7 +97,8 @@ network:
   keepAllGateways: false
   # Carry over the node's running machine.network.interfaces, and write no discovered link.
   preserveExisting: false
-  # From Talos v1.12: links that the node does not have yet. One replaces the discovered link of its name.
+  # Declared links. One replaces the discovered link of its name.
+  #   - {mac: "02:00:5e:00:53:03", dhcp: true}
   #   - interface: bond0
   #     bond: {interfaces: [eno1, eno2], mode: 802.3ad, miimon: 100, updelay: 200, downdelay: 200}
   #     addresses: [192.0.2.4/24]

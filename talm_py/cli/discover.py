@@ -7,15 +7,29 @@ from . import options, state, template
 
 @click.command("discover")
 @options.templates
+@click.option("--role", help="controlplane or worker: short for -t templates/ROLE.yaml.")
+@click.option("--name", help="The name of the one node. Default: its hostname.")
+@click.option("--sets", multiple=True, metavar="SET,...", help="The sets that the nodes belong to.")
 @options.maintenance
 @options.rendering
 @state.pass_session
-def command(session: state.Session, templates: tuple[str, ...]) -> int:
-    """Make a node file, and record the facts, for each new node of --nodes."""
-    if not templates or not session.flags.get("nodes"):
-        raise click.UsageError("pass --nodes A,B and -t TEMPLATE")
+def command(
+    session: state.Session,
+    templates: tuple[str, ...],
+    role: str | None,
+    name: str | None,
+    sets: tuple[str, ...],
+) -> int:
+    """Make a node file, and record the facts, for each new node of --nodes. An inventory gets an entry for each."""
     from ..actions import discover
 
-    outcomes = discover.run(session.dialer(session.workspace((), templates)), templates, session.console)
+    if not session.flags.get("nodes") or (templates and role):
+        raise click.UsageError("pass --nodes A,B, and either --role ROLE or -t TEMPLATE")
+    workspace = session.workspace((), templates)
+    if not (templates or role or workspace.inventory):
+        raise click.UsageError("pass --role ROLE or -t TEMPLATE")
+    named = tuple(part.strip() for given in sets for part in given.split(",") if part.strip())
+    wanted = discover.Options(templates, role or "", name or "", named)
+    outcomes = discover.run(session.dialer(workspace), wanted, session.console)
     session.console.result("".join(f"{outcome.file}\n" for outcome in outcomes if outcome.changed))
     return template.report_problems(session, outcomes)

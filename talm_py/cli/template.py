@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 @click.command("template")
 @options.files("A node file, or a folder of them. With --full, side patches may follow one file.")
 @options.templates
-@click.option("-I", "--in-place", is_flag=True, help="Rewrite the node files, and record their facts.")
+@click.option(
+    "-I",
+    "--in-place",
+    is_flag=True,
+    help="Write the node files (with no -f, all), and record their facts.",
+)
 @click.option("--offline", is_flag=True, help="Use the recorded facts; dial nothing.")
 @click.option("--facts", type=options.PATH, help="Render from this file of facts; dial nothing.")
 @click.option(
@@ -58,8 +63,8 @@ def command(
         )
     if show_secrets and (in_place or check):
         raise click.UsageError("--show-secrets is for printing; node files never hold secrets")
-    if (in_place or output_dir) and not files:
-        raise click.UsageError("-I and --output-dir need node files: pass -f")
+    if (in_place or output_dir) and templates and not files:
+        raise click.UsageError("with -t, -I and --output-dir need node files: pass -f")
     from ..actions import template
     from ..fleet import selection
     from ..project import nodefile
@@ -82,7 +87,7 @@ def command(
         show_secrets=show_secrets,
         output_dir=output_dir,
     )
-    default = selection.Default.ALL if check else selection.Default.NONE
+    default = selection.Default.ALL if check or in_place or output_dir else selection.Default.NONE
     chosen = session.select(workspace, files, default, side_patches=output is outputs.FULL)
     outcomes = template.run(session.dialer(workspace), chosen, wanted, session.console)
     code = report_problems(session, outcomes)

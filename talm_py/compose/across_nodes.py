@@ -28,7 +28,7 @@ def warnings(
             for place in (f"patches/sets/{name}", f"values/sets/{name}.yaml", f"values/sets/{name}.yml")
         )
     ]
-    if {project.name_of(path) for path in project.node_files()} <= {file.file for file in selected}:
+    if {project.name_of(path) for path in workspace.node_paths()} <= {file.file for file in selected}:
         recorded = (workspace.facts.load(file.name) for file in selected if workspace.scopes.has_machines)
         sets = [name for file in selected if file.modeline for name in file.modeline.sets]
         uuids = [facts.uuid for facts in recorded if facts]

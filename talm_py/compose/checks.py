@@ -1,7 +1,7 @@
 """Talos's verdict on a composed config, and the project's own warnings."""
 
 from .. import errors
-from ..discovery import disk_roles, vips
+from ..discovery import disk_roles, verification, vips
 from ..machine import lint, model
 from ..project import nodefile
 from ..secrets import fields, redaction
@@ -11,6 +11,10 @@ from . import images, install_disk, layers, masking, render
 
 _NAME_A_DISK = "set `machine.install.disk` in the node's own part"
 _NO_FACTS = f"{_NAME_A_DISK}, or have it discovered with `talm-py template -I`"
+_DECLARE_A_DISK = (
+    "add `disks: [{match: {serial: ...}, role: system}]` to its `values`, "
+    "or have it discovered with `talm-py template -I -i`"
+)
 
 
 def run(
@@ -25,7 +29,7 @@ def run(
     names_disk = config.find("UnattendedInstallConfig") or any(
         node and node.data() for node in (install.choice, install.shadowed)
     )
-    blind = not names_disk and rendering.known.profile is None
+    blind = not names_disk and not rendering.node.discovered
     in_container = bool(machine.facts and machine.facts.in_container)
     verdict = validation.validate(config, mode="container" if in_container else "cloud" if blind else "metal")
     found, warnings = list(verdict.errors), list(verdict.warnings)
@@ -34,6 +38,9 @@ def run(
         problem = errors.Problem(
             "the config names no install disk", rendering.file.where, _NO_FACTS if blind else _NAME_A_DISK
         )
+        if rendering.entry:
+            message = f"{rendering.entry.name} has no install disk, and none is guessed"
+            problem = errors.Problem(message, rendering.entry.where, _DECLARE_A_DISK)
         (found if sending else warnings).append(problem)
     if vault.stood_in:
         made_up = {
@@ -42,6 +49,8 @@ def run(
         found = [problem for problem in found if problem.where not in made_up]
     clashes, overlaps = _against_roles(rendering, machine) if not found else ([], [])
     found += clashes + _masks(stack) + install_disk.check_shadowed(install, rendering.values.tree)
+    if rendering.entry and (seen := rendering.known.profile):
+        found += verification.find_contradictions(verification.compare(rendering.values.tree, seen, machine))
     if found:
         raise errors.ProblemsError(found)
     warnings += [*stack.warnings, *overlaps, *images.warn_of_other_image(rendering, machine)]

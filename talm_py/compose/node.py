@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .. import errors
+from ..machine import facts as node_facts
 from ..machine import model
 from ..project import files, nodefile, scopes
 from ..secrets import fields, references
 from ..talos import config as configs
 from ..talos import diff
 from ..yamltree import nodes, reader
-from . import checks, images, layers, masking, mixing, render
+from . import checks, images, layers, masking, members, mixing, render
 from . import workspace as workspaces
 
 
@@ -75,17 +76,22 @@ def from_file(
     allow_stale: bool = False,
     check_level: CheckLevel = CheckLevel.SENDING,
     file_lines: bool = False,
+    facts: node_facts.Facts | None = None,
 ) -> Composed:
-    """Compose from the file and its recorded facts, never from the live node.
+    """Compose from the file and its recorded `facts`, or those about to be recorded; never from the live node.
 
     `file_lines` attributes the chart's values to the node file even where the templates give the same.
     """
-    facts = workspace.facts.load(file.name)
+    facts = facts or workspace.facts.load(file.name)
     rendering = render.Render(
         workspace, file, render.read_knowledge(facts, workspace.values(file.modeline, file.where))
     )
     notes = []
-    if facts is None and rendering.templates:
+    if rendering.entry and not allow_stale:
+        _require_declared_modeline(workspace, file)
+    if workspace.has_left(file):
+        notes.append(members.warn_of_left(file))
+    elif facts is None and rendering.templates and not rendering.entry:
         message = "no facts are recorded, so the file is used as written, unchecked against the values"
         notes.append(
             errors.Problem(message, file.where, f"record them with `talm-py template -f {file.file} -I`")
@@ -94,6 +100,16 @@ def from_file(
         _refuse_stale(rendering)
     stack = stack_layers(rendering, file, side_patches, file_lines=file_lines)
     return check_stack(rendering, stack, notes, check_level)
+
+
+def _require_declared_modeline(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> None:
+    hint = "run `talm-py template -I --offline`, and review the result"
+    if not file.digest:
+        where = workspace.inventory[file.name].where
+        raise StaleError(f"{file.file} has not been rendered from this entry yet", where=where, hint=hint)
+    if workspace.as_declared(file).modeline != file.modeline:
+        message = "the modeline is out of date: the inventory gives another address, role, sets or endpoints"
+        raise StaleError(message, where=file.where, hint=hint)
 
 
 def check_stack(
@@ -219,7 +235,8 @@ def _stand_in_places(
 def _chart_documents(rendering: render.Render, file: nodefile.NodeFile, file_lines: bool) -> list[nodes.Node]:
     if not file.digest:
         return rendering.documents
-    if masking.MASK not in file.body and rendering.known.profile is None and file is rendering.file:
+    cannot_render = rendering.workspace.has_left(file) or not (rendering.known.profile or rendering.entry)
+    if masking.MASK not in file.body and cannot_render and file is rendering.file:
         return file.body_documents()
     if file.body == rendering.text and not file_lines:
         return rendering.documents
@@ -243,7 +260,7 @@ def load_scoped_layers(rendering: render.Render, others: Sequence[layers.Layer])
 
 def _patch_documents(rendering: render.Render, patch: scopes.Patch, role: str) -> list[nodes.Node]:
     if patch.is_template:
-        return rendering.template(patch.file, patch.scope, MachineType=role, NodeName=rendering.file.name)
+        return rendering.template(patch.file, patch.scope, MachineType=role)
     return reader.load(
         rendering.workspace.read_cached(patch.file) or "", nodes.Source(patch.file, patch.scope)
     )

@@ -53,7 +53,7 @@ class Refresh:
         live: bool = False,
         rediscover: bool = False,
     ) -> None:
-        file = dataclasses.replace(written, modeline=modeline)
+        file = dataclasses.replace(workspace.as_declared(written), modeline=modeline)
         self._workspace, self._written, self._file, self._recorded = workspace, written, file, recorded
         self._values = workspace.values(file.modeline, file.where)
         self._seen, self._rediscover = seen, rediscover
@@ -80,7 +80,12 @@ class Refresh:
             )
             self._notes.append(errors.Problem(message))
         kept = baseline.choose(live, before, self._patched(live) if live.running else None)
-        if template_node.Node(kept, self._values.tree, self._workspace.contract, []).runs_what_is_discovered:
+        is_listed, contract = self._file.from_inventory, self._workspace.contract
+        if is_listed and before and before.only_verifies:
+            kept = dataclasses.replace(kept, only_verifies=True)
+        elif template_node.Node(
+            kept, self._values.tree, contract, [], in_inventory=is_listed
+        ).runs_what_is_discovered:
             # Recorded, they would be copied as someone else's as soon as a value changed.
             kept = dataclasses.replace(kept, running="")
         modeline = self._file.modeline
@@ -161,6 +166,8 @@ class Refresh:
         if discovered_before and policy is not nodefile.EditPolicy.DISCARD:
             message = "no facts are recorded, so an offline render would drop the discovered links and disk"
             raise errors.TalmError(message, where=self._file.where, hint=hint)
+        if self._file.from_inventory:
+            return
         missing = "install disk, hostname, name servers and links" + (
             "" if self._values.tree.get("advertisedSubnets") else ", and its subnets"
         )

@@ -76,10 +76,19 @@ class Render:
         self.notes: list[errors.Problem] = []
         self.raw: list[str] = []
         contract = workspace.contract if workspace.contract.pinned else _UNPINNED_SHAPE
+        self.entry = workspace.inventory.get(file.name)
+        as_declared = bool(known.profile and known.profile.only_verifies)
+        seen = None if as_declared else known.profile
         self.node = template_node.Node(
-            known.profile, self.values.tree, contract, self.notes, workspace.is_secret
+            seen,
+            self.values.tree,
+            contract,
+            self.notes,
+            workspace.is_secret,
+            in_inventory=self.entry is not None,
+            declares_host=workspace.library_declares_host,
         )
-        self.installer = Installer(self.values.tree, workspace.talos_version, known.profile, self.notes)
+        self.installer = Installer(self.values.tree, workspace.talos_version, seen, self.notes)
         self._contexts: dict[str, dict[str, Any]] = {}
         self._context = {
             "Values": self.values.data,
@@ -91,7 +100,9 @@ class Render:
             "Node": self.node,
             "Installer": self.installer,
             "Manifests": manifests.Manifests(workspace.manifests, self.values.tree),
-            "lookup": known.lookups,
+            "NodeName": file.name if file.where.is_file else "",
+            "Cluster": workspace.cluster,
+            "lookup": context.Lookups(None) if as_declared else known.lookups,
         }
 
     @functools.cached_property

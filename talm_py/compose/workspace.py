@@ -1,5 +1,6 @@
 """A project opened with one set of options. Each part is loaded when first needed, and only once."""
 
+import dataclasses
 import functools
 import pathlib
 import re
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from .. import errors
 from ..chart import context, engine
 from ..project import files, layout, nodefile, recorded, scopes, value_scopes
+from ..project import inventory as inventories
 from ..project import modeline as modelines
 from ..project import values as project_values
 from ..project import vault as vaults
@@ -17,8 +19,8 @@ from ..talos import bundle as bundles
 from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import schema as schemas
-from ..yamltree import nodes
-from . import manifests
+from ..yamltree import nodes, reader
+from . import manifests, members
 
 
 class Options(NamedTuple):
@@ -42,6 +44,7 @@ class Workspace:
         self.value_scopes = value_scopes.ValueScopes(project)
         self.manifests = manifests.Loader(project, self.vault, self.read)
         self.files = context.Files(self.read, self._glob)
+        self.cluster = members.Cluster(self._declared_files)
         self.base = functools.lru_cache(maxsize=8)(self._base)
         self.read_cached = functools.lru_cache(maxsize=256)(self.read)
         self._values = project_values.Loader(project, self.vault, options.values, self.is_secret)
@@ -119,21 +122,63 @@ class Workspace:
         self, modeline: modelines.Modeline | None = None, where: errors.Location | None = None
     ) -> project_values.Values:
         """Load the project's values, or one node's. `where` is the modeline's place, which names the node."""
-        named: list[str] = []
-        if modeline:
-            node = pathlib.PurePosixPath(where.file).stem if where else ""
-            named = [*self.value_scopes.for_node(node, modeline), *modeline.values]
-        return self._values.load(
-            tuple(files.resolve_inside(self.project.root, name, where) for name in named)
+        if not modeline:
+            return self._values.load(())
+        node = pathlib.PurePosixPath(where.file).stem if where else ""
+        entry = self.inventory.get(node)
+        of_sets, own = (
+            [files.resolve_inside(self.project.root, name, where) for name in names]
+            for names in self.value_scopes.for_node(node, modeline)
         )
+        own += [files.resolve_inside(self.project.root, name, where) for name in modeline.values]
+        if entry is None:
+            return self._values.load((*of_sets, *own))
+        return self._values.load((*of_sets, entry.values, *own), entry.complete)
+
+    @functools.cached_property
+    def inventory(self) -> inventories.Inventory:
+        """The entries of inventory.yaml, by name."""
+        return self.parse_inventory(self.read(inventories.NAME) or "")
+
+    def parse_inventory(self, text: str) -> inventories.Inventory:
+        """Read the text of an inventory of this project."""
+        return inventories.parse(text, lambda name: self.read_cached(name) is not None)
+
+    @functools.cached_property
+    def library_declares_host(self) -> bool:
+        """Whether the vendored library is one that has the values `hostname`, `nameservers` and `searchDomains`."""
+        name = f"{layout.LIBRARY}/Chart.yaml"
+        return reader.load_map(self.read(name) or "", name).text("version") not in ("", "0.1.0")
+
+    def node_paths(self) -> list[pathlib.Path]:
+        """List the file of every node, also of those in the inventory that have none yet."""
+        return sorted([*self.project.node_files(), *members.list_unwritten(self.project, self.inventory)])
+
+    def as_declared(self, file: nodefile.NodeFile) -> nodefile.NodeFile:
+        """Give a node file the modeline that the inventory writes, if that lists its node."""
+        entry = self.inventory.get(file.name)
+        if entry is None:
+            return dataclasses.replace(file, from_inventory=False)
+        modeline = entry.modeline._replace(values=file.modeline.values if file.modeline else ())
+        return dataclasses.replace(file, modeline=modeline, from_inventory=True)
+
+    def has_left(self, file: nodefile.NodeFile) -> bool:
+        """Tell whether a file was rendered from an entry that the inventory no longer has."""
+        return file.from_inventory and file.name not in self.inventory
+
+    def _declared_files(self) -> list[nodefile.NodeFile]:
+        found = (self.as_declared(self.node_file(path)) for path in self.node_paths())
+        return [file for file in found if file.modeline]
 
     def is_secret(self, value: nodes.Scalar) -> bool:
         """Whether a value was encrypted, and so is kept out of node files."""
         return self.redactor.is_value(value.text)
 
     def node_file(self, path: pathlib.Path) -> nodefile.NodeFile:
-        """Read and parse a node file."""
+        """Read and parse a node file. One that only the inventory has yet is no more than its modeline."""
         name = self.project.name_of(path)
+        if not path.exists() and path.stem in self.inventory and name == f"nodes/{path.stem}.yaml":
+            return self.as_declared(nodefile.NodeFile(file=name, modeline=None))
         return nodefile.parse(files.read(path, name, verbatim=True), name)
 
     def read(self, name: str) -> str | None:

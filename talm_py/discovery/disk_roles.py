@@ -33,6 +33,12 @@ class Entry:
     def role(self) -> str:
         return self.settings.text("role")
 
+    @property
+    def match(self) -> nodes.Map:
+        match = self.settings.entries["match"]
+        assert isinstance(match, nodes.Map)
+        return match
+
     def __str__(self) -> str:
         return f"disks[{self.index}] ({self.role})"
 
@@ -145,8 +151,7 @@ def _only_disk(entry: Entry, node: profile.Profile, system: str) -> disk_model.D
 
 
 def _matches(entry: Entry, disk: disk_model.Disk, system: str) -> bool:
-    match = entry.settings.entries["match"]
-    assert isinstance(match, nodes.Map)
+    match = entry.match
     tests = [match.text(key) == disk.text(key) for key in ("serial", "wwid", "transport") if match.text(key)]
     if device := match.text("device"):
         tests.append(disk.is_at(device) or device == disk.name)

@@ -6,19 +6,23 @@ from collections.abc import Collection
 from ..machine import bonds, declarations
 from ..talos import literals
 from ..yamltree import nodes
-from . import plan, profile
+from . import declared_nics, plan, profile
 
 _Links = dict[str, plan.Link]
 
 
 def declare(
-    links: _Links, entries: list[nodes.Map], vips: Collection[literals.Address], preserved: Collection[str]
+    links: _Links,
+    entries: list[nodes.Map],
+    nics: declared_nics.Nics,
+    vips: Collection[literals.Address],
+    preserved: Collection[str],
 ) -> _Links:
     """Add the declared links to the discovered ones, member NICs included. Each replaces the link of its name."""
     result = dict(links)
     stated: list[tuple[nodes.Map, list[plan.Link]]] = []
     for entry in entries:
-        stated.append((entry, _entry(entry, links, vips)))
+        stated.append((entry, _entry(entry, nics, links, vips)))
         for link in stated[-1][1]:
             if link.name in preserved or (link.name in result and result[link.name].declared):
                 place = "the preserved interfaces" if link.name in preserved else "network.extraLinks"
@@ -27,74 +31,109 @@ def declare(
                 )
             result[link.name] = link
     for entry, made in stated:
-        name = entry.text("interface")
-        if name not in result and name not in preserved and links:
-            hint = f"the node has {', '.join(links)}; or declare the parent with `bond` or `addresses`"
-            raise plan.value_error(
-                entry, f"the VLAN parent `{name}` is neither discovered nor declared", hint
-            )
-        if entry.get("bond") is not None:
+        name = nics.name_of(entry)
+        if name not in result and name not in preserved:
+            if links:
+                hint = f"the node has {', '.join(links)}; or declare the parent with `bond` or `addresses`"
+                raise plan.value_error(
+                    entry, f"the VLAN parent `{name}` is neither discovered nor declared", hint
+                )
+            result[name] = plan.Link(name=name)  # with no document it would stay down
+        if name in result and entry.get("mtu"):
+            result[name].mtu = entry.get("mtu")
+        if _is_master(entry):
             _enslave(entry, made, result)
     return result
 
 
-def _entry(entry: nodes.Map, links: _Links, vips: Collection[literals.Address]) -> list[plan.Link]:
-    name = entry.text("interface")
+def replaces(entry: nodes.Map) -> bool:
+    """Tell whether an entry describes its link, and does not only put VLANs on it."""
+    return _is_master(entry) or any(map(entry.get, ("addresses", "dhcp", "dhcp6")))
+
+
+def _is_master(entry: nodes.Map) -> bool:
+    return any(isinstance(entry.find(kind), nodes.Map) for kind in ("bond", "bridge"))
+
+
+def _entry(
+    entry: nodes.Map, nics: declared_nics.Nics, links: _Links, vips: Collection[literals.Address]
+) -> list[plan.Link]:
+    name = nics.name_of(entry)
     if not name:
-        raise plan.value_error(
-            entry, "an extraLinks entry has no `interface`", "name the link, such as bond0"
-        )
+        hint = "name the link, such as bond0, or pick a NIC by `mac`"
+        raise plan.value_error(entry, "an extraLinks entry has no `interface`", hint)
     made = []
-    bond = entry.find("bond")
-    if isinstance(bond, nodes.Map):
-        made.append(_addressed(_bond(name, bond), entry, vips))
-    elif entry.get("addresses"):
+    if _is_master(entry):
+        made.append(_addressed(_master(name, entry, nics), entry, vips))
+    elif replaces(entry):
         # New addresses on a discovered bond, VLAN or bridge must not turn it into a plain link.
         made.append(_addressed(links.get(name) or plan.Link(name=name), entry, vips))
-    elif entry.get("mtu") or entry.get("routes"):
-        hint = "add `addresses` or `bond`; to change only the MTU or a route, write a patch"
+    elif entry.get("routes") or (entry.get("mtu") and not entry.get("vlans")):
+        hint = "add `addresses`, `dhcp` or `bond`; to change only the MTU or a route, write a patch"
         raise plan.value_error(entry, f"`{name}` sets `mtu` or `routes` without a bond or addresses", hint)
-    for vlan in entry.maps("vlans"):
-        vlan_id = vlan.get("vlanId")
-        if isinstance(vlan_id, bool) or not isinstance(vlan_id, int) or not 1 <= vlan_id <= 4094:
-            raise plan.value_error(
-                vlan, f"a VLAN of `{name}` has no valid `vlanId`", "use a number from 1 to 4094"
-            )
-        link = plan.Link(name=f"{name}.{int(vlan_id):d}", kind="vlan", parent=name, vlan_id=int(vlan_id))
-        if len(link.name) > 15:
-            hint = "give the parent a shorter name, or write a VLANConfig with a name of your own in a patch"
-            raise plan.value_error(
-                vlan, f"`{link.name}` is longer than the 15 characters of a link name", hint
-            )
-        made.append(_addressed(link, vlan, vips))
-    if not made:
-        raise plan.value_error(entry, f"`{name}` declares nothing", "give it `addresses`, `bond` or `vlans`")
+    made += [_addressed(_vlan(name, vlan), vlan, vips) for vlan in entry.maps("vlans")]
+    if not made and not (entry.text("mac") and entry.text("interface")):  # that only labels a NIC
+        hint = "give it `addresses`, `dhcp`, `bond`, `bridge` or `vlans`"
+        raise plan.value_error(entry, f"`{name}` declares nothing", hint)
     return made
 
 
-def _bond(name: str, bond: nodes.Map) -> plan.Link:
-    members = [member.text for member in bond.scalars("interfaces")]
+def _vlan(parent: str, vlan: nodes.Map) -> plan.Link:
+    vlan_id = vlan.get("vlanId")
+    if isinstance(vlan_id, bool) or not isinstance(vlan_id, int) or not 1 <= vlan_id <= 4094:
+        raise plan.value_error(
+            vlan, f"a VLAN of `{parent}` has no valid `vlanId`", "use a number from 1 to 4094"
+        )
+    name = vlan.text("name") or f"{parent}.{int(vlan_id):d}"
+    if len(name) > 15:
+        hint = "give the VLAN a shorter `name` of its own"
+        raise plan.value_error(vlan, f"`{name}` is longer than the 15 characters of a link name", hint)
+    mode = "802.1ad" if vlan.text("vlanMode") == "802.1ad" else ""
+    return plan.Link(name=name, kind="vlan", parent=parent, vlan_id=int(vlan_id), vlan_mode=mode)
+
+
+def _master(name: str, entry: nodes.Map, nics: declared_nics.Nics) -> plan.Link:
+    bond, bridge = entry.find("bond"), entry.find("bridge")
+    if isinstance(bond, nodes.Map) and isinstance(bridge, nodes.Map):
+        hint = "declare the bond in an entry of its own, and list it in the bridge's `interfaces`"
+        raise plan.value_error(entry, f"`{name}` is both a bond and a bridge", hint)
+    kind = "bond" if isinstance(bond, nodes.Map) else "bridge"
+    members = list(map(nics.name_of, declared_nics.members_of(entry, kind)))
+    if name in members or len(set(members)) < len(members) or "" in members:
+        hint = "list each other link once, by its name or as `{mac: ...}`"
+        raise plan.value_error(entry.find(kind), f"`{name}` has an empty or repeated member, or itself", hint)
+    if not isinstance(bond, nodes.Map):
+        stp, filtering = entry.get("bridge", "stp"), entry.get("bridge", "vlanFiltering")
+        return plan.Link(name=name, kind="bridge", members=members, stp=stp, vlan_filtering=filtering)
     if not members:
         raise plan.value_error(bond, f"the bond `{name}` has no members", "list them under `bond.interfaces`")
     if bond.text("mode") not in bonds.MODES:
         hint = f"set `bond.mode` to one of {', '.join(bonds.MODES)}"
         raise plan.value_error(bond.find("mode") or bond, f"the bond `{name}` has no known mode", hint)
-    return plan.Link(name=name, kind="bond", members=members, bond=bonds.from_status(bond.data()))
+    settings = {each.reported_as: bond.get(each.key) for each in bonds.SETTINGS} | {"mode": bond.text("mode")}
+    return plan.Link(
+        name=name,
+        kind="bond",
+        members=members,
+        bond=bonds.from_status(settings),
+        primary_member=bond.text("primary"),
+    )
 
 
 def _addressed(link: plan.Link, entry: nodes.Map, vips: Collection[literals.Address]) -> plan.Link:
     addresses = list(dict.fromkeys(_address(item, vips) for item in entry.scalars("addresses")))
     routes = [_route(item) for item in entry.maps("routes")]
+    dhcp = {4: bool(entry.get("dhcp")), 6: bool(entry.get("dhcp6"))}
     return dataclasses.replace(
         link,
         declared=True,
         mtu=entry.get("mtu") or 0,
-        dhcp4=False,
-        dhcp6=False,
+        dhcp4=dhcp[4],
+        dhcp6=dhcp[6],
         fixed=addresses,
-        carried=addresses,
+        carried=addresses + [each for each in link.leases if dhcp[each.version] and each not in addresses],
         kept_routes=routes,
-        seen_routes=routes,
+        seen_routes=routes + [route for route in link.seen_routes if route.leased and dhcp[route.version]],
     )
 
 
@@ -128,11 +167,12 @@ def _route(route: nodes.Map) -> profile.Route:
         destination=destination if destination and destination.prefixlen else None,
         gateway=gateway,
         metric=route.get("metric") or declarations.DEFAULT_METRIC,
+        mtu=route.get("mtu") or 0,
     )
 
 
 def _enslave(entry: nodes.Map, made: list[plan.Link], links: _Links) -> None:
-    """A new member loses everything it carried, so the entry has to restate it."""
+    """A new member loses everything it carried, so the entry has to restate it, but for a lease."""
     bond = made[0]
     addresses = {address for link in made for address in link.fixed}
     destinations = {(route.version, route.destination) for link in made for route in link.kept_routes}
@@ -143,17 +183,15 @@ def _enslave(entry: nodes.Map, made: list[plan.Link], links: _Links) -> None:
             hint = f"a link has one master; declare `{other.name}` without it"
             raise plan.value_error(entry, f"`{name}` is already a member of `{other.name}`", hint)
         for link in [link for link in links.values() if name in (link.name, link.parent)]:
+            if link.kind != "nic" and link.name == name and not (link.fixed or link.dhcp4 or link.dhcp6):
+                continue  # a bond or a VLAN that carries nothing keeps its document as a member
             if link.declared:
                 hint = f"move it to `{bond.name}`"
                 raise plan.value_error(
                     entry, f"`{link.name}` is declared, but `{name}` joins `{bond.name}`", hint
                 )
-            left = [
-                str(address)
-                for address in link.carried
-                if address not in addresses and _needs_restating(link, address)
-            ]
-            routes = link.kept_routes + [route for route in link.seen_routes if route.leased and link.dhcp4]
+            left = [str(each) for each in link.carried if each not in addresses and each not in link.leases]
+            routes = (route for route in link.kept_routes if not (route.leased and link.leases))
             left += [str(route) for route in routes if (route.version, route.destination) not in destinations]
             if left:
                 raise plan.value_error(
@@ -161,9 +199,7 @@ def _enslave(entry: nodes.Map, made: list[plan.Link], links: _Links) -> None:
                     f"moving `{name}` into `{bond.name}` would lose what `{link.name}` carries: {', '.join(left)}",
                     "restate each under the entry's `addresses` and `routes`; a default route has only a `gateway`",
                 )
-            del links[link.name]
-
-
-def _needs_restating(link: plan.Link, address: literals.Interface) -> bool:
-    """The bond gets advertised IPv6 addresses by itself; nothing else follows it."""
-    return address in link.fixed or address.version == 4 or link.dhcp6
+            if link.kind != "nic" and link.name == name:
+                links[name] = dataclasses.replace(link, fixed=[], carried=[], kept_routes=[], seen_routes=[])
+            else:
+                del links[link.name]

@@ -16,6 +16,7 @@ class Pin:
     name: str
     field: str
     value: str
+    is_declared: bool = False  # by the values, so the kernel's name for it may not be known
 
     @property
     def match(self) -> str:

@@ -46,7 +46,19 @@ class Interfaces:
             for port in link.members if link.kind == "bridge" else ():
                 if port in self._pins:
                     entries.setdefault(port, self._head(port))["bridgePort"] = {"master": link.name}
+            for member in link.members:
+                self._check_member(member, link)
         return [entries[name] for name in sorted(entries)]
+
+    def _check_member(self, member: str, master: plan.Link) -> None:
+        """A NIC that is declared by its MAC address has no name to list, and neither has a VLAN on it."""
+        parent = self._links[member].parent if member in self._links else ""
+        is_mixed = master.kind == "bond" and not all(each in self._pins for each in master.members)
+        pin = self._pins.get(parent or member)
+        if pin and pin.is_declared and (parent or is_mixed):
+            message = f"v1alpha1 cannot put `{member}` into `{master.name}`, as {pin.value} is picked by MAC address"
+            hint = "name that NIC instead" if parent else "pick all members by name, or all by `mac`"
+            raise errors.TalmError(message, hint=f"{hint}; or {_NEWER}")
 
     def _head(self, name: str) -> Entry:
         return (

@@ -8,12 +8,24 @@ import json
 from dataclasses import dataclass
 
 from .. import errors
-from ..machine import model
+from ..machine import host, model
 from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import literals
 from ..yamltree import nodes
-from . import baseline, disks, identity, legacy, plan, profile, subnets, topology, vips
+from . import (
+    baseline,
+    declared_disks,
+    declared_nics,
+    disks,
+    identity,
+    legacy,
+    plan,
+    profile,
+    subnets,
+    topology,
+    vips,
+)
 from . import disk_roles as roles
 from . import volumes as volume_plans
 
@@ -39,8 +51,30 @@ def cluster_subnets(values: nodes.Map) -> list[literals.Network]:
     return found
 
 
+def _name_servers(values: nodes.Map, contract: contracts.Contract) -> tuple[host.NameServer, ...]:
+    given = values.find("nameservers")
+    servers = []
+    for item in given.items if isinstance(given, nodes.Seq) else ():
+        server = item if isinstance(item, nodes.Map) else nodes.build_map({"address": item}, item.source)
+        try:
+            address = literals.spell_address(literals.address(server.text("address")))
+        except ValueError:
+            raise plan.value_error(
+                item, "this name server is not an IP address", "write it like 192.0.2.53"
+            ) from None
+        if server.text("protocol") and not contract.at_least("v1.14"):
+            message = f"encrypted DNS needs Talos v1.14; this project pins {contract}"
+            raise plan.value_error(item, message, "write only the address, or raise talosVersion")
+        servers.append(host.NameServer(address, server.text("protocol"), server.text("tlsServerName")))
+    return tuple(servers)
+
+
 class Node:
-    """One node, as templates see it. With nothing `seen`, it has no links and no disks."""
+    """One node, as templates see it. With nothing `seen`, it has only what the values declare.
+
+    `declares_host` is off for a project whose library is older than the values `hostname`, `nameservers` and
+    `searchDomains`, as it may have its own of those names.
+    """
 
     def __init__(
         self,
@@ -49,13 +83,25 @@ class Node:
         contract: contracts.Contract,
         notes: list[errors.Problem],
         is_secret: volume_plans.IsSecret = lambda _: False,
+        *,
+        in_inventory: bool = False,
+        declares_host: bool = False,
     ) -> None:
+        self._in_inventory = in_inventory
+        self._host = values if in_inventory or declares_host else values.having({})
         self._is_secret = is_secret
         self.discovered = seen is not None
         self._seen = seen or profile.Profile()
         self._values, self._contract, self._notes = values, contract, notes
-        self.nameservers = [server.address for server in self._seen.nameservers]
-        self.search_domains = list(self._seen.search_domains) if contract.search_domains else []
+        self._servers = _name_servers(self._host, contract) or self._seen.nameservers
+        self.nameservers = [server.address for server in self._servers]
+        domains = [each.text for each in self._host.scalars("searchDomains")]
+        if domains and not contract.search_domains:
+            message = f"Talos {contract} has no setting for search domains"
+            raise plan.value_error(
+                values.find("searchDomains"), message, "remove them, or raise talosVersion"
+            )
+        self.search_domains = (domains or list(self._seen.search_domains)) if contract.search_domains else []
         self.disks = list(self._seen.disks)
         self.nics = [link for link in self._seen.links.values() if link.kind == "nic"]
         self.uuid = self._seen.uuid
@@ -66,19 +112,13 @@ class Node:
         keys = ("address", "protocol", "tlsServerName") if self._contract.at_least("v1.14") else ("address",)
         return [
             {key: value for key, value in zip(keys, server, strict=False) if value}
-            for server in self._seen.nameservers
+            for server in self._servers
         ]
 
     @functools.cached_property
     def disk_roles(self) -> list[roles.Assignment]:
-        if not self._values.maps("disks") or self._seen.in_container:
+        if not self._values.maps("disks") or self._seen.in_container or not self.discovered:
             return []
-        if not self.discovered:
-            raise plan.value_error(
-                self._values.find("disks"),
-                "`disks` is matched against a node's disks, and this node's are not known",
-                "render from the node with `talm-py template -I`, or from a file with --facts",
-            )
         return roles.assign(self._values, self._seen, self._notes)
 
     @functools.cached_property
@@ -91,6 +131,9 @@ class Node:
     def install(self) -> disks.Install:
         """The install disk: by what lasts of it if it has the role `system`, else by its device name."""
         chosen = roles.with_role(self.disk_roles, roles.SYSTEM)
+        for entry in () if self.discovered else roles.entries(self._values):
+            if entry.role == roles.SYSTEM:
+                return declared_disks.install_target(entry)
         if chosen is None:
             return disks.Install(self.install_disk, {})
         if (target := disks.install_target(chosen.disk, self.disks)) is None:
@@ -106,12 +149,17 @@ class Node:
 
     @functools.cached_property
     def volumes(self) -> list[volume_plans.Volume]:
-        planner = volume_plans.Planner(self._values, self.disks, self._contract, self._is_secret)
-        return planner.volumes(self.disk_roles)
+        if self._seen.in_container:
+            return []
+        return volume_plans.Planner(
+            self._values, self.disk_roles, self.disks, self._contract, self._is_secret
+        ).volumes()
 
     @functools.cached_property
     def hostname(self) -> str:
-        """Empty when neither the node nor an address gives one."""
+        """Empty when neither the values, the node nor an address gives one."""
+        if declared := self._host.text("hostname"):
+            return declared
         name = self._seen.hostname.partition(".")[0]
         if name.lower() not in _PLACEHOLDER_NAMES:
             return name
@@ -143,7 +191,7 @@ class Node:
         """Return the links and VIPs to write for a role, in the contract's shape."""
         found = self._topology
         placed = vips.place(self._values, found, self._notes, controlplane=machine_type != "worker")
-        pins = identity.pins(self._seen, self._values, self._contract)
+        pins = self._pins
         if not self._contract.network_documents:
             return self._legacy_network(placed, pins, machine_type)
         if self._running_interfaces:
@@ -184,9 +232,21 @@ class Node:
         running = self._running_interfaces
         if not running or self._contract.network_documents or self._values.get("network", "preserveExisting"):
             return False
-        pins = identity.pins(self._seen, self._values, self._contract)
-        rebuilt = legacy.Interfaces(self._topology, pins, self._contract).rebuild()
+        rebuilt = legacy.Interfaces(self._topology, self._pins, self._contract).rebuild()
         return legacy.without_vips(running) == legacy.without_vips(rebuilt)
+
+    @functools.cached_property
+    def _nics(self) -> declared_nics.Nics:
+        return declared_nics.Nics(self._values)
+
+    @functools.cached_property
+    def _labelled(self) -> profile.Profile:
+        return self._nics.label(self._seen)
+
+    @functools.cached_property
+    def _pins(self) -> dict[str, identity.Pin]:
+        by_setting = identity.pins(self._labelled, self._values, self._contract)
+        return by_setting | self._nics.pins(self._labelled, self._contract)
 
     @functools.cached_property
     def _running(self) -> configs.Config | None:
@@ -207,12 +267,6 @@ class Node:
     @functools.cached_property
     def _topology(self) -> topology.Topology:
         running = self._running_network
-        if not self._contract.network_documents and self._values.get("network", "extraLinks"):
-            raise plan.value_error(
-                self._values.find("network", "extraLinks"),
-                f"network.extraLinks needs Talos v1.12; this project pins {self._contract}",
-                "raise talosVersion, or declare the link under `machine.network.interfaces` in a patch",
-            )
         held = {vip.ip for vip in running.vips} if running else set()
         preserved = (
             {name for name, link in running.links.items() if link.entries} | running.ignored_links
@@ -220,10 +274,10 @@ class Node:
             else set()
         )
         declared = vips.addresses(self._values)
-        seen = self._seen
+        seen = self._labelled
         if held:
             seen = baseline.without_vips(seen, held)
-        return topology.build(seen, self._values, declared, preserved)
+        return topology.build(seen, self._values, declared, preserved, in_inventory=self._in_inventory)
 
     def _legacy_network(
         self, placed: list[plan.Vip], pins: dict[str, identity.Pin], machine_type: str
@@ -234,6 +288,16 @@ class Node:
         layout = legacy.Interfaces(self._topology, pins, self._contract)
         running = self._running_interfaces
         copied = bool(running) and not self.runs_what_is_discovered
+        if copied and any(link.declared for link in self._topology.links):
+            if self._values.get("network", "preserveExisting"):
+                own = self._topology._replace(links=[link for link in self._topology.links if link.declared])
+                running = running + legacy.Interfaces(own, pins, self._contract).rebuild()
+            else:
+                raise plan.value_error(
+                    self._values.find("network", "extraLinks"),
+                    "the node runs `machine.network.interfaces` of its own, which are copied and not rebuilt",
+                    "set `network.preserveExisting: true` to add the declared links to them, or change them in a patch",
+                )
         if not copied:
             self._notes += self._topology.notes
         return Network(

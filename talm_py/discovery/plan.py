@@ -19,7 +19,10 @@ _NOWHERE: dict[int, literals.Network] = {
 
 @dataclass(kw_only=True)
 class Link:
-    """A link to write. `kind` is nic, bond, vlan or bridge. `carried` also holds the addresses that stay dynamic."""
+    """A link to write. `kind` is nic, bond, vlan or bridge.
+
+    `carried` also holds the addresses that stay dynamic, and `leases` are those that came from DHCP or a router.
+    """
 
     name: str
     kind: str = "nic"
@@ -37,6 +40,7 @@ class Link:
     declared: bool = False
     fixed: list[literals.Interface] = field(default_factory=list)
     carried: list[literals.Interface] = field(default_factory=list)
+    leases: list[literals.Interface] = field(default_factory=list)
     kept_routes: list[profile.Route] = field(default_factory=list)
     seen_routes: list[profile.Route] = field(default_factory=list)
 

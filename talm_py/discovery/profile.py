@@ -84,8 +84,12 @@ class Link:
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """What lasts of a node. `running` is its config as text, or the part of it that recorded facts keep."""
+    """What lasts of a node. `running` is its config as text, or the part of it that recorded facts keep.
 
+    With `only_verifies` the node was installed as it was declared, and its file takes nothing from these facts.
+    """
+
+    only_verifies: bool = False
     node: str = ""
     version: str = ""
     platform: str = ""
@@ -160,6 +164,7 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
     running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
     system = only(node_facts.SYSTEM)
     return Profile(
+        only_verifies=bool(facts.all(node_facts.VERIFIED)),
         node=facts.node,
         version=facts.version,
         platform=facts.platform,

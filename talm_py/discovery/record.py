@@ -22,6 +22,8 @@ def to_facts(node: profile.Profile, lookups: Mapping[str, Any]) -> facts.Facts:
 
 
 def _machine(node: profile.Profile) -> Iterator[_Row]:
+    if node.only_verifies:
+        yield facts.VERIFIED, "declaration", {"fillsIn": False}
     if node.version:
         yield facts.VERSION, "version", {"version": node.version}
     if node.platform:

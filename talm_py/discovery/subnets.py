@@ -16,6 +16,9 @@ def derive(
     uplinks = [network.primary] if network.primary else _find_other_uplinks(node, network)
     carried = uplinks[0].carried if len(uplinks) == 1 else []
     found: list[literals.Interface] = [address for address in carried if address.version == 4]
+    if not found and node is None:
+        found = carried
+        notes += _warn_of_ipv4_cluster(values) if carried else []
     if not found and node:
         _refuse_vip_as_address(node, uplinks, values)
         has_ipv4 = any(address.version == 4 for link in network.links for address in link.carried)
@@ -31,7 +34,10 @@ def derive(
 
 
 def _find_other_uplinks(node: profile.Profile | None, network: topology.Topology) -> list[plan.Link]:
-    """The links with a default route that is learnt from a router, or split in halves. IPv4's come first."""
+    """The links with a default route that is learnt from a router, or split in halves. IPv4's come first.
+
+    With no way out at all, the one link that is declared with an address stands in.
+    """
     ways_out = {
         (route.version, link.name)
         for link in (node.links.values() if node else ())
@@ -39,7 +45,10 @@ def _find_other_uplinks(node: profile.Profile | None, network: topology.Topology
         if route.learnt_by or (route.destination and route.destination.prefixlen == 1)
     }
     family = min((version for version, _ in ways_out), default=0)
-    return [link for link in network.links if (family, link.name) in ways_out]
+    declared = [link for link in network.links if link.declared and link.fixed]
+    return [link for link in network.links if (family, link.name) in ways_out] or declared[
+        : len(declared) == 1
+    ]
 
 
 def _explain(uplinks: list[plan.Link]) -> str:

@@ -7,7 +7,7 @@ from .. import errors
 from ..machine import bonds
 from ..talos import literals
 from ..yamltree import nodes
-from . import extra_links, plan, profile
+from . import declared_nics, extra_links, plan, profile
 
 
 class Topology(NamedTuple):
@@ -23,28 +23,51 @@ def build(
     values: nodes.Map,
     vips: Collection[literals.Address],
     preserved: Collection[str],
+    *,
+    in_inventory: bool = False,
 ) -> Topology:
-    """Decide which links a node file describes, from the node and the values."""
+    """Decide which links a node file describes, from the node and the values.
+
+    A node `in_inventory` that declares its way out takes no other: its other links lose their leases and gateways.
+    """
+    entries, nics = values.maps("network", "extraLinks"), declared_nics.Nics(values)
+    takes_over = in_inventory and any(map(_leads_out, entries))
     keep_dynamic = bool(values.get("network", "keepDynamic"))
     found = {name: _link(link, node, vips, keep_dynamic) for name, link in node.links.items()}
-    entries = values.maps("network", "extraLinks")
-    declared = {entry.text("interface") for entry in entries if entry.get("bond") or entry.get("addresses")}
-    first_choice = _primary(found.values(), declared)
+    declared = {nics.name_of(entry) for entry in entries if extra_links.replaces(entry)}
+    first_choice = None if takes_over else _primary(found.values(), declared)
+    for link in found.values() if takes_over and not keep_dynamic else ():
+        _drop_leases(link)
     notes: list[errors.Problem] = []
     if not values.get("network", "keepAllGateways"):
-        notes += _drop_other_gateways(found.values(), first_choice)
-    links = extra_links.declare(found, entries, vips, preserved)
+        others = [link for link in found.values() if not (takes_over and link.name in declared)]
+        notes += _drop_other_gateways(others, first_choice)
+    links = extra_links.declare(found, entries, nics, vips, preserved)
     members = {name for link in links.values() for name in link.members}
     written = [link for _, link in sorted(links.items()) if link.kind != "nic" or link.name not in members]
     written = [link for link in written if link.kind != "bond" or link.members]
     if first_choice is None or links.get(first_choice.name) is not first_choice:
         _require_way_out(first_choice, written, entries)
-        first_choice = _primary([link for link in written if link.declared], ()) or _primary(written, ())
+        own = [link for link in written if link.declared]
+        leasing = [link for link in own if link.dhcp4]
+        first_choice = _primary(own, ()) or (leasing[0] if len(leasing) == 1 else _primary(written, ()))
     for name in sorted(links.keys() & found.keys()):
         notes += _replacement_notes(found[name], links[name])
     for link in links.values():
         notes += _notes(link, node.links.get(link.name), node, is_written=link in written)
     return Topology(links=written, primary=first_choice, notes=notes)
+
+
+def _leads_out(entry: nodes.Map) -> bool:
+    routes = (route for each in (entry, *entry.maps("vlans")) for route in each.maps("routes"))
+    has_gateway = any(route.text("destination") in ("", "0.0.0.0/0", "::/0") for route in routes)
+    return has_gateway or any(each.get("dhcp") for each in (entry, *entry.maps("vlans")))
+
+
+def _drop_leases(link: plan.Link) -> None:
+    if link.leases:
+        link.fixed = link.carried = [address for address in link.fixed if address not in link.leases]
+        link.kept_routes = [route for route in link.kept_routes if not route.leased]
 
 
 def _link(
@@ -65,6 +88,7 @@ def _link(
         dhcp6=6 in leased,
         fixed=[address.prefix for address in addresses if not keep_dynamic or address.origin == "static"],
         carried=[address.prefix for address in addresses],
+        leases=[address.prefix for address in addresses if address.origin != "static"],
         kept_routes=[route for route in routes if not (route.leased and route.version in leased)],
         seen_routes=routes,
     )
@@ -129,7 +153,7 @@ def _require_way_out(was_primary: plan.Link | None, links: list[plan.Link], entr
 def _replacement_notes(old: plan.Link, new: plan.Link) -> list[errors.Problem]:
     targets = {route.target for route in new.kept_routes}
     lost = [str(address) for address in old.carried if address not in new.carried]
-    lost += [str(route) for route in old.kept_routes if route.target not in targets]
+    lost += [str(route) for route in old.kept_routes if route.target not in targets and not new.dhcp4]
     lost += [f"MTU {old.mtu}"] if old.mtu not in (0, 1500) and not new.mtu else []
     message = f"network.extraLinks replaces {old.name}, which loses {', '.join(lost)}"
     return [errors.Problem(message, hint="restate in its entry what the link should keep")] if lost else []

@@ -11,7 +11,7 @@ from ..secrets import references
 from ..talos import contract as contracts
 from ..talos import literals
 from ..yamltree import nodes
-from . import disk_roles, disks
+from . import declared_disks, disk_roles, disks
 
 IsSecret = Callable[[nodes.Scalar], bool]
 
@@ -28,6 +28,8 @@ _SETTINGS = {
 }
 # Talos insists on one of the sizes. With no maximum, the volume takes all that is free.
 _SMALLEST = "100MiB"
+# Stands for the size of a disk that nobody has seen.
+_ANY_SIZE = 2**63
 _PARTITION_ALIGNMENT = 2**20
 _LABEL = re.compile("[A-Za-z0-9-]{1,34}")
 _SHARE = re.compile(r"(?:100|[1-9][0-9]?)%")
@@ -64,31 +66,32 @@ def indistinct_disk_error(
 
 
 class Planner:
-    """Turns disk roles into volumes, as far as the pinned release has them."""
+    """Turns disk roles into volumes, as far as the pinned release has them.
+
+    An entry with no disk among those `found` is written by its match.
+    """
 
     def __init__(
         self,
         values: nodes.Map,
+        found: Sequence[disk_roles.Assignment],
         among: Sequence[disk_model.Disk],
         contract: contracts.Contract,
         is_secret: IsSecret,
     ) -> None:
         self._values, self._among, self._contract, self._is_secret = values, among, contract, is_secret
+        self._found = {each.entry.index: each for each in found}
 
-    def volumes(self, found: Sequence[disk_roles.Assignment]) -> list[Volume]:
+    def volumes(self) -> list[Volume]:
         """Return the volumes of all assignments, and refuse two of one name."""
         planned: dict[tuple[str, str], Volume] = {}
-        elsewhere = disk_roles.with_role(found, disk_roles.EPHEMERAL)
-        for assignment in found:
-            entry = assignment.entry
+        entries = disk_roles.entries(self._values)
+        elsewhere = next((entry for entry in entries if entry.role == disk_roles.EPHEMERAL), None)
+        for entry in entries:
             _check_settings(entry)
             if entry.role == disk_roles.UNUSED:
                 continue
-            made = (
-                self._system(assignment, elsewhere)
-                if entry.role == disk_roles.SYSTEM
-                else [self._own(assignment)]
-            )
+            made = self._system(entry, elsewhere) if entry.role == disk_roles.SYSTEM else [self._own(entry)]
             for volume in made:
                 if planned.setdefault((volume.kind, volume.name), volume) is not volume:
                     raise entry.refusal(
@@ -104,24 +107,22 @@ class Planner:
                 *at,
             )
 
-    def _system(self, system: disk_roles.Assignment, elsewhere: disk_roles.Assignment | None) -> list[Volume]:
+    def _system(self, entry: disk_roles.Entry, elsewhere: disk_roles.Entry | None) -> list[Volume]:
         """The system disk holds STATE, and EPHEMERAL unless another disk has that role."""
-        entry = system.entry
         keys, sized = self._keys(entry), [key for key in _SIZES if entry.settings.text(key)]
         if sized and elsewhere:
-            complaint = f"sizes EPHEMERAL, which is on the disk of {elsewhere.entry}"
+            complaint = f"sizes EPHEMERAL, which is on the disk of {elsewhere}"
             raise entry.refusal(complaint, f"move `{sized[0]}` to that entry", sized[0])
         if sized:
             self._needs(entry, "the size of EPHEMERAL", _ROLE_SINCE[disk_roles.EPHEMERAL], sized[0])
         made = [Volume(kind="VolumeConfig", name="STATE", encryption_keys=keys)] if keys else []
         if not elsewhere and (keys or sized):
             made.append(
-                Volume(kind="VolumeConfig", name="EPHEMERAL", encryption_keys=keys, **self._sizes(system))
+                Volume(kind="VolumeConfig", name="EPHEMERAL", encryption_keys=keys, **self._sizes(entry))
             )
         return made
 
-    def _own(self, assignment: disk_roles.Assignment) -> Volume:
-        entry = assignment.entry
+    def _own(self, entry: disk_roles.Entry) -> Volume:
         self._needs(entry, "this role", _ROLE_SINCE[entry.role], "role")
         name = entry.settings.text("name") if entry.role in _KINDS else "EPHEMERAL"
         if not _LABEL.fullmatch(name):
@@ -131,9 +132,7 @@ class Planner:
                 hint = f"use one of {', '.join(_FILESYSTEM_SINCE)}"
                 raise entry.refusal("has an unknown `filesystem`", hint, "filesystem")
             self._needs(entry, filesystem, _FILESYSTEM_SINCE[filesystem], "filesystem")
-        if (match := disks.expression(assignment.disk, self._among, self._contract)) is None:
-            raise indistinct_disk_error(assignment, self._among)
-        sizes = self._sizes(assignment)
+        match, sizes = self._expression(entry), self._sizes(entry)
         if entry.role in _KINDS and not (sizes["min_size"] or sizes["max_size"]):
             sizes["min_size"] = _SMALLEST
         kind = _KINDS.get(entry.role, "VolumeConfig")
@@ -146,20 +145,28 @@ class Planner:
             **sizes,
         )
 
-    def _sizes(self, assignment: disk_roles.Assignment) -> dict[str, Any]:
-        entry, disk = assignment.entry, assignment.disk
+    def _expression(self, entry: disk_roles.Entry) -> str:
+        assignment = self._found.get(entry.index)
+        if assignment is None:
+            return declared_disks.expression(entry, self._contract)
+        if (match := disks.expression(assignment.disk, self._among, self._contract)) is None:
+            raise indistinct_disk_error(assignment, self._among)
+        return match
+
+    def _sizes(self, entry: disk_roles.Entry) -> dict[str, Any]:
+        disk = self._found[entry.index].disk if entry.index in self._found else None
+        whole = disk.size if disk else _ANY_SIZE
         low, high = (entry.settings.text(key) for key in _SIZES)
         if high.startswith("-"):
             self._needs(entry, "a negative `maxSize`", "v1.13", "maxSize")
         if high.endswith("%"):
             self._needs(entry, "a `maxSize` in percent", "v1.12", "maxSize")
-        least, most = entry.size("minSize"), _most(entry, high, disk.size)
-        if least > disk.size:
+        least, most = entry.size("minSize"), _most(entry, high, whole)
+        if least > whole:
             raise entry.refusal(f"has a `minSize` larger than its disk, {disk}", "lower it", "minSize")
         if high and most < max(least, 1):
-            complaint = (
-                f"has a `maxSize` that leaves {'less than `minSize`' if least else 'nothing'} of {disk}"
-            )
+            left = "less than `minSize`" if least else "nothing"
+            complaint = f"has a `maxSize` that leaves {left} of {disk or 'the disk'}"
             raise entry.refusal(complaint, "raise it, or leave it out to use the whole disk", "maxSize")
         if high.isdigit() and most < _PARTITION_ALIGNMENT:
             raise entry.refusal(f"has a `maxSize` of {most} bytes", f"add a unit, as in {high}GB", "maxSize")

@@ -7,13 +7,14 @@ from .. import errors
 from ..api import target as targets
 from ..compose import workspace as workspaces
 from ..machine import facts
-from ..project import files, layout, nodefile
+from ..project import files, inventory, layout, nodefile
+from ..yamltree import nodes, reader
 
 
 def plan_writes(
     workspace: workspaces.Workspace, file: nodefile.NodeFile, moves: Mapping[str, str]
 ) -> list[files.Write]:
-    """Return the writes that put the new addresses into the modelines, the facts and the talosconfig.
+    """Return the writes that put the new addresses into the modelines, the inventory, the facts and the talosconfig.
 
     Every modeline is looked at, as other nodes may have this one as their endpoint.
     """
@@ -22,6 +23,7 @@ def plan_writes(
     found = [
         write for path in paths for write in _modeline_writes(workspace, workspace.node_file(path), moves)
     ]
+    found += _inventory_writes(workspace, moves)
     return found + _facts_writes(project, file.name, moves) + _talosconfig_writes(workspace, moves)
 
 
@@ -68,6 +70,31 @@ def _modeline_writes(
     line = lines[file.modeline_line - 1]
     lines[file.modeline_line - 1] = line[: line.index("#")] + str(new) + "\r" * line.endswith("\r")
     return [files.Write(path, "\n".join(lines))]
+
+
+def _inventory_writes(workspace: workspaces.Workspace, moves: Mapping[str, str]) -> list[files.Write]:
+    """A fixed address stays as it is declared: it is part of the config, and not only where the node is reached."""
+    from ..yamltree import edit
+
+    path = workspace.project.root / inventory.NAME
+    if not path.exists():
+        return []
+    text = files.read(path, inventory.NAME, verbatim=True)
+    data = reader.load_map(text, inventory.NAME)
+    sections = [data.find("defaults"), *(data.find("nodes", name) for name in workspace.inventory)]
+    dialled = [
+        each
+        for section in sections
+        if isinstance(section, nodes.Map)
+        for each in (section.find("address"), *section.scalars("endpoints"))
+    ]
+    moved = nodes.map_scalars(
+        data, lambda each: nodes.string(targets.moved(each.text, moves), each) if each in dialled else each
+    )
+    assert isinstance(moved, nodes.Map)
+    return (
+        [] if moved.data() == data.data() else [files.Write(path, edit.set_tree(text, inventory.NAME, moved))]
+    )
 
 
 def _facts_writes(project: layout.Project, name: str, moves: Mapping[str, str]) -> list[files.Write]:

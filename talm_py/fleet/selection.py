@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .. import errors
-from ..compose import layers
+from ..compose import layers, members
 from ..compose import workspace as workspaces
-from ..project import layout, nodefile
+from ..project import inventory, layout, nodefile
 from . import dialling
 
 
@@ -50,10 +50,11 @@ def select(
     project = workspace.project
     selection = Selection([], [], tuple(paths))
     if not paths and (
-        default is Default.NONE or (default is Default.ALL_IF_ANY and not project.node_files())
+        default is Default.NONE or (default is Default.ALL_IF_ANY and not workspace.node_paths())
     ):
         return selection
-    for path, from_folder in layout.expand(paths or [project.root / "nodes"]):
+    unwritten = members.list_unwritten(project, workspace.inventory)
+    for path, from_folder in layout.expand(paths or [project.root / "nodes"], unwritten):
         file = workspace.node_file(path)
         where = errors.Location(file.file)
         if not file.text().strip() and not (side_patches and selection.files and not from_folder):
@@ -72,6 +73,7 @@ def select(
         hint = "name one node file and then its side patches; a patch for several nodes goes under patches/"
         raise errors.TalmError("a side patch follows exactly one node file", hint=hint)
     _check_names(project, selection.files)
+    _check_addresses(workspace.inventory, selection.files)
     return selection
 
 
@@ -91,6 +93,17 @@ def _check_names(project: layout.Project, files: Sequence[nodefile.NodeFile]) ->
             raise errors.TalmError(
                 message, hint="rename one: a node's facts and patches go by its file's name"
             )
+
+
+def _check_addresses(entries: inventory.Inventory, files: Sequence[nodefile.NodeFile]) -> None:
+    """Refuse a node file outside the inventory that has the address of an entry. One that has left it may."""
+    declared = {entry.address: entry for entry in entries.values()}
+    for file in files:
+        if file.modeline and file.name not in entries and not file.from_inventory:
+            for entry in filter(None, map(declared.get, file.modeline.nodes)):
+                message = f"{entry.name} has the same address {entry.address} as {file.file}"
+                hint = f"each node needs its own; to declare that node, call its entry `{file.name}`"
+                raise errors.TalmError(message, where=entry.settings.entries["address"].where, hint=hint)
 
 
 def addresses_of(dialer: dialling.Dialer, file: nodefile.NodeFile | None) -> tuple[str, ...]:

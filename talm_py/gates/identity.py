@@ -36,6 +36,11 @@ def check_machine(live: profile.Profile, recorded: profile.Profile | None, file:
     ]
 
 
+def is_one_machine(one: profile.Profile, other: profile.Profile) -> bool:
+    """Tell whether two records are surely of one machine. Some makers give all their boards one UUID."""
+    return bool(_macs(one) & _macs(other)) and _uuid(one) == _uuid(other)
+
+
 def _uuid(node: profile.Profile) -> str:
     """Firmware that has none reports all zeros or all ones."""
     return node.uuid.lower() if node.uuid.lower().strip("0f-") else ""

@@ -19,7 +19,7 @@ class Forecast:
     `problems` are lost addresses and routes, and `closed` is the firewall. `doubts` are changes that may work, which
     only a trial can show; with `needs_trial`, a running node must not take them without one, and with
     `needs_yes` the trial is likely to fail. `lost` are the dialled addresses that go, and `moves` where each
-    likely goes to.
+    likely goes to. In a declared move that is where the project has the node already.
     """
 
     problems: list[errors.Problem] = field(default_factory=list)
@@ -29,6 +29,7 @@ class Forecast:
     doubts: list[str] = field(default_factory=list)
     needs_trial: bool = False
     needs_yes: bool = False
+    is_declared_move: bool = False
 
 
 def forecast(
@@ -39,18 +40,23 @@ def forecast(
     later_endpoints: Collection[str] | None = None,
     *,
     may_move: bool = False,
+    destination: str = "",
 ) -> Forecast:
     """Find what a change takes away of the addresses, routes and ports that we need.
 
     `node` and `endpoints` are the dialled hosts, and `source` is our own end of the connection. A node in maintenance
     mode is dialled itself now, and may be reached through `later_endpoints` afterwards. With `may_move`,
-    the user expects another address, so DHCP is not counted on for the same one.
+    the user expects another address, so DHCP is not counted on for the same one. A node that has yet to take its
+    declared address, the `destination`, may lose the one that it booted with.
     """
     view = _View(change, {node, *endpoints})
     own = [host for host in dict.fromkeys([node, *endpoints]) if host in view.places]
     primary = view.places.get(view.now.main_ip)
     guarded = own if node in own else [*own, *(ip for ip in view.lasting() if view.places[ip] == primary)]
     gone = [ip for ip in dict.fromkeys(guarded) if view.loses(ip)]
+    if destination in view.after.ips and destination not in view.places:
+        booted = [node] if node in own else guarded[:1]
+        return _forecast_declared_move(view, change, booted, destination, source, own)
     left_to_dhcp = [ip for ip in gone if not may_move and view.may_be_leased(ip)]
     problems = []
     for ip in (ip for ip in gone if ip not in left_to_dhcp):
@@ -84,6 +90,24 @@ def forecast(
         comparison.doubts + doubts,
         needs_trial=comparison.is_grave or bool(left_to_dhcp),
         needs_yes=bool(left_to_dhcp),
+    )
+
+
+def _forecast_declared_move(
+    view: "_View", change: changes.Change, booted: list[str], destination: str, source: str, own: list[str]
+) -> Forecast:
+    """Whatever differs from the way that works now, beyond the address itself, is a doubt."""
+    comparison = view.compare_paths()
+    for ip in booted:
+        comparison.check_move(ip, destination)
+    closed, doubts = firewall.check(change, [destination] if own else [], source, direct=True)
+    return Forecast(
+        list(dict.fromkeys(comparison.problems)),
+        frozenset(own),
+        dict.fromkeys(own, destination),
+        closed,
+        comparison.doubts + doubts,
+        is_declared_move=True,
     )
 
 

@@ -65,6 +65,29 @@ class Comparison:
         for doubt in self._driver_changes(new):
             self._doubts[doubt] = doubt
 
+    def check_move(self, ip: str, to: str) -> None:
+        """Doubt a move from one address to another, unless it is from a lease, in one subnet, by the same way out."""
+        now, after = self._now, self._after
+        old, new = now.wire(now.network.ips[ip]), after.wire(after.network.ips[to])
+        doubts = list(self._driver_changes(new))
+        if old != new:
+            doubts.append(f"{ip} works on {old} now, and {to} goes on {new}")
+        subnets = [_subnet_of(ip, now.network), _subnet_of(to, after.network)]
+        if subnets[0] != subnets[1]:
+            doubts.append(f"it is in {subnets[0]} now, and moves to {subnets[1]}")
+        if now.network.layers.get(ip) != "operator":
+            doubts.append(
+                f"it has {ip}, which is no DHCP lease, and is declared as {to}: is it the right machine?"
+            )
+        gateways = [
+            {hop.gateway for hop in side.hops(own, _ELSEWHERE[literals.address(own).version][0])}
+            for side, own in ((now, ip), (after, to))
+        ]
+        if gateways[0] != gateways[1]:
+            was, will = (", ".join(sorted(each)) or "none" for each in gateways)
+            doubts.append(f"its gateway is {was} now, and would be {will}")
+        self._doubts |= {doubt: doubt for doubt in doubts}
+
     def check_way_out(self, ip: str) -> None:
         """Refuse the loss of the default route that an address uses, and doubt another."""
         version = literals.address(ip).version
@@ -189,6 +212,11 @@ class Comparison:
     def _is_named(self, nic: str) -> bool:
         new = self._change.new
         return nic in new.links and not new.links[nic].has_default_dhcp and nic not in new.aliases
+
+
+def _subnet_of(ip: str, network: state.Network) -> literals.Network:
+    spec = next(each for each in network.addresses.values() if state.ip_of(each) == ip)
+    return literals.prefix(spec["address"]).network
 
 
 def is_foreign(ip: str, now: state.Network, explained: state.Network) -> bool:

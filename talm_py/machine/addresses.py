@@ -23,6 +23,11 @@ def spell_mac(text: str) -> str:
     return str(netaddr.EUI(text, 48, netaddr.mac_unix_expanded)) if netaddr.valid_mac(text) else ""
 
 
+def is_mac(text: str) -> bool:
+    """Tell whether a text is a MAC address with colons, which no link's name can be."""
+    return text.count(":") == 5 and bool(spell_mac(text))
+
+
 def link_local(mac: str) -> literals.Interface | None:
     """Return the link-local IPv6 address that the kernel derives from a MAC address."""
     return autoconfigured(mac, literals.address("fe80::"))

@@ -37,6 +37,8 @@ CONTAINER = "container"
 
 # What a template's `lookup` returned. No node has this type.
 LOOKUPS = Kind("Lookups.talm-py", "talm-py")
+# Marks facts that `apply` read to check a declared node. Nor has any node this type.
+VERIFIED = Kind("Verified.talm-py", "talm-py")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,7 +98,8 @@ def find(
 ) -> Project:
     """Open the project that a command means: by its node files, `--root`, its templates or the current folder."""
     if node_files:
-        if not node_files[0].exists():
+        # The file of a node in the inventory may not have been written yet.
+        if not node_files[0].exists() and node_files[0].absolute().parent.name != "nodes":
             raise errors.TalmError("there is no such file", where=errors.Location(str(node_files[0])))
         found = search(node_files[0])
         if found is None:
@@ -110,14 +111,17 @@ def find(
     return load(root or named or search(pathlib.Path()) or pathlib.Path())
 
 
-def expand(paths: Iterable[pathlib.Path]) -> list[tuple[pathlib.Path, bool]]:
-    """List the files that `-f` names, each once, with whether it came from a folder."""
+def expand(
+    paths: Iterable[pathlib.Path], unwritten: Sequence[pathlib.Path] = ()
+) -> list[tuple[pathlib.Path, bool]]:
+    """List the files that `-f` names, each once, with whether it came from a folder. It holds the `unwritten` too."""
     found: dict[pathlib.Path, bool] = {}
     for path in paths:
-        if not path.is_dir():
+        awaited = [each for each in unwritten if each.parent == path.resolve()]
+        if not path.is_dir() and not awaited:
             found[path.resolve()] = False
             continue
-        inner = files.list_files(path.resolve())
+        inner = sorted([*files.list_files(path.resolve()), *awaited])
         if not inner:
             hint = "make node files with `talm-py discover --nodes A,B -t TEMPLATE`"
             raise errors.TalmError(

@@ -30,14 +30,18 @@ class ValueScopes:
                 found.setdefault((scope, name), []).append(path)
         return found
 
-    def for_node(self, name: str, modeline: modelines.Modeline) -> list[str]:
-        """List a node's value files, lowest first. Its role is its template's name, as nothing is rendered yet."""
+    def for_node(self, name: str, modeline: modelines.Modeline) -> tuple[list[str], list[str]]:
+        """List the value files of a node's sets, lowest first, and its own.
+
+        Its role is its template's name, as nothing is rendered yet.
+        """
         if not self._files:
-            return []
+            return [], []
         stems = (pathlib.PurePosixPath(template).stem for template in modeline.templates)
         sets = dict.fromkeys([*(stem for stem in stems if stem in scopes.ROLES), *modeline.sets])
-        keys = [*(("sets", each) for each in sets), ("nodes", name)]
-        return [self._project.name_of(path) for key in keys for path in self._files.get(key, ())]
+        of_sets = [path for each in sets for path in self._files.get(("sets", each), ())]
+        own = self._files.get(("nodes", name), ())
+        return list(map(self._project.name_of, of_sets)), list(map(self._project.name_of, own))
 
     def find_unused(self, names: Collection[str], sets: Collection[str]) -> list[errors.Problem]:
         """Report the value files that reach no node."""

@@ -45,13 +45,17 @@ class Loader:
         self._file = functools.lru_cache(maxsize=64)(vault.values)
         self.load = functools.lru_cache(maxsize=16)(self._load)
 
-    def _load(self, node_files: tuple[pathlib.Path, ...] = ()) -> Values:
-        """Merge every source. `node_files` are one node's value files: its scopes', then its modeline's."""
+    def _load(
+        self,
+        of_node: tuple[pathlib.Path | nodes.Map, ...] = (),
+        complete: Callable[[nodes.Map], nodes.Map] | None = None,
+    ) -> Values:
+        """Merge every source. `of_node` are one node's own, lowest first. `complete` adds to the checked result."""
         root, chart = self._project.root, self._project.chart
         standing = [root / item.text for item in chart.items("templateOptions.valueFiles")]
         given = nodes.Map({}, nodes.Source("values.yaml"), 0)
-        for path in (*standing, *node_files, *self._flags.files):
-            given = merge(given, self._file(path))
+        for source in (*standing, *of_node, *self._flags.files):
+            given = merge(given, source if isinstance(source, nodes.Map) else self._file(source))
         for form, key in setflags.FORMS.items():
             for item in chart.items(f"templateOptions.{key}"):
                 given = _assign(given, form, item.text, item.where, root)
@@ -65,6 +69,7 @@ class Loader:
                 raise errors.TalmError("values take no YAML tags", where=leaf.where, hint=hint)
         self._checker.check(tree)
         self._check_public(tree)
+        tree = complete(tree) if complete else tree
         return Values(tree, context.values_data(tree))
 
     def _check_public(self, tree: nodes.Map) -> None:

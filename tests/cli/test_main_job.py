@@ -106,4 +106,4 @@ def test_global_flags_work_on_either_side_of_the_command(project):
 
 
 def test_usage_errors_exit_2(project):
-    assert project.run("template", "-I").code == project.run("init").code == 2
+    assert project.run("template", "-I", "-t", harness.CONTROLPLANE).code == project.run("init").code == 2

@@ -195,7 +195,6 @@ def test_refusals(render, values, message):
 @pytest.mark.parametrize(
     ("node", "values", "version", "message"),
     [
-        (two_nics(), extra(RESTATED), "v1.11", "needs Talos v1.12"),
         (two_nics(), {"vips": [{"ip": "192.0.2.9", "link": "eth0"}]}, "v1.11", "is the primary link"),
         (
             two_nics(),

@@ -1,7 +1,7 @@
 """`apply`: send each node its config without losing it. `run` is the order of the steps.
 
-`plan` composes the configs, `checks` runs the gates, `modes` chooses how each config goes, and `sending` sends it,
-with the `proof` that a trial needs behind an endpoint.
+`plan` composes the configs, `checks` runs the gates, with `first_contact` for a declared node. `modes` chooses how each
+config goes, and `sending` sends it, with the `proof` that a trial needs behind an endpoint.
 """
 
 import contextlib
@@ -47,8 +47,9 @@ def run(
         ui.show(workspace.redactor.redact("---\n".join(raw)), result=True)
         return []
 
-    # Only a change of address writes to the project.
-    may_write = gates.Gate.LOCK_OUT in options.skipped and not options.dry_run
+    # Only a change of address, and the first reading of a declared node, write to the project.
+    is_unread = any(plan.composed.render.entry and not plan.composed.machine.facts for plan in planned)
+    may_write = (gates.Gate.LOCK_OUT in options.skipped or is_unread) and not options.dry_run
     with files.locked(workspace.project.root) if may_write else contextlib.nullcontext():
         # 2. Look at every node. If a gate refuses one, none is changed.
         checks.inspect(dialer, planned, options)

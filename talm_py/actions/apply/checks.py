@@ -14,7 +14,7 @@ from ...machine import facts
 from ...secrets import fields
 from ...talos import config as configs
 from ...talos import impact
-from . import modes, proof
+from . import first_contact, modes, proof
 from . import plan as plans
 
 _Mode = model.Mode
@@ -23,10 +23,13 @@ _Mode = model.Mode
 def inspect(dialer: dialling.Dialer, planned: Sequence[plans.Plan], options: plans.Options) -> None:
     """Fill in each plan from its live node. What is refused is in the plan's findings."""
     survey.inspect(planned, functools.partial(_inspect_one, dialer, options))
+    first_contact.refuse_known_machines([plan for plan in planned if not plan.findings.refusals])
     _check_cluster(dialer, [plan for plan in planned if not plan.findings.refusals])
     if any(plan.forecast.moves for plan in planned):
         holders = address_changes.list_holders(dialer.workspace) | {
-            targets.parse_address(plan.target.node).host: plan.composed.file.name for plan in planned
+            targets.parse_address(plan.target.node).host: plan.composed.file.name
+            for plan in planned
+            if not plan.forecast.is_declared_move
         }
         for plan in planned:
             plan.findings.refusals += address_changes.claim(
@@ -53,13 +56,13 @@ def _check_cluster(dialer: dialling.Dialer, planned: Sequence[plans.Plan]) -> No
 
 async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: plans.Plan) -> None:
     try:
-        source = await _read_node(plan)
+        source = await _read_node(plan, options)
     except failures.ConnectError as error:
         if not plan.rolling or error.cause is not failures.Cause.NODE_CONFIGURED:
             raise
         # An earlier run over this folder got as far as this node.
         plan.target = plan.configured_target(dialer)
-        source = await _read_node(plan)
+        source = await _read_node(plan, options)
         if not plan.holds(plan.active):
             hint = "apply its file without -i, and the other files with it"
             raise errors.TalmError(
@@ -71,7 +74,9 @@ async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: pl
     _check_reachability(dialer, plan, source)
     if plan.findings.refusals:
         return
-    if plan.forecast.moves:  # a project that cannot follow must fail now
+    if (
+        plan.forecast.moves and not plan.forecast.is_declared_move
+    ):  # a project that cannot follow must fail now
         address_changes.plan_writes(dialer.workspace, plan.composed.file, plan.forecast.moves)
     modes.choose(plan, options)
     _weigh_doubts(plan)
@@ -89,7 +94,10 @@ def _check_reachability(dialer: dialling.Dialer, plan: plans.Plan, source: str) 
     needs_later = plan.target.maintenance and plan.subject.resolved.firewall.filters
     later = hosts(endpoints.find(dialer, plan.composed.file)) if needs_later else None
     may_move = gates.Gate.LOCK_OUT in plan.findings.skipped
-    plan.forecast = lockout.forecast(plan.subject.change, host, through, source, later, may_move=may_move)
+    destination = first_contact.find_destination(plan)
+    plan.forecast = lockout.forecast(
+        plan.subject.change, host, through, source, later, may_move=may_move, destination=destination
+    )
     plan.findings.refuse(gates.Gate.LOCK_OUT, plan.forecast.problems)
     plan.findings.refuse(
         gates.Gate.FIREWALL, map(plan.composed.render.point_at_template, plan.forecast.closed)
@@ -132,7 +140,7 @@ async def _prepare_proof(plan: plans.Plan) -> None:
         plan.findings.refuse(gates.Gate.FIREWALL, [errors.Problem(message, hint=hint)])
 
 
-async def _read_node(plan: plans.Plan) -> str:
+async def _read_node(plan: plans.Plan, options: plans.Options) -> str:
     """Put the node's facts, configs and changes into the plan, and return the address that we come from."""
     async with client.connect(plan.target) as node:
         found = await live.read_facts(node)
@@ -141,6 +149,7 @@ async def _read_node(plan: plans.Plan) -> str:
     resource = found.get(facts.MACHINE_CONFIG, "v1alpha1")
     plan.active = facts.config_text(resource) if resource else None
     running = None if plan.active is None else _load_config(plan, plan.active)
+    first_contact.verify(plan, found, options)
     plan.subject = gates.Subject(composed=plan.composed, live=found, running=running)
     # Where the new config is active and not stored, it is on trial, and the change is from the stored one.
     start = _load_config(plan, plan.stored) if plan.stored and plan.holds(plan.active) else running

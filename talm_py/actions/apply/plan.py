@@ -1,6 +1,7 @@
 """The options of an apply, and each node's plan as far as it can be made offline."""
 
 import functools
+import pathlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from ...compose import node as composition
 from ...fleet import dialling, results, selection, survey
 from ...gates import lockout
 from ...gates import model as gates
-from ...machine import firewall
+from ...machine import facts, firewall
 from ...project import nodefile
 from ...talos import config as configs
 from ...talos import diff, impact
@@ -41,11 +42,13 @@ class Options:
 
 @dataclass(kw_only=True)
 class Plan(survey.Candidate):
-    """What is to be sent to one node, and how. `checks.inspect` fills in what follows `rolling`."""
+    """What is to be sent to one node, and how. `checks.inspect` fills in what follows `side_patches`."""
 
     composed: composition.Composed
     rolling: bool  # it is one of several nodes, or of a folder
+    side_patches: Sequence[pathlib.Path] = ()
     subject: gates.Subject = field(init=False)
+    new_facts: facts.Facts | None = None  # of a declared node that is read for the first time
     active: str | None = None
     stored: str | None = None  # for the next boot
     changes: list[diff.Change] = field(default_factory=list)
@@ -131,6 +134,7 @@ def compose(dialer: dialling.Dialer, chosen: selection.Selection, options: Optio
             Plan(
                 composed=composed[source.file],
                 rolling=rolling,
+                side_patches=chosen.side_patches,
                 target=dialer.target(address, source),
                 row=results.Row(name if name == source.name else f"{source.name} ({address})", address),
                 findings=gates.Findings(options.skipped),

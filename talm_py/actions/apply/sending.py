@@ -126,6 +126,12 @@ class Sender:
     async def _install(self, plan: _Plan) -> None:
         """Give a node in maintenance mode its first config."""
         replied = await self._send(plan, _Mode.AUTO)
+        if plan.new_facts:
+            write = self._dialer.workspace.facts.write(plan.composed.file.name, plan.new_facts)
+            files.write([write])
+            self._guard.say(
+                plan.row, f"its facts are in {self._dialer.workspace.project.name_of(write.path)}"
+            )
         if plan.forecast.moves or not replied or self._options.verify:
             self._guard.say(plan.row, "waiting for the node to come up with its config")
             plan.target = plan.configured_target(self._dialer)
@@ -257,9 +263,11 @@ class Sender:
         if found == plan.target:
             return
         moves = plan.forecast.moves
-        self._moves |= moves
         plan.target, plan.row.address = found, found.node
         plan.row.detail += f"; now at {', '.join(moves.values())}"
+        if plan.forecast.is_declared_move:
+            return  # the project has that address already, and never knew the lease
+        self._moves |= moves
         workspace = self._dialer.workspace
         writes = address_changes.plan_writes(workspace, plan.composed.file, moves)
         files.write(writes)

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 
 from ... import errors
-from ...compose import across_nodes
+from ...compose import across_nodes, members
 from ...fleet import dialling, selection
 from ...fleet import ui as uis
 from ...project import chartfile, files, nodefile
@@ -37,6 +37,9 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, 
         side_patches=tuple(chosen.side_patches),
     )
     selected = chosen.files or [UNSAVED]
+    if options.output is not Output.FULL and not options.rediscover:
+        ui.warn(members.warn_of_left(file) for file in selected if workspace.has_left(file))
+        selected = [file for file in selected if not workspace.has_left(file)]
     with (
         files.locked(workspace.project.root) if in_place else contextlib.nullcontext(),
         ui.progress("Rendering", len(selected)) as on_done,
@@ -45,7 +48,7 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, 
     if in_place:
         ui.warn(notes.warn_of_unrecorded_flags(workspace))
     ui.warn(workspace.stand_in_notes())
-    if chosen.paths:
+    if chosen.paths or (chosen.files and workspace.inventory):
         claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
         ui.warn(across_nodes.warnings(workspace, chosen.files, claims))
     return outcomes

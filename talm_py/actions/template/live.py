@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ... import errors
 from ...api import client
+from ...compose import refresh
 from ...fleet import asking, live, selection
 from ...machine import facts as node_facts
 from ...project import nodefile
@@ -25,18 +26,18 @@ def render_all(
 
 async def render(
     templating: rendering.Templating, file: nodefile.NodeFile, node: client.Node, facts: node_facts.Facts
-) -> rendering.Outcome:
+) -> refresh.Refreshed:
     """Render one file from a connected node's facts. The node answers the templates' lookups."""
     begun = templating.begin(file, facts, live=True)
-    result = await live.render_with_lookups(node, begun.lookups, lambda: templating.render(begun))
-    return templating.finish(file, result)
+    return await live.render_with_lookups(node, begun.lookups, lambda: templating.render(begun))
 
 
 async def _dial_and_render(templating: rendering.Templating, file: nodefile.NodeFile) -> rendering.Outcome:
     templating.modeline(file)  # a missing template is found before any node is waited for
-    addresses = selection.addresses_of(templating.dialer, file)
+    declared = templating.workspace.as_declared(file)
+    addresses = selection.addresses_of(templating.dialer, declared)
     if len(addresses) > 1:
         hint = "make one file for each node with `talm-py discover --nodes A,B -t TEMPLATE`"
         raise errors.TalmError("a render describes one node, and several are named", hint=hint)
-    async with client.connect(templating.dialer.target(addresses[0], file)) as node:
-        return await render(templating, file, node, await live.read_facts(node))
+    async with client.connect(templating.dialer.target(addresses[0], declared)) as node:
+        return templating.finish(file, await render(templating, file, node, await live.read_facts(node)))

@@ -100,7 +100,19 @@ class Templating:
     def modeline(self, file: nodefile.NodeFile) -> modelines.Modeline:
         """Return the file's modeline, with what the flags override. Raises if it names no template."""
         project, flags = self.workspace.project, self.dialer.options
-        written = file.modeline or modelines.Modeline()
+        declared = self.workspace.as_declared(file)
+        written = declared.modeline or modelines.Modeline()
+        if declared.from_inventory:
+            # --nodes and --endpoints only say how to reach it now.
+            flags = flags._replace(nodes=(), endpoints=())
+            if (
+                self.options.templates
+                and tuple(map(self._template_name, self.options.templates)) != written.templates
+            ):
+                where = self.workspace.inventory[file.name].where
+                raise errors.TalmError(
+                    f"-t is not the role of {file.name}", where=where, hint="change its `role` here"
+                )
         named = [
             project.name_of(path.resolve())
             for path in self.workspace.options.values.files
@@ -141,7 +153,9 @@ class Templating:
             if seen is None or not self.options.rediscover:
                 raise
             recorded = None
-        if self.options.output is Output.CHECK and not (seen or recorded):
+        if self.options.output is Output.CHECK and not (
+            seen or recorded or file.name in self.workspace.inventory
+        ):
             hint = f"record them with `talm-py template -f {file.file} -I`"
             raise errors.TalmError(
                 "no facts are recorded, so the file cannot be checked", where=file.where, hint=hint
@@ -164,8 +178,10 @@ class Templating:
         policy = nodefile.EditPolicy.DISCARD if output is Output.CHECK else self.options.policy
         return begun.run(policy, node.CheckLevel.DRAFT, side_patches=self.options.side_patches)
 
-    def finish(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> Outcome:
-        """Save the result or turn it into text, as the options say."""
+    def finish(
+        self, file: nodefile.NodeFile, result: "refresh.Refreshed", also: Sequence[files.Write] = ()
+    ) -> Outcome:
+        """Save the result, and `also` other files, or turn it into text, as the options say."""
         output, text = self.options.output, result.file.text()
         changed = text != file.text()
         if output is Output.FULL:
@@ -173,7 +189,7 @@ class Templating:
                 raise errors.ProblemsError(result.mixed)
             return self._full(file, result.composed, result.notes)
         if output is Output.IN_PLACE:
-            self._save(file, result)
+            self._save(file, result, also)
             text = ""
         elif output is Output.CHECK:
             # A stand-in can be masked in other places than the real secret was.
@@ -193,7 +209,9 @@ class Templating:
         notes = result.notes + list(result.mixed)
         return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)
 
-    def _save(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> None:
+    def _save(
+        self, file: nodefile.NodeFile, result: "refresh.Refreshed", also: Sequence[files.Write]
+    ) -> None:
         path = self.workspace.project.root / file.file
         # A node can take long to answer, and an editor knows nothing of our lock.
         if path.exists() and self.workspace.node_file(path) != file:
@@ -201,7 +219,7 @@ class Templating:
                 "the file changed while it was being rendered", where=file.where, hint="run this again"
             )
         writes = [self.workspace.facts.write(file.name, result.facts)] if result.facts else []
-        files.write([*writes, files.Write(path, result.file.text())])
+        files.write([*also, *writes, files.Write(path, result.file.text())])
 
     def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
         claims = lint.summarise(composed.machine)
