@@ -11,7 +11,7 @@ from ..fleet import dialling, endpoints
 from ..gates import cluster, offline
 from ..machine import disks, lint
 from ..project import files, nodefile
-from ..secrets import fields, redaction
+from ..secrets import fields, redaction, standins
 from ..talos import config as configs
 from ..talos import image_names, validation
 from ..talos import schema as schemas
@@ -91,8 +91,8 @@ def _compose(
         except node.StaleError as stale:
             report.failures += stale.problems
             return node.from_file(workspace, file, file_lines=True, allow_stale=True)
-    except node.NeedsSecretsError as error:
-        report.warnings += error.problems
+    except standins.NeedsSecretsError as error:
+        report.warnings += (problem.in_file(file.file) for problem in error.problems)
     except errors.TalmError as error:
         report.failures += (problem.in_file(file.file) for problem in error.problems)
     return None

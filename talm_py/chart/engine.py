@@ -12,7 +12,7 @@ from jinja2 import compiler, ext, lexer, sandbox
 from jinja2 import nodes as syntax
 
 from .. import errors, limits
-from ..secrets import redaction
+from ..secrets import redaction, standins
 from ..talos import decode
 from . import filters, quoting
 
@@ -55,7 +55,9 @@ class _Undefined(jinja2.StrictUndefined):
         return f"there is no key `{name}`" + (f"; {guess}" if guess else "")
 
 
-class _CodeGenerator(compiler.CodeGenerator):
+class CodeGenerator(compiler.CodeGenerator):
+    """Compiles the checks of the limits into a template."""
+
     def visit_For(self, node: syntax.For, frame: compiler.Frame) -> None:
         # Each loop starts with a call, and calls look at the clock.
         check = syntax.EnvironmentAttribute("unchanged")
@@ -68,12 +70,17 @@ class _CodeGenerator(compiler.CodeGenerator):
         self.write(")")
 
 
-class _Environment(sandbox.ImmutableSandboxedEnvironment):
-    code_generator_class = _CodeGenerator
-    unchanged = staticmethod(lambda value: value)
+class Environment(sandbox.ImmutableSandboxedEnvironment):
+    """Jinja's sandbox, with limits on time and size."""
+
+    code_generator_class = CodeGenerator
     intercepted_binops = frozenset(("*", "**", "+"))
     deadline = 0.0
     _plain_attributes: ClassVar[set[tuple[type, str]]] = set()
+
+    def unchanged(self, value: Any) -> Any:
+        """Pass on what is looped over."""
+        return value
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         # A key beats a method of the same name, so that `lookup(...).items` is data.
@@ -125,12 +132,14 @@ class _LineMarks(ext.Extension):
 class Engine:
     """Renders one project's templates, with limits on time and size."""
 
+    environment_class = Environment
+
     def __init__(self, read: Reader, redactor: redaction.Redactor) -> None:
         self._read, self._redactor = read, redactor
         self._environment = self._make_environment()
 
-    def _make_environment(self, *extensions: type[ext.Extension]) -> _Environment:
-        environment = _Environment(
+    def _make_environment(self, *extensions: type[ext.Extension]) -> Environment:
+        environment = self.environment_class(
             loader=jinja2.FunctionLoader(self._load),
             undefined=_Undefined,
             extensions=[quoting.WholeValues, "jinja2.ext.loopcontrols", *extensions],
@@ -195,10 +204,10 @@ class Engine:
         return errors.Location(mark[1], int(mark[2])) if mark else errors.Location(name)
 
     @functools.cached_property
-    def _tracing_environment(self) -> _Environment:
+    def _tracing_environment(self) -> Environment:
         return self._make_environment(_LineMarks)
 
-    def _render(self, environment: _Environment, name: str, context: Mapping[str, Any]) -> str:
+    def _render(self, environment: Environment, name: str, context: Mapping[str, Any]) -> str:
         environment.deadline = time.process_time() + limits.TEMPLATE_SECONDS
         pieces, size = [], 0
         try:
@@ -232,6 +241,8 @@ def _locate_error(error: Exception, name: str) -> errors.TalmError:
     where = places[-1] if places else errors.Location(name)
     if isinstance(error, errors.ForbiddenPathError) and places and not error.problems[0].where:
         return errors.ProblemsError([error.problems[0]._replace(where=where)])
+    if isinstance(error, standins.NeedsSecretsError):
+        error.problems = (error.problems[0]._replace(where=where),)
     if isinstance(error, errors.TalmError):
         return error
     if isinstance(error, jinja2.TemplateNotFound):

@@ -70,7 +70,10 @@ def command(
     from ..project import nodefile
 
     templates = tuple(part for given in templates for part in given.split(","))
-    workspace = session.workspace(files, templates, stand_ins=check)
+    offline = offline or (
+        in_place and session.project(files, templates).chart.flag("templateOptions.offline")
+    )
+    workspace = session.workspace(files, templates, stand_ins=check or (in_place and offline and not facts))
     outputs, policies = template.Output, nodefile.EditPolicy
     asked = {outputs.IN_PLACE: in_place, outputs.CHECK: check, outputs.FULL: full, outputs.RAW: debug}
     output = next((each for each, on in asked.items() if on), None) or template.default_output(
@@ -97,7 +100,6 @@ def command(
             session.console.diff(outcome.text)
         if changed:
             hint = "render again with `talm-py template -f nodes/ -I --offline`"
-            hint += ", which needs the project's key" * bool(workspace.vault.stood_in)
             session.console.warn([errors.Problem(f"out of date: {', '.join(changed)}", hint=hint)])
         elif not code:
             session.console.say(f"Up to date: {len(outcomes)} checked.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .. import errors
-from ..secrets import fields, redaction
+from ..secrets import fields, redaction, standins
 from ..talos import diff, directives, schema
 from ..yamltree import nodes
 
@@ -32,6 +32,15 @@ def mask_secrets(roots: list[nodes.Node], redactor: redaction.Redactor) -> list[
             else root
         )
     return result
+
+
+def mask_stand_ins(roots: list[nodes.Node], stand_ins: standins.StandIns) -> list[nodes.Node]:
+    """Mask a render that was made with stand-ins. No real secret is known to it, so none changes its bytes."""
+    redactor = redaction.Redactor()
+    found = (each for root in roots for each in nodes.walk(root))
+    texts = [(each.text if isinstance(each, nodes.Scalar) else "", each.comments) for each in found]
+    redactor.add_values(stand_ins.find(texts))
+    return mask_secrets(roots, redactor)
 
 
 def _mask_node(node: nodes.Node, secret: set[int], redactor: redaction.Redactor) -> nodes.Node:

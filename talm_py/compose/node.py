@@ -11,7 +11,7 @@ from .. import errors
 from ..machine import facts as node_facts
 from ..machine import model
 from ..project import files, nodefile, scopes
-from ..secrets import fields, references
+from ..secrets import fields, references, standins
 from ..talos import config as configs
 from ..talos import diff
 from ..yamltree import nodes, reader
@@ -29,10 +29,6 @@ class CheckLevel(enum.Enum):
 
 class StaleError(errors.TalmError):
     """The generated part no longer matches its inputs."""
-
-
-class NeedsSecretsError(errors.TalmError):
-    """A stand-in does not fit the field that it reached, so the config cannot be composed without the key."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +149,9 @@ def _learn_respelled(rendering: render.Render, config: configs.Config) -> None:
 def is_stale(rendering: render.Render) -> bool:
     """Tell whether the inputs now give other settings than they did when the file was rendered."""
     file = rendering.file
-    return file.digest != nodefile.digest(rendering.text) and differs(rendering, file)
+    if file.digest == nodefile.digest(rendering.rough_text):
+        return False
+    return differs(rendering, file) and file.digest != nodefile.digest(rendering.text)
 
 
 def differs(rendering: render.Render, file: nodefile.NodeFile) -> bool:
@@ -218,18 +216,21 @@ def stack_layers(
         except errors.TalmError as error:
             made_up = _stand_in_places(rendering, chart + scoped + own)
             if made_up and all(problem.where in made_up for problem in error.problems):
-                message = f"{file.file} was not checked: it needs the real secret here"
-                raise NeedsSecretsError(message, where=error.problems[0].where) from None
+                where = error.problems[0].where
+                assert where is not None
+                reason = f"{file.file} was not checked, as no stand-in for {{}} fits here"
+                raise standins.needs(made_up[where], reason, where) from None
             raise
 
 
 def _stand_in_places(
     rendering: render.Render, stacked_layers: Sequence[layers.Layer]
-) -> set[errors.Location]:
+) -> dict[errors.Location, list[standins.Secret]]:
     vault = rendering.workspace.vault
     written = [root for layer in stacked_layers for root in layer.roots if vault.stood_in]
     resolved = (references.resolve(root, rendering.values.tree) for root in written)
-    return {each.where for root in resolved for each in nodes.walk(root) if vault.is_stand_in(each)}
+    found = (each for root in resolved for each in nodes.walk(root) if vault.is_stand_in(each))
+    return {each.where: vault.stand_ins.secrets_in(each.data()) for each in found}
 
 
 def _chart_documents(rendering: render.Render, file: nodefile.NodeFile, file_lines: bool) -> list[nodes.Node]:
@@ -238,7 +239,7 @@ def _chart_documents(rendering: render.Render, file: nodefile.NodeFile, file_lin
     cannot_render = rendering.workspace.has_left(file) or not (rendering.known.profile or rendering.entry)
     if masking.MASK not in file.body and cannot_render and file is rendering.file:
         return file.body_documents()
-    if file.body == rendering.text and not file_lines:
+    if file.body == rendering.rough_text and not file_lines:
         return rendering.documents
     documents = masking.restore_secrets(file.body_documents(), rendering.documents)
     hint = "pass the value files that it was rendered with; or render it again with `talm-py template -I`"

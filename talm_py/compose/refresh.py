@@ -14,7 +14,7 @@ from ..machine import facts as node_facts
 from ..machine import host, model
 from ..project import modeline as modelines
 from ..project import nodefile
-from ..secrets import fields, references
+from ..secrets import fields, references, standins
 from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import patch
@@ -135,7 +135,7 @@ class Refresh:
             notes += composed.notes + composed.warnings + self._losses(composed)
             if check_level is not node.CheckLevel.NONE:
                 notes += map(fresh.point_at_template, composed.machine.missing_links)
-        except node.NeedsSecretsError as error:
+        except standins.NeedsSecretsError as error:
             notes += error.problems
         except mixing.MixedContractError as error:
             if not error.only_in_patches:

@@ -10,11 +10,12 @@ from ..discovery import profile, record
 from ..machine import facts as node_facts
 from ..project import files, nodefile
 from ..project import values as project_values
+from ..secrets import standins
 from ..talos import contract as contracts
 from ..talos import installer as installers
 from ..talos import schema as schemas
 from ..yamltree import nodes, reader, writer
-from . import manifests, masking
+from . import keyless, manifests, masking
 from . import workspace as workspaces
 
 RENDERED = " (rendered)"
@@ -57,6 +58,9 @@ class Installer:
 
     @property
     def version(self) -> str:
+        image = self._values.find("image")
+        if isinstance(image, standins.Sealed) and standins.is_made_up(image):
+            raise standins.needs([image.secret], "the installer's version is read from {}")
         return self.choice.version
 
     @functools.cached_property
@@ -69,10 +73,21 @@ class Installer:
 class Render:
     """One node's templates, and its `.j2` patches, with what they can see."""
 
-    def __init__(self, workspace: workspaces.Workspace, file: nodefile.NodeFile, known: Knowledge) -> None:
+    def __init__(
+        self,
+        workspace: workspaces.Workspace,
+        file: nodefile.NodeFile,
+        known: Knowledge,
+        hidden: project_values.Values | None = None,
+    ) -> None:
+        """`hidden` are the node's values with stand-ins for secrets that are at hand."""
         self.workspace, self.file, self.known = workspace, file, known
         self.templates = file.modeline.templates if file.modeline else ()
-        self.values = workspace.values(file.modeline, file.where)
+        self.values = hidden or workspace.values(file.modeline, file.where)
+        self._stand_ins, self._is_hidden = workspace.vault.stand_ins, hidden is not None
+        self._watched = self._is_hidden or workspace.vault.has_stand_ins
+        self._engine = workspace.watching_engine if self._watched else workspace.engine
+        self._given = given = keyless.guard(self.values, self._stand_ins) if self._watched else self.values
         self.notes: list[errors.Problem] = []
         self.raw: list[str] = []
         contract = workspace.contract if workspace.contract.pinned else _UNPINNED_SHAPE
@@ -81,17 +96,17 @@ class Render:
         seen = None if as_declared else known.profile
         self.node = template_node.Node(
             seen,
-            self.values.tree,
+            given.tree,
             contract,
             self.notes,
             workspace.is_secret,
             in_inventory=self.entry is not None,
             declares_host=workspace.library_declares_host,
         )
-        self.installer = Installer(self.values.tree, workspace.talos_version, seen, self.notes)
+        self.installer = Installer(given.tree, workspace.talos_version, seen, self.notes)
         self._contexts: dict[str, dict[str, Any]] = {}
         self._context = {
-            "Values": self.values.data,
+            "Values": given.data,
             "Chart": workspace.project.chart.for_templates(),
             "Files": workspace.files,
             "TalosVersion": workspace.talos_version,
@@ -99,7 +114,7 @@ class Render:
             "Contract": contract,
             "Node": self.node,
             "Installer": self.installer,
-            "Manifests": manifests.Manifests(workspace.manifests, self.values.tree),
+            "Manifests": manifests.Manifests(workspace.manifests, given.tree),
             "NodeName": file.name if file.where.is_file else "",
             "Cluster": workspace.cluster,
             "lookup": context.Lookups(None) if as_declared else known.lookups,
@@ -113,16 +128,19 @@ class Render:
     def template(self, name: str, layer: str, **variables: str) -> list[nodes.Node]:
         """Render one template, and parse what it wrote as documents of a layer."""
         self._contexts[name] = self._context | variables
-        text = self.workspace.engine.render(name, self._contexts[name])
+        text = self._engine.render(name, self._contexts[name])
         self.raw.append(text)
         try:
             roots = reader.load(text, nodes.Source(name + RENDERED, layer), comments=True)
         except errors.TalmError as error:
             problem = self.point_at_template(error.problems[0])
+            keyless.check_text(text, self._stand_ins, problem.where)
             hint = "; ".join(filter(None, [problem.hint, "`template --debug` shows the text"]))
             raise NotYamlError(
                 f"in the template's output: {problem.message}", where=problem.where, hint=hint
             ) from None
+        if self._watched:
+            keyless.check_shape(roots, self._stand_ins, self.location)
         return [root for root in roots if not nodes.is_null(root)]
 
     def point_at_template(self, problem: errors.Problem) -> errors.Problem:
@@ -134,7 +152,7 @@ class Render:
         name = where.file.removesuffix(RENDERED)
         if name == where.file or name not in self._contexts:
             return where
-        return self.workspace.engine.trace(name, self._contexts[name], where.line)
+        return self._engine.trace(name, self._contexts[name], where.line)
 
     @functools.cached_property
     def documents(self) -> list[nodes.Node]:
@@ -143,11 +161,30 @@ class Render:
         for name in self.templates:
             files.resolve_inside(self.workspace.project.root, name, modeline)
         roots = [root for name in self.templates for root in self.template(name, nodefile.CHART_LAYER)]
+        if self._watched and self.known.profile:
+            template_node.cluster_subnets(self._given.tree)  # the facts were read by them
+        if self._watched and not self._is_hidden:
+            keyless.check_manifests(roots, self.file, self.values.tree, self._stand_ins)
         return [_without_blanks(root, self.workspace.schema.root(masking.kind_of(root))) for root in roots]
 
     @functools.cached_property
     def text(self) -> str:
-        """The generated part."""
+        """The generated part: the same bytes with the key as without it, unless a template needs the key."""
+        rough = self.rough_text
+        if not self.workspace.redactor.has_values:
+            return rough
+        hidden = keyless.hide(self.values, self._stand_ins)
+        try:
+            blind = Render(self.workspace, self.file, self.known, hidden) if hidden else self
+            masked = masking.mask_stand_ins(blind.documents, self._stand_ins)
+        except errors.TalmError:
+            return rough
+        same = len(masked) == len(self.documents) and all(map(keyless.fits, masked, self.documents))
+        return writer.dump(masked) if same else rough
+
+    @functools.cached_property
+    def rough_text(self) -> str:
+        """The generated part, masked wherever a secret's text shows. Mostly it is `text`, at half the work."""
         return writer.dump(masking.mask_secrets(self.documents, self.workspace.redactor))
 
 

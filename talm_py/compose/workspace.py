@@ -7,7 +7,8 @@ import re
 from typing import NamedTuple
 
 from .. import errors
-from ..chart import context, engine
+from ..chart import context
+from ..chart import engine as engines
 from ..project import files, layout, nodefile, recorded, scopes, value_scopes
 from ..project import inventory as inventories
 from ..project import modeline as modelines
@@ -115,8 +116,15 @@ class Workspace:
         return base.generate(inputs, self.schema)
 
     @functools.cached_property
-    def engine(self) -> engine.Engine:
-        return engine.Engine(self.read, self.redactor)
+    def engine(self) -> engines.Engine:
+        return engines.Engine(self.read, self.redactor)
+
+    @functools.cached_property
+    def watching_engine(self) -> engines.Engine:
+        """The engine for values that hold stand-ins."""
+        from ..chart import watching
+
+        return watching.Engine(self.read, self.vault.stand_ins)
 
     def values(
         self, modeline: modelines.Modeline | None = None, where: errors.Location | None = None

@@ -1,26 +1,23 @@
 """The project's secret files, plain or encrypted. Decryption happens in memory."""
 
-import base64
 import functools
-import hashlib
 import pathlib
 from collections.abc import Mapping
 from typing import Any
 
 from .. import errors
-from ..secrets import age, redaction, sops
+from ..secrets import age, redaction, sops, standins
 from ..talos import bundle as bundles
 from ..talos import diff
 from ..yamltree import nodes, reader, writer
 from . import files, layout
-
-_SOPS_STAND_INS: dict[str, object] = {"int": 61001, "float": 61001.5, "bool": True}
 
 
 class Vault:
     """Opens and saves a project's secret files.
 
     With `stand_ins`, a secret that cannot be had is made up, and `stood_in` names its file.
+    `opened` holds the files that were read.
     """
 
     def __init__(
@@ -28,8 +25,10 @@ class Vault:
     ) -> None:
         self._project, self._redactor, self._may_stand_in = project, redactor, stand_ins
         self.stood_in: dict[str, None] = {}
+        self._bundle_stood_in = False
         self.secret_files: set[str] = set()
-        self._stand_ins: set[str] = set()
+        self.opened: set[pathlib.Path] = set()
+        self.stand_ins = standins.StandIns(redactor)
 
     @functools.cached_property
     def key(self) -> age.Key | None:
@@ -47,9 +46,14 @@ class Vault:
             )
         return self.key
 
+    @property
+    def has_stand_ins(self) -> bool:
+        """Whether a value or a node's facts hold a stand-in. Templates never see the bundle."""
+        return len(self.stood_in) > self._bundle_stood_in
+
     def is_stand_in(self, node: nodes.Node) -> bool:
         """Tell whether a value holds a made-up secret."""
-        return isinstance(node, nodes.Scalar) and any(text in node.text for text in self._stand_ins)
+        return isinstance(node, nodes.Scalar) and bool(self.stand_ins.find(node.text))
 
     def bundle(self, path: pathlib.Path) -> bundles.Bundle:
         """Load the cluster's secrets from a file or its twin, and tell the redactor of them."""
@@ -65,9 +69,18 @@ class Vault:
             if not self._may_stand_in:
                 raise
             self.stood_in[self._project.name_of(path)] = None
-            bundle = _stand_in_bundle()
+            bundle, self._bundle_stood_in = _stand_in_bundle(), True
         self._redactor.add(bundle.secret_values())
         return bundle
+
+    def holds_made_up_bundle(self, text: str) -> bool:
+        """Tell whether a text holds any part of a bundle that stood in, its certificates included."""
+        if not self._bundle_stood_in:
+            return False
+        finder = redaction.Redactor()
+        made_up = nodes.leaves(nodes.build(_stand_in_bundle().data, nodes.Source("")))
+        finder.add_values(str(leaf.data()) for _, leaf in made_up)
+        return finder.holds_value(text)
 
     def find_source(self, path: pathlib.Path) -> pathlib.Path | None:
         """Give the plain file if it exists, else its encrypted twin, else None."""
@@ -97,11 +110,8 @@ class Vault:
                 f"this differs from {layout.SECRET_VALUES} beside it", where=errors.Location(name), hint=hint
             )
         if path.name == layout.SECRET_VALUES:
-            secrets = [
-                leaf.text
-                for _, leaf in nodes.leaves(tree)
-                if isinstance(leaf, nodes.Scalar) and isinstance(leaf.value, str)
-            ]
+            tree = _seal_texts(tree)
+            secrets = [leaf.text for _, leaf in nodes.leaves(tree) if isinstance(leaf, standins.Sealed)]
         if secrets:
             self.secret_files.add(name)
             self._redactor.add_values(secrets)
@@ -119,41 +129,48 @@ class Vault:
             except sops.LockedError:
                 if not stand_ins:
                     raise
-        decrypted = {id(leaf): clear.get(at) for at, leaf in nodes.leaves(tree) if sops.is_envelope(leaf)}
+        paths = {id(leaf): at for at, leaf in nodes.leaves(tree)}
         secrets = []
 
         def decrypt(node: nodes.Scalar) -> nodes.Node:
+            at = paths[id(node)]
             if age.is_envelope(node):
-                value: object = self.unseal(node, stand_ins=stand_ins)
-            elif id(node) not in decrypted:
-                return node
-            elif plain := decrypted[id(node)]:
-                value = plain.data()
-            elif stand_ins:
-                value = _SOPS_STAND_INS.get(node.text.rpartition("type:")[2][:-1], self._stand_in(node))
+                result: nodes.Node = self.unseal(node, nodes.spell_path(at), stand_ins=stand_ins)
+            elif sops.is_envelope(node):
+                result = self._unseal_sops(node, nodes.spell_path(at), clear.get(at), stand_ins=stand_ins)
             else:
-                raise errors.TalmError(
-                    "this SOPS value has no `sops` section to open it by", where=node.where
-                )
-            secrets.extend([] if isinstance(value, bool) else [str(value)])
-            return nodes.build(value, node.source, node.line)
+                return node
+            secrets.extend([str(result.data())] if isinstance(result, standins.Sealed) else [])
+            return result
 
         result = nodes.map_scalars(tree, decrypt)
         assert isinstance(result, nodes.Map)
+        self.opened.add(path)
         return result, secrets
 
-    def unseal(self, node: nodes.Scalar, *, stand_ins: bool | None = None) -> str:
-        """Decrypt one value, or make up a stand-in where that is allowed and there is no key."""
+    def unseal(self, node: nodes.Scalar, name: str, *, stand_ins: bool | None = None) -> standins.Sealed:
+        """Decrypt the value called `name`, or make up a stand-in where that is allowed and there is no key."""
+        secret = standins.Secret(name, node.where, age.size_of(node.text))
         if self.key is None and (self._may_stand_in if stand_ins is None else stand_ins):
-            return self._stand_in(node)
-        return self.require_key(node.where).decrypt(node.text, node.where)
+            self.stood_in[node.source.file] = None
+            return self.stand_ins.make(node.text, secret, node)
+        return standins.Sealed(self.require_key(node.where).decrypt(node.text, node.where), node, secret)
 
-    def _stand_in(self, node: nodes.Scalar) -> str:
-        """Make up a secret that changes with the ciphertext. It looks like a 32-byte key, which suits most fields."""
-        text = base64.b64encode(hashlib.sha256(node.text.encode()).digest()).decode()
-        self.stood_in[node.source.file] = None
-        self._stand_ins.add(text)
-        return text
+    def _unseal_sops(
+        self, node: nodes.Scalar, name: str, clear: nodes.Node | None, *, stand_ins: bool
+    ) -> nodes.Node:
+        kind, size = sops.describe(node.text)
+        secret = standins.Secret(name, node.where, size)
+        if clear is None and not stand_ins:
+            raise errors.TalmError("this SOPS value has no `sops` section to open it by", where=node.where)
+        if clear is None:
+            self.stood_in[node.source.file] = None
+        if kind == "bool":
+            # A switch is no secret, as its size tells it.
+            return nodes.build(clear.data() if clear else size == len("true"), node.source, node.line)
+        if clear is None:
+            return self.stand_ins.make(node.text, secret, node, number=kind in ("int", "float"))
+        return standins.Sealed(clear.data(), node, secret)
 
     def plan_writes(self, path: pathlib.Path, text: str) -> list[files.Write]:
         """Give the writes that save a secret file, and its encrypted twin if it has one."""
@@ -189,6 +206,21 @@ class Vault:
             key.decrypt(first.text, first.where)
         tree = age.seal(reader.load_map(text, self._project.name_of(path)), key, previous)
         return files.Write(twin, writer.dump([tree], indent=4), files.PRIVATE)
+
+
+def _seal_texts(tree: nodes.Map) -> nodes.Map:
+    """Mark the values of a plain file that its twin has encrypted."""
+    names = {id(leaf): nodes.spell_path(at) for at, leaf in nodes.leaves(tree)}
+
+    def seal(node: nodes.Scalar) -> nodes.Node:
+        if not isinstance(node.value, str) or isinstance(node, standins.Sealed):
+            return node
+        secret = standins.Secret(names[id(node)], node.where, len(node.text.encode()))
+        return standins.Sealed(node.text, node, secret).annotated_like(node)
+
+    result = nodes.map_scalars(tree, seal)
+    assert isinstance(result, nodes.Map)
+    return result
 
 
 @functools.cache

@@ -2,12 +2,15 @@
 
 import base64
 import datetime
+import math
 from dataclasses import dataclass, field
 
 from .. import errors
 from ..yamltree import nodes
 
 PREFIX = "ENC[AGE,data:"
+# After its header, an age file has a nonce, and chunks that each end in a tag.
+_NONCE, _CHUNK, _TAG = 16, 65536, 16
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,16 @@ def read_key(text: str, file: str) -> Key:
 def is_envelope(node: nodes.Node) -> bool:
     """Tell whether a node is a string that is encrypted with age."""
     return isinstance(node, nodes.Scalar) and node.text.startswith(PREFIX)
+
+
+def size_of(envelope: str) -> int | None:
+    """Give the size in bytes of an envelope's text, which needs no key; None if the envelope is damaged."""
+    try:
+        sealed = base64.b64decode(envelope.removeprefix(PREFIX).removesuffix("]"), validate=True)
+        payload = len(sealed) - sealed.index(b"\n", sealed.index(b"\n--- ") + 1) - 1 - _NONCE
+    except ValueError:
+        return None
+    return payload - _TAG * math.ceil(payload / (_CHUNK + _TAG)) if payload >= _TAG else None
 
 
 def seal(node: nodes.Node, key: Key, previous: nodes.Node | None = None) -> nodes.Node:

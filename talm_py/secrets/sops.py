@@ -20,6 +20,12 @@ def is_envelope(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Scalar) and node.text.startswith("ENC[AES256_GCM,")
 
 
+def describe(envelope: str) -> tuple[str, int]:
+    """Give what an envelope shows without the key: its value's type, and its size in bytes."""
+    data = envelope.partition("data:")[2].partition(",")[0]
+    return envelope.rpartition("type:")[2].removesuffix("]"), len(data.rstrip("=")) * 3 // 4
+
+
 def decrypt(path: pathlib.Path, shown: str) -> str:
     """Return a file's clear text. Raises LockedError if `sops` or its key is missing; errors call it `shown`."""
     import subprocess  # slow to import, and most projects have no SOPS file

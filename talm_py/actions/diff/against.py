@@ -9,6 +9,7 @@ from ...compose import workspace as workspaces
 from ...fleet import selection
 from ...project import layout
 from ...project import nodefile as nodefiles
+from ...secrets import standins
 from . import comparison
 
 
@@ -32,7 +33,7 @@ def run(
             before = same_place if same_place.is_file() else earlier.get(file.name)
             try:
                 _compare(report, now, file, chosen.side_patches, then, before, ref, allow_stale)
-            except node.NeedsSecretsError as error:
+            except standins.NeedsSecretsError as error:
                 report.state = comparison.State.SKIPPED
                 report.warnings += error.problems
             except errors.TalmError as error:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import errors
-from ...compose import node
+from ...compose import keyless, node
 from ...fleet import dialling
 from ...machine import facts as node_facts
 from ...machine import lint
@@ -192,10 +192,7 @@ class Templating:
             self._save(file, result, also)
             text = ""
         elif output is Output.CHECK:
-            # A stand-in can be masked in other places than the real secret was.
-            changed = changed and (
-                file.edited or not self.workspace.vault.stood_in or node.differs(result.render, file)
-            )
+            changed = changed and not keyless.only_masks_more(file, result.file)
             difference = template_notes.diff_files(file, result.file, self.workspace) if changed else ""
             return Outcome(file=file.file, changed=changed, text=difference)
         elif output is Output.RAW:
@@ -219,7 +216,9 @@ class Templating:
                 "the file changed while it was being rendered", where=file.where, hint="run this again"
             )
         writes = [self.workspace.facts.write(file.name, result.facts)] if result.facts else []
-        files.write([*also, *writes, files.Write(path, result.file.text())])
+        writes = [*also, *writes, files.Write(path, result.file.text())]
+        keyless.check_writes(writes, file, result.file, self.workspace.vault)
+        files.write(writes)
 
     def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
         claims = lint.summarise(composed.machine)
