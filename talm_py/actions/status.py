@@ -11,7 +11,7 @@ from ..api import target as targets
 from ..compose import node as composition
 from ..compose import workspace as workspaces
 from ..fleet import asking, dialling, health, selection, watch
-from .diff import comparison
+from .diff import comparison, gaps
 
 MAINTENANCE = "maintenance"
 
@@ -150,6 +150,7 @@ def _status(
                 check_level=composition.CheckLevel.NONE,
             )
             report.warnings += composed.notes
+            report.leave_out(gaps.find_unrendered(composed) if allow_stale else ())
             comparer = comparison.Comparer(report, workspace)
             comparer.compare(answer.active, composed.text)
             if answer.stored and comparer.findings(answer.active, answer.stored):

@@ -34,7 +34,13 @@ _STATES = {
     "--against", metavar="REF", help="Compare with this git revision. Needs no node and no secrets."
 )
 @click.option("--show-secrets", is_flag=True, help="Do not mask secrets.")
-@options.output_format
+@click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["text", "json", "markdown"]),
+    default="text",
+    help="The form of the result. Markdown fits one comment on a pull request.",
+)
 @options.allow_stale
 @options.maintenance
 @options.rendering
@@ -51,6 +57,8 @@ def command(
     dialling = any(session.flags.get(name) for name in ("nodes", "endpoints", "insecure"))
     if against is not None and (dialling or not against):
         raise click.UsageError("--against takes a git revision and dials nothing; choose nodes with -f")
+    if show_secrets and output == "markdown":
+        raise click.UsageError("-o markdown is for publishing, and never shows secrets")
     workspace, console = session.workspace(files, stand_ins=bool(against)), session.console
     notes: list[errors.Problem] = []
     if against:
@@ -58,7 +66,8 @@ def command(
         from ..fleet import selection
 
         chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY, side_patches=True)
-        reports, notes = diff_against.run(workspace, chosen, against, allow_stale=allow_stale)
+        wanted = diff_against.Options(against, allow_stale=allow_stale, objections=output == "markdown")
+        reports, notes = diff_against.run(workspace, chosen, wanted)
     else:
         from ..actions import status
 
@@ -80,18 +89,33 @@ def command(
             {
                 "against": against,
                 "different": different,
+                "complete": all(
+                    each.verdict.value not in ("skipped", "failed") and not each.gaps for each in reports
+                ),
                 "standIns": bool(workspace.vault.stood_in),
                 "nodes": list(map(printer.data, reports)),
                 "notes": list(map(console.describe, notes)),
             }
         )
+    elif output == "markdown":
+        from . import diff_comment
+
+        comment = diff_comment.Comment(reports, printer.blocks, session.redactor)
+        console.result(comment.text(against, _summary(reports), notes))
     else:
         console.say(_summary(reports))
-    return state.FAILED if any(report.error for report in reports) else state.DIFFERENT if different else 0
+    if any(report.error for report in reports):
+        return state.FAILED
+    return state.DIFFERENT if different or any(report.gaps for report in reports) else 0
 
 
 def _summary(reports: Sequence["comparison.Report"]) -> str:
-    counts = collections.Counter("different" if each.differs else each.state.value for each in reports)
+    if not reports:
+        return "There is no node to compare."
+    counts = collections.Counter(
+        "different" if each.differs else "not compared in full" if each.gaps else each.state.value
+        for each in reports
+    )
     counts["to reboot"] = sum(report.needs_reboot for report in reports)
     listed = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
     return (
@@ -124,10 +148,11 @@ class _Printer:
             "file": report.file,
             "node": report.address,
             "version": report.version,
-            "state": report.state.value,
+            "state": report.verdict.value,
             "needsReboot": report.needs_reboot,
             "changes": self._changes(report.findings),
             "staged": None if report.staged is None else staged,
+            "notCompared": list(map(self._console.describe, report.gaps)),
             "warnings": list(map(self._console.describe, dict.fromkeys(report.warnings))),
             "errors": list(map(self._console.describe, report.error.problems if report.error else ())),
         }
@@ -150,10 +175,15 @@ class _Printer:
         ]
 
     def _lines(self, findings: list["comparison.Finding"]) -> list[str]:
+        return [line for _, lines in self.blocks(findings) for line in lines]
+
+    def blocks(self, findings: list["comparison.Finding"]) -> list[tuple[str, list[str]]]:
+        """Give each change's place, and its lines."""
         from ..compose import listing
 
-        lines = []
+        found = []
         for entry, impact, reason in self._entries(findings):
             place, label = f"{entry.document} {entry.path}".strip(), _IMPACTS[impact]
-            lines += [f"@ {place}  [{label}{f': {reason}' if reason else ''}]", *listing.format_block(entry)]
-        return lines
+            heading = f"@ {place}  [{label}{f': {reason}' if reason else ''}]"
+            found.append((place, [heading, *listing.format_block(entry)]))
+        return found

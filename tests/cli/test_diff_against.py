@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests import judges
+from tests import harness, judges
 from tests.cli import running
 
 VOLUME = """{apiVersion: v1alpha1, kind: UserVolumeConfig, name: data,
@@ -41,6 +41,23 @@ def against(project, *flags, code=3):
     return json.loads(result.out)
 
 
+def gap(project, *flags):
+    """What the one node's comparison left out, where it found no change."""
+    text = project.run("diff", "--against", "HEAD", *flags)
+    assert (text.code, text.err.splitlines()[-1]) == (3, "Nodes: 1 not compared in full.")
+    found = against(project, *flags)
+    (node,) = found["nodes"]
+    assert (found["different"], found["complete"], node["state"]) == (False, False, "skipped")
+    return node["notCompared"][0]["message"]
+
+
+def inventory(workers):
+    """Each is named `w` and a number."""
+    defaults = "defaults: {role: worker, link: eth0, gateway: 192.0.2.1, values: {disks: [%s]}}\nnodes:\n"
+    listed = (f"  {name}: {{address: 192.0.2.{20 + int(name[1:])}/24}}\n" for name in workers)
+    return defaults % "{match: {serial: S1}, role: system}" + "".join(listed)
+
+
 def test_no_change_and_the_repository_is_left_alone(project):
     before = project.files(), (project.root.parent / ".git/index").read_bytes()
     found = against(project, code=0)
@@ -72,7 +89,75 @@ def test_plain_secrets_with_no_key_serve_both_sides(project):
 def test_changed_secrets_are_named_when_they_cannot_be_read(project):
     project.forget_secrets()
     project.append("secrets.encrypted.yaml", "# changed\n")
-    assert "secrets.encrypted.yaml differs" in against(project, code=0)["notes"][0]["message"]
+    assert "secrets.encrypted.yaml differs" in against(project)["notes"][0]["message"]
+    assert "secrets.encrypted.yaml differs" in gap(project)
+
+
+def test_a_plain_file_does_not_hide_a_change_of_its_twin(project):
+    project.set_secret_values({"one": "first-secret"})
+    project.replace("Chart.yaml", "values-secret.encrypted.yaml", "values-secret.yaml")
+    running.patch(project, "machine: {env: {A: !ref one}}")
+    commit(project)
+    project.set_secret_values({"one": "second-secret"})
+    project.write("values-secret.yaml", "one: second-secret\n")
+    assert against(project)["complete"]
+    project.write("values-secret.yaml", "one: first-secret\n")
+    assert "values-secret.encrypted.yaml differs" in gap(project)
+    (project.root / "talm.key").unlink()
+    assert "values-secret.encrypted.yaml differs" in gap(project)
+
+
+def test_inputs_that_did_not_reach_a_node_file_are_a_gap(project):
+    project.set_values({"timeServers": ["ntp.example.com"]})
+    assert "is out of date" in gap(project, "--allow-stale")
+    commit(project)
+    assert against(project, "--allow-stale", code=0)["complete"]
+    project.append(harness.CONTROLPLANE, "---\nmachine: {env: {A: b}}\n")
+    assert "is out of date" in gap(project, "--allow-stale")
+
+
+def test_changed_values_of_a_node_with_no_facts_are_a_gap(project):
+    (project.root / "facts/cp1.yaml").unlink()
+    commit(project)
+    assert against(project, code=0)["complete"]
+    project.set_values({"timeServers": ["ntp.example.com"]})
+    assert "cannot be rendered without facts" in gap(project)
+
+
+def test_a_node_that_needs_the_key_is_a_gap(project):
+    project.set_secret_values({"stage": "prod"})
+    project.write("patches/cluster/a.yaml.j2", "machine: {env: {A: {{ Values.stage | length | quote }} }}\n")
+    commit(project)
+    project.forget_secrets()
+    assert "the secret `stage`" in gap(project)
+
+
+def test_nodes_that_join_and_leave_an_inventory(project):
+    def declare(*nodes):
+        project.write("inventory.yaml", inventory(nodes))
+
+    def states(*flags):
+        return {node["file"][6:-5]: node["state"] for node in against(project, *flags)["nodes"]}
+
+    declare("w1", "w2", "w3")
+    project.ok("template", "-I", "--offline")
+    assert states() == {"cp1": "same", "w1": "added", "w2": "added", "w3": "added"}
+    commit(project)
+    project.forget_secrets()
+    declare("w1", "w4")
+    (project.root / "nodes/w3.yaml").unlink()
+    assert "has not been rendered" in project.run("diff", "--against", "HEAD").err
+    expected = {"cp1": "same", "w1": "same", "w2": "removed", "w3": "removed", "w4": "added"}
+    assert states("--allow-stale") == expected
+    project.ok("template", "-I", "--offline")
+    assert states() == expected
+    commit(project)
+    assert against(project, code=0)["complete"]
+    project.replace("inventory.yaml", "w1: {", "w1: {sets: [gpu], ")
+    assert "is out of date" in gap(project, "--allow-stale", "-f", "nodes/w1.yaml")
+    project.replace("inventory.yaml", "192.0.2.21/", "192.0.2.99/")
+    project.ok("template", "-I", "--offline")
+    assert "now dialled at 192.0.2.99, and was at 192.0.2.21" in project.run("diff", "--against", "HEAD").err
 
 
 def test_added_moved_and_removed_nodes(project):

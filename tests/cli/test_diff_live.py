@@ -37,6 +37,15 @@ def test_a_node_that_runs_the_project_has_no_differences(new_project, lab, pin, 
     assert not node.state().received
 
 
+def test_a_stale_file_that_the_node_runs_is_not_called_the_same(project, lab):
+    running.add(project, lab)
+    project.ok("diff", "--allow-stale")
+    project.set_values({"timeServers": ["ntp.example.com"]})
+    (node,) = diffed(project, "--allow-stale")
+    assert (node["state"], node["changes"]) == ("skipped", [])
+    assert "is out of date" in project.run("diff", "--allow-stale", "-o", "markdown").out
+
+
 def test_changes_are_listed_by_field_with_their_class(project, lab):
     running.add(project, lab)
     running.patch(project, "machine: {env: {A: b}, install: {wipe: true}, sysctls: {vm.swappiness: '7'}}")

@@ -167,6 +167,19 @@ def test_random_projects_give_the_same_bytes(new_project, seed):
     check_random_project(new_project, seed)
 
 
+@pytest.mark.parametrize("version", harness.SHAPES)
+def test_declared_nodes_give_the_same_bytes(new_project, version):
+    project = with_extra(new_project(version))
+    project.set_secret_values({"luks": "PLANTED-luks", "app": {"one": "cp1"}})
+    use(project, "S")
+    disk = "{match: {serial: S1}, role: system, encryption: {passphraseFrom: luks}}"
+    entry = f"role: controlplane, address: 192.0.2.11/24, link: eth0, values: {{disks: [{disk}]}}"
+    project.write("inventory.yaml", f"nodes: {{cp1: {{{entry}}}}}\n")
+    written = render_both(project)
+    assert "hostname: cp1" in written
+    assert 'E0: "***"' in written
+
+
 @pytest.fixture
 def app(project):
     project.set_secret_values({"app": {"one": "prod", "two": "other"}})

@@ -1,30 +1,39 @@
 """`diff --against REF`: what the working tree changes for each node, with no network."""
 
 import pathlib
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from ... import errors
-from ...compose import node, revision
+from ...compose import members, node, revision
 from ...compose import workspace as workspaces
 from ...fleet import selection
-from ...project import layout
 from ...project import nodefile as nodefiles
 from ...secrets import standins
-from . import comparison
+from . import comparison, gaps
+
+
+class Options(NamedTuple):
+    """With `objections`, the offline gates are asked about each node that is new or changes."""
+
+    ref: str
+    allow_stale: bool = False
+    objections: bool = False
 
 
 def run(
-    now: workspaces.Workspace, chosen: selection.Selection, ref: str, *, allow_stale: bool
+    now: workspaces.Workspace, chosen: selection.Selection, options: Options
 ) -> tuple[list[comparison.Report], list[errors.Problem]]:
-    """Compare each chosen node's config with the one at `ref`. Return the reports, and notes on the project.
+    """Compare each chosen node's config with the revision's. Return the reports, and notes on the project.
 
     A node goes by its name, wherever its file lies.
     """
-    present, paths = now.project.node_files(), chosen.paths
+    ref = options.ref
     with revision.check_out(now, ref) as then:
         if then is None:
             added = [comparison.Report(file=file.file, state=comparison.State.ADDED) for file in chosen.files]
             return added, [errors.Problem(f"{ref} has no project in this folder, so every node is new")]
+        with revision.label_errors(ref):
+            then.inventory  # noqa: B018 - a fault in it is one error, not one for each node
         earlier = {path.stem: path for path in then.project.node_files()}
         reports = []
         for file in chosen.files:
@@ -32,58 +41,81 @@ def run(
             same_place = then.project.root / file.file
             before = same_place if same_place.is_file() else earlier.get(file.name)
             try:
-                _compare(report, now, file, chosen.side_patches, then, before, ref, allow_stale)
+                _compare(report, now, file, chosen, then, before, options)
             except standins.NeedsSecretsError as error:
-                report.state = comparison.State.SKIPPED
-                report.warnings += error.problems
+                report.leave_out(error.problems)
             except errors.TalmError as error:
                 report.fail(error)
             reports.append(report)
-        folders = [path.resolve() for path in paths if path.is_dir()] if paths else [now.project.root]
-        gone = (
-            then.project.name_of(earlier[name]) for name in earlier.keys() - {each.stem for each in present}
-        )
-        reports += (
-            comparison.Report(file=name, state=comparison.State.REMOVED)
-            for name in sorted(gone)
-            if any((now.project.root / name).is_relative_to(folder) for folder in folders)
-        )
-        return reports, _notes(then, now, ref)
+        unread = gaps.find_unread_secrets(then, now, ref)
+        for report in reports:
+            report.leave_out(unread)
+        now.vault.stood_in |= then.vault.stood_in
+        notes = _note_pins(then, now) + unread + now.stand_in_notes()
+        return reports + _list_removed(then, now, chosen), notes
 
 
 def _compare(
     report: comparison.Report,
     now: workspaces.Workspace,
     file: nodefiles.NodeFile,
-    side_patches: Sequence[pathlib.Path],
+    chosen: selection.Selection,
     then: workspaces.Workspace,
     before: pathlib.Path | None,
-    ref: str,
-    allow_stale: bool,
+    options: Options,
 ) -> None:
-    new = node.from_file(now, file, side_patches, allow_stale=allow_stale, check_level=node.CheckLevel.NONE)
-    report.warnings += new.notes
-    facts = now.facts.load(file.name)
-    report.version = (facts.version or None) if facts else None
+    if now.has_left(file) and file.name in then.inventory:
+        report.state = comparison.State.REMOVED
+        report.warnings.append(members.warn_of_left(file))
+        return
     if before is None:
         report.state = comparison.State.ADDED
-        return
-    with revision.label_errors(ref):
-        # History cannot be rendered again, and its node file is what was reviewed.
-        old = node.from_file(then, then.node_file(before), allow_stale=True, check_level=node.CheckLevel.NONE)
-    comparison.Comparer(report, then, now).compare(old.config.dump(), new.config.dump())
+    unchecked = node.CheckLevel.NONE
+    new = node.from_file(
+        now, file, chosen.side_patches, allow_stale=options.allow_stale, check_level=unchecked
+    )
+    report.warnings += new.notes
+    report.version = (new.render.facts.version or None) if new.render.facts else None
+    old = None
+    if before is not None:
+        with revision.label_errors(options.ref):
+            # History cannot be rendered again, and its node file is what was reviewed.
+            old = node.from_file(then, then.node_file(before), allow_stale=True, check_level=unchecked)
+        comparison.Comparer(report, then, now).compare(old.config.dump(), new.config.dump())
+        if options.allow_stale or not (new.render.known.profile or new.render.entry):
+            report.leave_out(gaps.find_unrendered(new, old))
+        report.warnings += _warn_of_moved(old.file, file)
+    if options.objections and report.differs:
+        from . import risks
+
+        report.objections = risks.find_objections(new, old)
 
 
-def _notes(then: workspaces.Workspace, now: workspaces.Workspace, ref: str) -> list[errors.Problem]:
+def _warn_of_moved(old: nodefiles.NodeFile, new: nodefiles.NodeFile) -> list[errors.Problem]:
+    """Point out another address in the modeline: it is no part of the config, but says which machine gets it."""
+    before, after = (", ".join(file.modeline.nodes) if file.modeline else "" for file in (old, new))
+    message = f"the node is now dialled at {after or 'no address'}, and was at {before}"
+    return [errors.Problem(message, new.where)] if before and before != after else []
+
+
+def _list_removed(
+    then: workspaces.Workspace, now: workspaces.Workspace, chosen: selection.Selection
+) -> list[comparison.Report]:
+    """Report the revision's nodes that are gone, as far as they lay in the chosen folders."""
+    root, present = now.project.root, {path.stem for path in now.node_paths()}
+    folders = [path.resolve() for path in chosen.paths if path.is_dir()] if chosen.paths else [root]
+    gone = (then.project.name_of(path) for path in then.node_paths() if path.stem not in present)
+    return [
+        comparison.Report(file=name, state=comparison.State.REMOVED)
+        for name in gone
+        if any((root / name).is_relative_to(folder) for folder in folders)
+    ]
+
+
+def _note_pins(then: workspaces.Workspace, now: workspaces.Workspace) -> list[errors.Problem]:
     notes = []
     for key in ("talosVersion", "kubernetesVersion"):
         old, new = (side.project.chart.text(f"templateOptions.{key}") or "unset" for side in (then, now))
         if old != new:
             notes.append(errors.Problem(f"the pin {key} moves from {old} to {new}"))
-    now.vault.stood_in |= then.vault.stood_in
-    twins = [layout.twin(side.project.secrets) for side in (then, now)]
-    sealed = [twin.read_bytes() if twin.is_file() else None for twin in twins]
-    if now.vault.key is None and sealed[0] != sealed[1]:
-        message = f"{now.project.name_of(twins[1])} differs from {ref}, and without the key this diff may not show how"
-        notes.append(errors.Problem(message, hint=f"review it where {layout.KEY} is at hand"))
-    return notes + now.stand_in_notes()
+    return notes

@@ -1,6 +1,7 @@
 """How one node's config differs from another version of it, and what each change would do."""
 
 import enum
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ class Report:
     """The comparison of one node.
 
     `staged` leads from the next boot's config to the project's. It is None if the next boot changes nothing.
+    `gaps` are those of the `warnings` that say what was not compared. `objections` are what `apply` would have.
     """
 
     file: str
@@ -46,7 +48,14 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     staged: list[Finding] | None = None
     warnings: list[errors.Problem] = field(default_factory=list)
+    gaps: list[errors.Problem] = field(default_factory=list)
+    objections: list[errors.Problem] = field(default_factory=list)
     error: errors.TalmError | None = None
+
+    @property
+    def verdict(self) -> State:
+        """The state, but never `same` for a node that was not compared in full."""
+        return State.SKIPPED if self.gaps and self.state is State.SAME else self.state
 
     @property
     def differs(self) -> bool:
@@ -55,6 +64,12 @@ class Report:
     @property
     def needs_reboot(self) -> bool:
         return any(finding.assessment.impact is impact.Impact.REBOOT for finding in self.findings)
+
+    def leave_out(self, problems: Iterable[errors.Problem]) -> None:
+        """Record what was not compared."""
+        fresh = [problem for problem in problems if problem not in self.gaps]
+        self.gaps += fresh
+        self.warnings += fresh
 
     def fail(self, error: errors.TalmError) -> None:
         """Record why the node could not be compared."""
@@ -94,7 +109,7 @@ class Comparer:
         config = configs.load_known_fields(text, "(config)", self._schema, problems)
         self._redactor.add(fields.secrets_of(config))
         where, hint = errors.Location(self._report.file), "list it under `validation.allow` in Chart.yaml"
-        self._report.warnings += (
+        self._report.leave_out(
             errors.Problem(f"left out of the comparison: {each.message}", where, hint) for each in problems
         )
         return config
