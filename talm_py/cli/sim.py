@@ -18,8 +18,12 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     "files",
     type=_FILE,
     multiple=True,
-    required=True,
     help="What the node reports. Repeat for more nodes.",
+)
+@click.option(
+    "--machines",
+    type=click.IntRange(1, 250),
+    help="Instead of --facts, invent this many, on leases from the address of --listen upward.",
 )
 @click.option(
     "--listen",
@@ -44,6 +48,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 def command(
     files: tuple[Path, ...],
+    machines: int | None,
     listen: str,
     talos_version: str | None,
     secrets: Path | None,
@@ -52,6 +57,9 @@ def command(
 ) -> None:
     """Run a simulated Talos node, which starts in maintenance mode."""
     from ..actions import sim
+
+    if bool(files) == bool(machines):
+        raise click.UsageError("pass either --facts or --machines")
 
     def log(line: str) -> None:
         click.echo(line, err=True)
@@ -63,6 +71,7 @@ def command(
         sim.running(
             files,
             listen,
+            invented_count=machines or 0,
             talos_version=talos_version,
             secrets=secrets,
             install_time=install_time or 0.0,

@@ -1,4 +1,4 @@
-"""Facts of machines that do not exist, for the demo."""
+"""Facts of machines that do not exist, for the demo and for practice."""
 
 import ipaddress
 from typing import Any
@@ -55,9 +55,12 @@ class Machine:
         vlan = {"vlanID": vlan_id, "vlanProtocol": "802.1q"}
         return self.link(f"{parent}.{vlan_id}", "vlan", linkIndex=self.index(parent), vlan=vlan)
 
-    def address(self, link: str, address: str, gateway: str = "") -> "Machine":
+    def address(self, link: str, address: str, gateway: str = "", *, leased: bool = False) -> "Machine":
         """Add an IPv4 address with its subnet's route, and a default route if there is a gateway."""
         common = {"family": "inet4", "scope": "global"}
+        if leased:
+            spec = {"address": address, "linkName": link, "layer": "operator"}
+            self.add(facts.ADDRESS_SPECS, f"{link}/{address}", **spec, **common)
         self.add(
             facts.ADDRESSES, f"{link}/{address}", address=address, linkName=link, flags="permanent", **common
         )
@@ -73,7 +76,7 @@ class Machine:
                 dst="",
                 gateway=gateway,
                 priority=1024,
-                protocol="static",
+                protocol="boot" if leased else "static",
                 **route,
             )
         return self
@@ -95,6 +98,13 @@ class Machine:
     def facts(self) -> facts.Facts:
         """Return all that was added."""
         return facts.Facts(self._resources)
+
+
+def just_booted(number: int, ip: ipaddress.IPv4Address, version: str) -> facts.Facts:
+    """Return the facts of a machine with two NICs and two disks, which has leased `ip` on the first NIC."""
+    gateway = ipaddress.ip_interface(f"{ip}/24").network[1]
+    machine = Machine(f"talos-sim-{number:03}", number, version).disk("sda").disk("sdb")
+    return machine.nic("eth0").nic("eth1").address("eth0", f"{ip}/24", str(gateway), leased=True).facts()
 
 
 def small_cluster(version: str) -> list[facts.Facts]:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from .. import errors
 from ..machine import facts
 from ..talos import bundle as bundles
 from ..talos import contract
@@ -168,6 +169,7 @@ class Lab:
         self.nodes: list[Node] = []
         self._loop, self._pace, self._log = loop, pace, log
         self._listeners: list[listeners.Listener] = []
+        self._moving: dict[listeners.Listener, set[str]] = {}
 
     @property
     def quorum_lost(self) -> bool:
@@ -185,11 +187,13 @@ class Lab:
         downtime: float | None = None,
         pod_delay: float | None = None,
         needs_gateway: bool = False,
+        moves: bool = False,
     ) -> Node:
         """Start a node in maintenance mode or, given a `config`, one that was installed with it.
 
         Its install takes `install_time` seconds. In a reboot it takes `downtime` to stop, and is off for as long. Its
-        pods' status lags by `pod_delay`. Those two are one step unless given.
+        pods' status lags by `pod_delay`. Those two are one step unless given. If it `moves`, it also answers at each
+        loopback address that a config gives it.
         """
         release = releases.parse(version or found.version or contract.NEWEST.latest_release)
         delay = self._pace if pod_delay is None else pod_delay
@@ -207,6 +211,8 @@ class Lab:
                 admission.check(loaded.config, release, found, installing=not machine.in_container)
             listener = self.listen(machine, listen)
             self.cluster.machines.append(machine)
+            if moves:
+                self._moving[listener] = {listener.address.host}
             if loaded:
                 machine.store(loaded)
                 machine.activate(loaded)
@@ -264,7 +270,18 @@ class Lab:
     def _await(self, work: Coroutine[Any, Any, _T]) -> _T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
+    def _listen_at_new_addresses(self, first: listeners.Listener, served: set[str]) -> None:
+        machine = first.machine
+        for ip in [ip for ip in machine.net.ips if ip not in served and ip.startswith("127.")]:
+            served.add(ip)
+            try:
+                machine.log(f"listening on {self.listen(machine, f'{ip}:{first.address.port}', ip).address}")
+            except errors.TalmError as error:
+                machine.log(str(error))
+
     def _changed(self) -> None:
+        for first, served in self._moving.items():
+            self._listen_at_new_addresses(first, served)
         self.cluster.settle()
         for listener in self._listeners:
             listener.follow()
