@@ -30,26 +30,61 @@ def machine(name, number):
     return facts.parse(node.text(), name)
 
 
-def test_the_tutorial_runs_while_the_installs_take_time(tmp_path, lab):
-    control_plane = lab.add(machine("cp1", 11), install_time=3)
-    worker = lab.add(machine("w1", 21), install_time=8)
-    script = f'talm-py() {{ {shlex.quote(sys.executable)} -m talm_py "$@"; }}\n' + "".join(
-        blocks("docs/first-cluster.md", "sh")
-    )
-    variables = {"CP": control_plane.address, "WORKER": worker.address, "PYTHONPATH": str(judges.ROOT)}
+def follow(page, folder, **variables):
+    """Run the `sh` blocks of a guide, and give what they printed."""
+    script = f'talm-py() {{ {shlex.quote(sys.executable)} -m talm_py "$@"; }}\n' + "".join(blocks(page, "sh"))
+    git = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+    folder.mkdir(exist_ok=True)
     done = subprocess.run(
         ["bash", "-exc", script],
-        cwd=tmp_path,
-        env=os.environ | variables,
+        cwd=folder,
+        env=os.environ | git | variables | {"PYTHONPATH": str(judges.ROOT)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=240,
+        timeout=400,
         check=False,
     )
     assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.exhaustive
+def test_the_tutorial_runs_while_the_installs_take_time(tmp_path, lab):
+    control_plane = lab.add(machine("cp1", 11), install_time=3)
+    worker = lab.add(machine("w1", 21), install_time=8)
+    done = follow("docs/first-cluster.md", tmp_path, CP=control_plane.address, WORKER=worker.address)
     assert "exit code 3: there are differences" in done.stdout
     assert all(b"vm.max_map_count" in node.state().active for node in (control_plane, worker))
+
+
+@pytest.mark.exhaustive
+def test_six_declared_nodes_go_through_a_review_and_onto_machines(tmp_path):
+    command = shlex.split(blocks("docs/declaring.md", "console")[1].removeprefix("$ talm-py"))
+    with subprocess.Popen(
+        [sys.executable, "-m", "talm_py", *command], stdout=subprocess.PIPE, cwd=judges.ROOT
+    ) as simulator:
+        try:
+            assert b"listening" in simulator.stdout.readline()
+            done = follow("docs/declaring.md", tmp_path / "prod")
+        finally:
+            simulator.terminate()
+    assert blocks("docs/declaring.md", "text")[0] in done.stderr
+    assert "exit code 3: there are differences" in done.stdout
+    assert "6 nodes" in (tmp_path / "comment.md").read_text()
+    project = harness.Project(tmp_path / "prod")
+    assert len(list((project.root / "facts").iterdir())) == 6
+    for version in ("v1.12", "v1.11"):
+        project.pin(version)
+        project.ok("template", "-I", "--offline")
+        for path in (project.root / "nodes").glob("*.yaml"):
+            project.talosctl_accepts(project.ok("template", "-f", path, "--full").out)
+
+
+def test_the_example_inventory_is_valid(project):
+    project.write("inventory.yaml", blocks("docs/inventory.md", "yaml")[0])
+    project.ok("template", "-I", "--offline")
+    project.ok("validate", "--strict")
 
 
 def test_the_reference_is_current():

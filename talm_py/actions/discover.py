@@ -146,7 +146,8 @@ class _Discovery:
             key: list(v) for key, v in lists.items() if v
         }
         text = files.read(self._inventory, inventory.NAME, verbatim=True)
-        return files.Write(self._inventory, edit.set_value(text, inventory.NAME, ("nodes", file.name), entry))
+        added = edit.set_value(text, inventory.NAME, ("nodes", file.name), entry, last=True)
+        return files.Write(self._inventory, added)
 
     def _name(self, facts: node_facts.Facts) -> str:
         """Choose a free file name from the hostname, which comes from the node and is never trusted as a path."""

@@ -76,7 +76,9 @@ def command(
     discover = "talm-py discover --nodes ADDRESS -i -t templates/controlplane.yaml"
     session.console.say(f"Next: {state.command_in(root, discover)}")
     declare = state.command_in(root, "talm-py template -I --offline")
-    session.console.say(f"Or, before the machines have booted, list them in inventory.yaml and run: {declare}")
+    session.console.say(
+        f"Or, before the machines have booted, list them in inventory.yaml and run: {declare}"
+    )
 
 
 def _encrypt_or_decrypt(session: state.Session, *, encrypt: bool, force: bool) -> None:

@@ -99,6 +99,8 @@ def parse(text: str, has_template: Callable[[str], bool]) -> Inventory:
     problems = list(_check_keys(tree, _SECTIONS, ""))
     sections = {key: _mapping(tree.find(key), f"`{key}`", tree, problems) for key in _SECTIONS}
     problems += _check_keys(sections["defaults"], KEYS, "defaults.")
+    if problems:
+        raise errors.ProblemsError(problems)  # every node would fail for want of its defaults
     entries: Inventory = {}
     for name, given in sections["nodes"].entries.items():
         own = _mapping(given, f"the node `{name}`", given, problems)

@@ -26,15 +26,18 @@ class _Parts(NamedTuple):
     tail: str
 
 
-def set_value(text: str, file: str, path: tuple[str, ...], value: object) -> str:
-    """Set the value at a path, and add its key and the sections above it if need be. A string is quoted."""
+def set_value(text: str, file: str, path: tuple[str, ...], value: object, *, last: bool = False) -> str:
+    """Set the value at a path, and add its key and the sections above it if need be. A string is quoted.
+
+    A new key comes first, where it cannot be taken for the next section's, unless it is to be `last`.
+    """
     old = reader.load_map(text, file)
     node = (
         nodes.Quoted(value, value, old.source, 0)
         if isinstance(value, str)
         else nodes.build(value, old.source)
     )
-    new = old.having(old.entries | {path[0]: _with_value(old.find(path[0]), path[1:], node)})
+    new = old.having(old.entries | {path[0]: _with_value(old.find(path[0]), path[1:], node, last)})
     nearest = next(filter(None, (old.find(*path[:depth]) for depth in range(len(path), -1, -1))))
     hint = f"set `{'.'.join(path)}` to {writer.as_json(value)} by hand"
     return _edit(text, old, new, {}, errors.Problem("cannot change this value in place", nearest.where, hint))
@@ -124,8 +127,10 @@ def _cut(text: str) -> _Parts:
     return _Parts(text[:start], text[start:end], text[end:])
 
 
-def _with_value(holder: nodes.Node | None, path: tuple[str, ...], value: nodes.Node) -> nodes.Node:
-    """Copy a section with a value set. A new key comes first, where it cannot be taken for the next section's."""
+def _with_value(
+    holder: nodes.Node | None, path: tuple[str, ...], value: nodes.Node, last: bool
+) -> nodes.Node:
+    """Copy a section with a value set."""
     if not path:
         return value
     if not (isinstance(holder, nodes.Map) or nodes.is_null(holder)):
@@ -136,8 +141,10 @@ def _with_value(holder: nodes.Node | None, path: tuple[str, ...], value: nodes.N
             hint="write it as `key: value` pairs",
         )
     section = holder if isinstance(holder, nodes.Map) else nodes.Map({}, value.source, 0)
-    entry = {path[0]: _with_value(section.find(path[0]), path[1:], value)}
-    return section.having(section.entries | entry if path[0] in section.entries else entry | section.entries)
+    entry = {path[0]: _with_value(section.find(path[0]), path[1:], value, last)}
+    return section.having(
+        section.entries | entry if last or path[0] in section.entries else entry | section.entries
+    )
 
 
 def _keep_spelling(new: nodes.Node, old: nodes.Node | None) -> nodes.Node:

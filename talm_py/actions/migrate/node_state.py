@@ -150,7 +150,7 @@ class History:
                 ):
                     file, as_written, first = _carried(found, notes), False, found.workspace.contract.minor
                     break
-        mixed = None
+        mixed, can_render = None, file.digest and (facts or file.name in self._workspace.inventory)
         for found in self._renders(file, facts, failures, first):
             try:
                 version = file if as_written else file.with_generated(found.text)
@@ -163,12 +163,12 @@ class History:
             except mixing.MixedContractError:
                 mixed = mixed or dataclasses.replace(state, mixed=True)
                 continue
-            if as_written and file.digest and facts:
+            if as_written and can_render:
                 return self._out_of_date(state)
             return dataclasses.replace(state, rendered_for=None if as_written else contracts.Contract(first))
         if mixed is None:
             raise failures[0]
-        return self._out_of_date(mixed) if as_written and file.digest and facts else mixed
+        return self._out_of_date(mixed) if as_written and can_render else mixed
 
     def _out_of_date(self, state: Before) -> Before:
         """No contract gives this generated part, so other inputs have changed since."""

@@ -180,7 +180,7 @@ class _Migration:
     def _facts(self, before: node_state.Before) -> node_facts.Facts | None:
         facts, file = before.facts, before.file
         seen = before.render.known.profile
-        if facts is None:
+        if facts is None and not before.render.entry:
             hint = f"record them with `talm-py template -f {file.file} -I`"
             self.plan.notes.append(
                 errors.Problem(
