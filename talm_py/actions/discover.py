@@ -46,12 +46,14 @@ def run(dialer: dialling.Dialer, options: Options, ui: uis.UI) -> list[template.
         if name:
             inventory.check_name(name, what, None)
     with files.locked(workspace.project.root), ui.progress("Discovering", len(addresses)) as on_done:
-        answers = asking.ask_all(addresses, _Discovery(dialer, options).discover, on_done)
+        answers = asking.ask_all(
+            addresses,
+            _Discovery(dialer, options).discover,
+            on_done,
+            skip_unreachable=dialer.options.skip_unreachable,
+        )
     ui.warn(notes.warn_of_unrecorded_flags(workspace))
-    return [
-        template.Outcome(file=address, error=answer) if isinstance(answer, errors.TalmError) else answer
-        for address, answer in zip(addresses, answers, strict=True)
-    ]
+    return [template_live.to_outcome(*pair) for pair in zip(addresses, answers, strict=True)]
 
 
 class _Discovery:

@@ -46,10 +46,11 @@ class Found(NamedTuple):
 
 @dataclasses.dataclass
 class Result:
-    """The resources of the nodes that answered, and an error for each that did not."""
+    """The resources of the nodes that answered, and an error or a warning for each that did not."""
 
     found: list[Found] = dataclasses.field(default_factory=list)
     failures: list[errors.TalmError] = dataclasses.field(default_factory=list)
+    skipped: list[errors.Problem] = dataclasses.field(default_factory=list)
     notes: list[errors.Problem] = dataclasses.field(default_factory=list)
 
 
@@ -68,8 +69,11 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, query: Query, *, s
         raise errors.TalmError(message, hint="leave the id out to list them")
 
     result = Result()
-    for answer in asking.ask_all(selection.list_nodes(dialer, chosen.files), question):
-        if isinstance(answer, errors.TalmError):
+    subjects = selection.list_nodes(dialer, chosen.files)
+    for answer in asking.ask_all(subjects, question, skip_unreachable=dialer.options.skip_unreachable):
+        if isinstance(answer, asking.SkippedError):
+            result.skipped += answer.problems
+        elif isinstance(answer, errors.TalmError):
             result.failures.append(answer)
         else:
             result.found += answer

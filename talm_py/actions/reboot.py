@@ -27,16 +27,16 @@ def run(
 ) -> list[results.Row]:
     """Reboot the chosen nodes in turn, and return what happened to each."""
     members = survey.list_members(dialer, chosen.files, options.skipped, wait=options.wait)
-    survey.inspect_members(dialer, members)
+    members, absent = survey.inspect_members(dialer, members)
     survey.refuse_containers(members, "rebooted")
-    survey.enforce_gates(members, ui)
+    survey.enforce_gates(members, ui, absent)
     timing = watch.Timing(wait=options.timeout, settle=options.settle_time)
-    guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui)
+    guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui, absent=absent)
     turns = [
         rollout.Turn(each.row, each.controlplane, functools.partial(_reboot, each, options, guard))
         for each in survey.order_for_reboot(members)
     ]
-    return rollout.run(turns, ui, parallel=options.parallel)
+    return rollout.run(turns, ui, parallel=options.parallel, absent=absent)
 
 
 async def _reboot(member: survey.Member, options: Options, guard: guards.Guard) -> None:

@@ -65,14 +65,16 @@ def run(
     async def plan(member: survey.Member, node: client.Node) -> None:
         wipes[member.row.address] = await _plan_wipe(member, node, options)
 
-    survey.inspect_members(dialer, members, plan)
+    members, absent = survey.inspect_members(dialer, members, plan)
     survey.refuse_containers(members, "wiped")
     _check_disks(dialer, members, options)
-    survey.enforce_gates(members, ui)
+    survey.enforce_gates(members, ui, absent)
     members = _order(members)
     if not options.yes:
         uis.require_yes(ui, _phrase_question(members, wipes, options))
-    guard = guards.Guard(timing=watch.Timing(wait=options.timeout), skipped=options.skipped, ui=ui)
+    guard = guards.Guard(
+        timing=watch.Timing(wait=options.timeout), skipped=options.skipped, ui=ui, absent=absent
+    )
     turns = [
         rollout.Turn(
             each.row,
@@ -81,7 +83,7 @@ def run(
         )
         for each in members
     ]
-    return rollout.run(turns, ui, workers_first=True)
+    return rollout.run(turns, ui, workers_first=True, absent=absent)
 
 
 async def _plan_wipe(member: survey.Member, node: client.Node, options: Options) -> _Wipe:

@@ -20,7 +20,8 @@ MAINTENANCE = "maintenance"
 class Status:
     """One node's state. `stage` is None if it did not answer, and `unmet` says why it is not ready.
 
-    `denied` is the node's refusal to show its config to our role, in which case nothing was compared.
+    `denied` is the node's refusal to show its config to our role, in which case nothing was compared. Nor was
+    it if the node is `skipped`, as unreachable.
     """
 
     report: comparison.Report
@@ -28,6 +29,7 @@ class Status:
     ready: bool | None = None
     unmet: list[str] = field(default_factory=list)
     denied: errors.TalmError | None = None
+    skipped: bool = False
 
 
 @dataclass(kw_only=True)
@@ -67,15 +69,16 @@ def run(
     async def question(subject: selection.Node) -> _Answer:
         target = dialer.target(subject.address, subject.file)
         if wait:
-            await _wait_until_up(target, wait)
+            await _wait_until_up(target, wait, skip_unreachable=dialer.options.skip_unreachable)
         answer = await _read(target)
         if answer.denied and not drift_optional:
             raise answer.denied
         return answer
 
+    answers = asking.ask_all(subjects, question, skip_unreachable=dialer.options.skip_unreachable)
     statuses = [
         _status(workspace, subject, answer, chosen.side_patches, allow_stale)
-        for subject, answer in zip(subjects, asking.ask_all(subjects, question), strict=True)
+        for subject, answer in zip(subjects, answers, strict=True)
     ]
     for file in without_address:
         statuses.append(Status(report=comparison.Report(file=file.file)))
@@ -84,7 +87,7 @@ def run(
     return statuses
 
 
-async def _wait_until_up(target: targets.Target, seconds: float) -> None:
+async def _wait_until_up(target: targets.Target, seconds: float, *, skip_unreachable: bool) -> None:
     async def probe(node: client.Node) -> str:
         if target.maintenance:
             await node.version()
@@ -92,7 +95,12 @@ async def _wait_until_up(target: targets.Target, seconds: float) -> None:
         state = await health.read(node)
         return "" if state.up else f"its stage is `{state.stage}`"
 
-    await watch.wait_until([target], probe, seconds)
+    try:
+        await watch.wait_until([target], probe, seconds)
+    except watch.GaveUpError:
+        if skip_unreachable:
+            await _read(target)  # its error tells a silent node from one that turns us away
+        raise
 
 
 async def _read(target: targets.Target) -> _Answer:
@@ -129,6 +137,10 @@ def _status(
 ) -> Status:
     assert subject.file is not None
     report = comparison.Report(file=subject.file.file, address=subject.address)
+    if isinstance(answer, asking.SkippedError):
+        report.state = comparison.State.SKIPPED
+        report.warnings += (each.in_file(report.file) for each in answer.problems)
+        return Status(report=report, skipped=True)
     if isinstance(answer, errors.TalmError):
         report.fail(answer)
         return Status(report=report)

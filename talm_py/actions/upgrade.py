@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import errors
 from ..api import client, failures
@@ -52,11 +52,12 @@ def run(
     members = survey.list_members(dialer, chosen.files, options.skipped, wait=options.wait)
     timing = watch.Timing(wait=options.timeout, settle=options.settle_time)
     upgrade = _Upgrade(dialer, members, options, guards.Guard(timing=timing, skipped=options.skipped, ui=ui))
-    survey.inspect_members(dialer, members, upgrade.check)
+    members, absent = survey.inspect_members(dialer, members, upgrade.check)
     survey.refuse_containers(members, "upgraded")
-    survey.enforce_gates(members, ui)
+    survey.enforce_gates(members, ui, absent)
+    upgrade.guard = replace(upgrade.guard, absent=absent)
     turns = [upgrade.turn(member) for member in survey.order_for_reboot(members)]
-    return rollout.run(turns, ui, parallel=options.parallel)
+    return rollout.run(turns, ui, parallel=options.parallel, absent=absent)
 
 
 class _Upgrade:
@@ -64,7 +65,7 @@ class _Upgrade:
         self, dialer: dialling.Dialer, chosen: Sequence[_Member], options: Options, guard: guards.Guard
     ) -> None:
         """Work out each node's image. Dials nothing."""
-        self._dialer, self._options, self._guard = dialer, options, guard
+        self._dialer, self._options, self.guard = dialer, options, guard
         self._stage = self._switch("stage", options.stage)
         self._force = self._switch("force", options.force)
         self._preserve = self._switch("preserve", options.preserve)
@@ -132,10 +133,10 @@ class _Upgrade:
 
     async def _check_unchanged(self, member: _Member) -> None:
         if not self._options.dry_run:
-            await self._guard.require_health(member.target, member.row)
+            await self.guard.require_health(member.target, member.row)
 
     async def _upgrade(self, member: _Member) -> None:
-        options, guard, row = self._options, self._guard, member.row
+        options, guard, row = self._options, self.guard, member.row
         wanted, old = self._images[row.address], member.live.version
         async with client.connect(member.target) as node:
             before = await guard.check_before(node, row, quorum.Absence.CERTAIN)
@@ -178,7 +179,7 @@ class _Upgrade:
                 # Newer releases always keep the data, and some take this flag for `force`.
                 preserve=self._preserve and not contract.parse(member.live.version).upgrade_keeps_data,
                 powercycle=self._options.powercycle,
-                timeout=min(client.UPGRADE_TIMEOUT, self._guard.timing.wait),
+                timeout=min(client.UPGRADE_TIMEOUT, self.guard.timing.wait),
             )
         except failures.StatusError as error:
             if "etcd" not in error.raw and "upgrade mutex" not in error.raw:
@@ -202,7 +203,7 @@ class _Upgrade:
             return ""
 
         try:
-            await watch.wait_until([member.target], look, self._guard.timing.wait)
+            await watch.wait_until([member.target], look, self.guard.timing.wait)
         except watch.GaveUpError as error:
             # A node that rolls back goes silent first, so `upgraded` may no longer be true.
             member.row.record(

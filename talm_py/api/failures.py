@@ -105,6 +105,13 @@ class UnknownResourceError(ApiError):
     """A name fits no resource type of the node, or several."""
 
 
+def is_silence(error: object) -> bool:
+    """Tell whether an error says that a node gave no answer, as opposed to a wrong one or a refusal."""
+    return isinstance(error, NoReplyError) or (
+        isinstance(error, ConnectError) and error.cause is Cause.UNREACHABLE
+    )
+
+
 _DIFF = re.compile(r"(?:^|\s)(?:config )?diff:|^--- |^@@ ", re.MULTILINE | re.IGNORECASE)
 _QUOTED_YAML = re.compile(r"^([ -]*[\w./-]+:)(?: .*)?$", re.MULTILINE)
 _SECRET_SHAPED = re.compile(r"\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[\w+/-]{43}=+|[A-Za-z0-9+/]{60,}")

@@ -9,7 +9,9 @@ from . import changing, options, state
 
 
 @click.command("apply")
-@options.files("Node files or a folder of them; or one node file, then its side patches.", required=True)
+@options.files("Node files or a folder of them; or one node file, then its side patches.")
+@options.select
+@options.skip_unreachable
 @click.option(
     "-m",
     "--mode",
@@ -69,6 +71,8 @@ def command(
     allow_stale: bool,
 ) -> int:
     """Send each node its config: gates first, then control planes one at a time, then workers."""
+    if not files and not session.flags.get("select"):
+        raise click.UsageError("name the nodes with -f or --select")
     from ..actions import apply
     from ..api import model
 

@@ -9,6 +9,7 @@ from . import changing, options, state
 
 @click.command("bootstrap")
 @options.files("A control plane's node file. Of several, or a folder, the first control plane is taken.")
+@options.select
 @changing.duration("--timeout", "How long to wait for etcd.", "10m")
 @changing.skips("--skip-identity-check", "--skip-etcd-check")
 @options.call_timeout

@@ -117,8 +117,8 @@ def choose_nodes(
     """Open the project and choose the nodes, for a command that must never take all of them unasked."""
     from ..fleet import selection
 
-    if not files and not session.flags.get("nodes"):
-        raise click.UsageError("name the nodes with -f or --nodes")
+    if not files and not session.flags.get("select") and not session.flags.get("nodes"):
+        raise click.UsageError("name the nodes with -f, --select or --nodes")
     workspace = session.workspace(files)
     return session.dialer(workspace), session.select(workspace, files, selection.Default.NONE)
 

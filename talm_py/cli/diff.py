@@ -30,6 +30,8 @@ _STATES = {
 
 @click.command("diff")
 @options.files("A node file and its side patches, or a folder of node files. Default: every node.")
+@options.select
+@options.skip_unreachable
 @click.option(
     "--against", metavar="REF", help="Compare with this git revision. Needs no node and no secrets."
 )
@@ -56,7 +58,9 @@ def command(
     """Show what `apply` would change on each node, and what each change does. Exits 3 on a difference."""
     dialling = any(session.flags.get(name) for name in ("nodes", "endpoints", "insecure"))
     if against is not None and (dialling or not against):
-        raise click.UsageError("--against takes a git revision and dials nothing; choose nodes with -f")
+        raise click.UsageError(
+            "--against takes a git revision and dials nothing; choose nodes with -f or --select"
+        )
     if show_secrets and output == "markdown":
         raise click.UsageError("-o markdown is for publishing, and never shows secrets")
     workspace, console = session.workspace(files, stand_ins=bool(against)), session.console

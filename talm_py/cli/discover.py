@@ -10,6 +10,7 @@ from . import options, state, template
 @click.option("--role", help="controlplane or worker: short for -t templates/ROLE.yaml.")
 @click.option("--name", help="The name of the one node. Default: its hostname.")
 @click.option("--sets", multiple=True, metavar="SET,...", help="The sets that the nodes belong to.")
+@options.skip_unreachable
 @options.maintenance
 @options.rendering
 @state.pass_session

@@ -17,6 +17,7 @@ _HEADINGS = ("DEVICE", "ROLE", "SIZE", "TRANSPORT", "MODEL", "SERIAL", "WWID")
 
 @click.command("disks")
 @options.files("A node file, or a folder of them. Default: every node.")
+@options.select
 @options.output_format
 @options.rendering
 @state.pass_session

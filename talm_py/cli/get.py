@@ -11,6 +11,8 @@ from . import options, state
 @click.argument("type_name", metavar="TYPE")
 @click.argument("resource_id", metavar="[ID]", required=False, default="")
 @options.files()
+@options.select
+@options.skip_unreachable
 @click.option("--namespace", default="", help="Default: the type's own.")
 @click.option(
     "-o",
@@ -49,6 +51,7 @@ def command(
         console.table(*get.tabulate(result.found))
     if output != "table":
         console.warn(result.notes, "note")
+    console.warn(result.skipped)
     for failure in result.failures:
         console.error(failure)
     return state.FAILED if result.failures else 0

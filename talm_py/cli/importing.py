@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     "--allow", multiple=True, metavar="NAME", help="Keep an unknown kind or field that looks like a typo."
 )
 @click.argument("more_configs", nargs=-1, type=options.PATH, metavar="")
+@options.skip_unreachable
 @state.pass_session
 def command(
     session: state.Session,
@@ -86,7 +87,7 @@ def command(
     else:
         from ..actions.importing import live_nodes
 
-        found = live_nodes.read(session.dialling_options(), session.redactor)
+        found = live_nodes.read(session.dialling_options(), session.redactor, session.console)
         report = run.from_configs(chosen, found, session.redactor)
     _show(session, report, chosen.root, from_talm=talm is not None)
 

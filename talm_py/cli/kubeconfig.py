@@ -10,6 +10,7 @@ from . import options, state
 @click.command("kubeconfig")
 @click.argument("path", required=False, type=click.Path(allow_dash=True))
 @options.files("Control planes to ask, in turn. Default: those of the project.")
+@options.select
 @click.option(
     "-l", "--login", is_flag=True, help="Merge into your own kubeconfig, or PATH, not the project's."
 )

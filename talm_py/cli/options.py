@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from .. import errors
 from . import state
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -93,6 +94,31 @@ def files(text: str = "A node file, or a folder of them.", *, required: bool = F
         callback=_split_paths,
         help=text,
     )
+
+
+def _keep_terms(context: click.Context, parameter: click.Parameter, value: tuple[str, ...]) -> None:
+    if value and not context.resilient_parsing:
+        from ..fleet import filters
+
+        try:
+            _keep(context, parameter, filters.parse(value))
+        except errors.UsageError as error:
+            raise click.BadParameter(str(error)) from None
+
+
+def select(command: _F) -> _F:
+    """Add --select."""
+    text = "Only the nodes with name=GLOB, role=ROLE or set=SET; of -f, or else of the project."
+    return click.option(
+        "--select", multiple=True, expose_value=False, callback=_keep_terms, metavar="KEY=VALUE", help=text
+    )(command)
+
+
+def skip_unreachable(command: _F) -> _F:
+    """Add --skip-unreachable."""
+    return _flag(
+        "--skip-unreachable", is_flag=True, help="Name the nodes that do not answer, and go on without them."
+    )(command)
 
 
 def templates(command: _F) -> _F:

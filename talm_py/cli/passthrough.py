@@ -20,6 +20,7 @@ ON_NODES = (
     *("du", "version", "wipe"),
 )
 _LOCAL = ("cluster", "gen", "inject")
+_WHOLE_CLUSTER = ("upgrade-k8s", "rotate-ca")
 _EDIT = "change the values, a file under patches/ or the node file's own part, and run `talm-py apply`"
 _REFUSED = {
     "apply-config": "`talm-py apply -f FILE` sends the project's config",
@@ -27,9 +28,9 @@ _REFUSED = {
     "edit": _EDIT,
     "config": "`talm-py talosconfig` renews the talosconfig and its twin, and sets its --endpoints and --nodes",
 }
-_OURS = ("--file", "--root", "--nodes", "--endpoints", "--talosconfig", "--context", "--cluster")
+_OURS = ("--file", "--select", "--root", "--nodes", "--endpoints", "--talosconfig", "--context", "--cluster")
 _SHORT = {"-f": "--file", "-n": "--nodes", "-e": "--endpoints"}
-_OUR_SWITCHES = ("--skip-verify", "--strict-charts")
+_OUR_SWITCHES = ("--skip-verify", "--strict-charts", "--skip-unreachable")
 
 
 class _Passed(click.Command):
@@ -79,6 +80,8 @@ def command_for(name: str, own_commands: Collection[str]) -> click.Command | Non
     )
     @click.argument("words", nargs=-1, type=click.UNPROCESSED)
     @options.files()
+    @options.select
+    @options.skip_unreachable
     @state.pass_session
     def command(session: state.Session, words: tuple[str, ...], files: tuple[pathlib.Path, ...]) -> int:
         if guesses:
@@ -97,7 +100,10 @@ def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple
     from ..fleet import selection, talosctl
 
     arguments = talosctl.Arguments((name, *words))
-    if name in _LOCAL and (files or session.flags.get("nodes") or session.flags.get("endpoints")):
+    narrowed = session.flags.get("select") or session.flags.get("skip_unreachable")
+    if narrowed and name in _WHOLE_CLUSTER:
+        raise click.UsageError(f"`{name}` acts on every node, so it has no --select or --skip-unreachable")
+    if name in _LOCAL and (files or narrowed or session.flags.get("nodes") or session.flags.get("endpoints")):
         raise click.UsageError(f"`{name}` acts on no node; talosctl's own -f is -F here")
     if name in _LOCAL or arguments.has("-h", "--help") or (name == "version" and arguments.has("--client")):
         return talosctl.execute(arguments)
@@ -109,10 +115,11 @@ def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple
         )
     workspace = session.workspace(files)
     dialer = session.dialer(workspace)
-    if name not in ("upgrade-k8s", "rotate-ca"):
+    if name not in _WHOLE_CLUSTER:
         from ..actions import passthrough
 
-        return passthrough.run(dialer, session.select(workspace, files, selection.Default.NONE), arguments)
+        chosen = session.select(workspace, files, selection.Default.NONE)
+        return passthrough.run(dialer, chosen, arguments, session.console)
 
     from ..actions import rotate_ca, upgrade_k8s
 

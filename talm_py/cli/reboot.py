@@ -9,6 +9,8 @@ from . import changing, options, state
 
 @click.command("reboot")
 @options.files()
+@options.select
+@options.skip_unreachable
 @click.option("-m", "--mode", type=changing.POWER, default="default", help="powercycle avoids kexec.")
 @changing.wait
 @changing.node_timeout

@@ -9,6 +9,8 @@ from . import changing, options, state
 
 @click.command("reset")
 @options.files()
+@options.select
+@options.skip_unreachable
 @changing.switch("--graceful", text="With =false, neither drain the node nor leave etcd first.", default=True)
 @changing.switch("--reboot", text="Reboot afterwards, instead of powering off.", default=False)
 @click.option(

@@ -16,6 +16,7 @@ _LINES = ("files", "id", "version", "extensions", "installer", "iso", "pxe")
 
 @click.command("schematic")
 @options.files("A node file, or a folder of them. Default: the values of the whole cluster.")
+@options.select
 @click.option(
     "--arch",
     type=click.Choice(["amd64", "arm64"]),

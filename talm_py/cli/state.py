@@ -87,18 +87,20 @@ class Session:
         *,
         side_patches: bool = False,
     ) -> "selection.Selection":
-        """Choose the node files that the flags name. Without `-f` that is all of them, or as `default` says."""
+        """Choose the node files that the flags name. With none that is all of them, or as `default` says."""
         from ..fleet import selection
 
         default = default or selection.Default.ALL
-        return selection.select(workspace, files, side_patches=side_patches, default=default)
+        return selection.select(
+            workspace, files, side_patches=side_patches, default=default, terms=self.flags.get("select", ())
+        )
 
     def dialling_options(self) -> "dialling.Options":
         """Gather the flags that say whom to dial, and how."""
         from ..fleet import dialling
 
         names = ("nodes", "endpoints", "insecure", "fingerprints", "skip_verify", "talosconfig", "context")
-        given = {name: self.flags[name] for name in names if name in self.flags}
+        given = {name: self.flags[name] for name in (*names, "skip_unreachable") if name in self.flags}
         given |= {"timeout": self.flags["call_timeout"]} if "call_timeout" in self.flags else {}
         return dialling.Options(**given)
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @click.command("status")
 @options.files("A node file, or a folder of them. Default: every node.")
+@options.select
+@options.skip_unreachable
 @options.output_format
 @changing.duration(
     "--wait", "First wait this long for each node to be up with a config, as after an install."
@@ -60,9 +62,9 @@ def _row(found: "status.Status") -> list[str]:
         _name(found),
         report.address or "-",
         report.version or "-",
-        found.stage or "no answer",
+        found.stage or ("skipped" if found.skipped else "no answer"),
         ready,
-        "unknown" if found.denied else _drift(report),
+        "unknown" if found.denied or found.skipped else _drift(report),
     ]
 
 
@@ -86,9 +88,10 @@ def _data(session: state.Session, found: "status.Status") -> dict[str, object]:
         "stage": found.stage,
         "ready": found.ready,
         "unmetConditions": found.unmet,
-        "drift": None if report.error or found.denied else report.differs,
+        "drift": None if report.error or found.denied or found.skipped else report.differs,
         "changes": len(report.findings),
         "needsReboot": report.needs_reboot,
         "staged": report.staged is not None,
+        "skipped": found.skipped,
         "errors": list(map(session.console.describe, report.error.problems if report.error else ())),
     }

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @click.command("template")
 @options.files("A node file, or a folder of them. With --full, side patches may follow one file.")
+@options.select
+@options.skip_unreachable
 @options.templates
 @click.option(
     "-I",
@@ -106,7 +108,8 @@ def command(
         return code or (state.DIFFERENT if changed else 0)
     if in_place:
         for outcome in (outcome for outcome in outcomes if not outcome.error):
-            session.console.say(f"{'Updated' if outcome.changed else 'Unchanged'}: {outcome.file}")
+            word = "Skipped" if outcome.skipped else "Updated" if outcome.changed else "Unchanged"
+            session.console.say(f"{word}: {outcome.file}")
     elif not code:
         session.console.result("---\n".join(outcome.text for outcome in outcomes if outcome.text))
     return code

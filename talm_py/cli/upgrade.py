@@ -9,6 +9,8 @@ from . import changing, options, state
 
 @click.command("upgrade")
 @options.files()
+@options.select
+@options.skip_unreachable
 @click.option(
     "-i", "--image", default="", help="The installer image. Default: the one that the config installs."
 )
@@ -67,8 +69,8 @@ def command(
     allow_stale: bool,
 ) -> int:
     """Upgrade Talos: control planes one at a time, then workers. Nodes that are current are skipped."""
-    if not files and not image:
-        raise click.UsageError("pass -f, or --nodes with --image")
+    if not files and not image and not session.flags.get("select"):
+        raise click.UsageError("pass -f or --select, or --nodes with --image")
     from ..actions import upgrade
 
     wanted = upgrade.Options(

@@ -10,6 +10,7 @@ from . import options, state
 
 @click.command("validate")
 @options.files("A node file, or a folder of them. Default: the whole project.")
+@options.select
 @click.option("-c", "--config", type=options.PATH, help="Check this whole config instead; needs no project.")
 @click.option(
     "-m",
@@ -30,8 +31,8 @@ def command(
     output: str,
 ) -> int:
     """Give Talos's verdict on the project or on one config, with no network and no secrets."""
-    if (config and files) or (mode and not config):
-        raise click.UsageError("pass either -f, or -c with its -m")
+    if (config and (files or session.flags.get("select"))) or (mode and not config):
+        raise click.UsageError("pass either -f and --select, or -c with its -m")
     from ..actions import validate
 
     try:

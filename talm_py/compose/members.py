@@ -37,13 +37,14 @@ def _member(file: nodefile.NodeFile) -> Member:
 
     assert file.modeline is not None
     hosts = (target.parse_address(each).host for each in file.modeline.nodes)
-    return Member(name=file.name, role=_role(file), sets=list(file.modeline.sets), address=next(hosts, ""))
+    return Member(
+        name=file.name, role=find_role(file), sets=list(file.modeline.sets), address=next(hosts, "")
+    )
 
 
-def _role(file: nodefile.NodeFile) -> str:
-    """A template of another name does not tell the role, but the file that it rendered does."""
-    assert file.modeline is not None
-    stems = [pathlib.PurePosixPath(template).stem for template in file.modeline.templates]
+def find_role(file: nodefile.NodeFile) -> str:
+    """Tell a node's role by its template. One of another name does not tell it, but the file that it rendered does."""
+    stems = [pathlib.PurePosixPath(each).stem for each in (file.modeline.templates if file.modeline else ())]
     if known := [stem for stem in stems if stem in scopes.ROLES]:
         return known[0]
     roots = (root for root in file.body_documents() if isinstance(root, nodes.Map))

@@ -1,6 +1,6 @@
 """What every verb that reaches nodes shares.
 
-    selection         chooses the nodes
+    selection         chooses the nodes; `filters` is its --select
     dialling          works out how each is reached; `talosctl` reaches them through that program
     asking            asks many at once; `live`, `health`, `pods`, `quorum` and `software` are the usual questions
     survey            looks at every node before any is changed, and stops on a refusal

@@ -5,20 +5,32 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from .. import errors
+from ..api import failures
 
 _Node = TypeVar("_Node")
 _Answer = TypeVar("_Answer")
 AT_ONCE = 64
 
 
+class SkippedError(errors.TalmError):
+    """A node gave no answer, and the user has said to go on without it. Its problem is to be shown as a warning."""
+
+    def __init__(self, silence: failures.ApiError) -> None:
+        self.reason = silence.problems[0].message.removeprefix(f"{silence.node}: ")
+        super().__init__(f"skipped {silence.node}: {self.reason}")
+
+
 def ask_all(
     nodes: Iterable[_Node],
     question: Callable[[_Node], Awaitable[_Answer]],
     on_answer: Callable[[], None] = lambda: None,
+    *,
+    skip_unreachable: bool = False,
 ) -> list[_Answer | errors.TalmError]:
     """Run `question` for every node, `AT_ONCE` at a time, and return each answer or error in the order asked.
 
-    A node is whatever `question` needs to dial one: an address, a node file, a plan.
+    A node is whatever `question` needs to dial one: an address, a node file, a plan. With `skip_unreachable`, the
+    error of a node that gives no answer is a SkippedError, unless none answers: there is then nothing to go on with.
     """
     slots = asyncio.Semaphore(AT_ONCE)
 
@@ -35,7 +47,13 @@ def ask_all(
     async def ask_each() -> list[_Answer | errors.TalmError]:
         return await asyncio.gather(*map(ask, nodes))
 
-    return asyncio.run(ask_each())
+    answers = asyncio.run(ask_each())
+    if not skip_unreachable or all(map(failures.is_silence, answers)):
+        return answers
+    return [
+        SkippedError(each) if isinstance(each, failures.ApiError) and failures.is_silence(each) else each
+        for each in answers
+    ]
 
 
 def ask_one(node: _Node, question: Callable[[_Node], Awaitable[_Answer]]) -> _Answer:

@@ -27,6 +27,7 @@ class Options(NamedTuple):
     talosconfig: pathlib.Path | None = None
     context: str | None = None
     timeout: float = 30.0
+    skip_unreachable: bool = False
 
 
 def endpoints_of(credentials: "talosconfig.Credentials") -> tuple[str, ...]:

@@ -26,11 +26,15 @@ class Before:
 
 @dataclass(frozen=True, kw_only=True)
 class Guard:
-    """Runs those checks for one rollout, and keeps each node's row true meanwhile."""
+    """Runs those checks for one rollout, and keeps each node's row true meanwhile.
+
+    The `absent` nodes were skipped as unreachable, and count as down.
+    """
 
     timing: watch.Timing
     skipped: Collection[gates.Gate]
     ui: uis.UI
+    absent: Sequence[results.Row] = ()
 
     @property
     def checks_health(self) -> bool:
@@ -51,7 +55,7 @@ class Guard:
             )
         members = 0
         if absence and gates.Gate.QUORUM not in self.skipped:
-            members = await quorum.check(node.target, state, absence, row)
+            members = await quorum.check(node.target, state, absence, row, self.absent)
         elif absence is quorum.Absence.LEAVES:
             members = await quorum.count_voters(node.target, state)
         return Before(state, await node.boot_id() if absence else "", members)

@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import enum
 import urllib.parse
+from collections.abc import Sequence
 
 from .. import errors
 from ..api import client, failures, model
@@ -24,8 +25,17 @@ class Absence(enum.Enum):
     LEAVES = enum.auto()  # the member is removed first
 
 
-async def check(target: targets.Target, state: health.Health, absence: Absence, row: results.Row) -> int:
-    """Raise if etcd would lose its quorum. Return its number of members, or 0 if this node has no vote to lose."""
+async def check(
+    target: targets.Target,
+    state: health.Health,
+    absence: Absence,
+    row: results.Row,
+    absent: Sequence[results.Row] = (),
+) -> int:
+    """Raise if etcd would lose its quorum. Return its number of members, or 0 if this node has no vote to lose.
+
+    The `absent` nodes count as down even if they answer by now, as the survey did not see them.
+    """
     try:
         own, members = await _ask_etcd(target, state)
     except failures.ApiError:
@@ -44,8 +54,10 @@ async def check(target: targets.Target, state: health.Health, absence: Absence, 
         if absence is Absence.CERTAIN:
             row.warn("this is etcd's only member, so Kubernetes has no API while it is away")
         return 1
-    verdicts = await asyncio.gather(*(_is_healthy(target, member) for member in others))
-    down = [member.hostname for member, well in zip(others, verdicts, strict=True) if not well]
+    asked = [member for member in others if not any(_is_node(member, each) for each in absent)]
+    verdicts = await asyncio.gather(*(_is_healthy(target, member) for member in asked))
+    well = [member for member, verdict in zip(asked, verdicts, strict=True) if verdict]
+    down = [member.hostname for member in others if member not in well]
     size = len(others) if absence is Absence.LEAVES else len(voters)
     left = len(others) - len(down)
     if own.is_learner or 2 * left > size or (absence is Absence.POSSIBLE and not down):
@@ -74,11 +86,18 @@ async def _ask_etcd(
         return own, await node.etcd_members() if own.leader else []
 
 
+def _list_hosts(member: model.EtcdMember) -> list[str]:
+    return [host for url in member.peer_urls if (host := urllib.parse.urlsplit(url).hostname)]
+
+
+def _is_node(member: model.EtcdMember, row: results.Row) -> bool:
+    return member.hostname == row.name or targets.parse_address(row.address).host in _list_hosts(member)
+
+
 async def _is_healthy(through: targets.Target, member: model.EtcdMember) -> bool:
     """Ask a member through the endpoints in use, as its own address may be out of our reach."""
     endpoints = tuple(str(route.endpoint) for route in through.routes())
-    hosts = [urllib.parse.urlsplit(url).hostname for url in member.peer_urls]
-    for host in filter(None, hosts):
+    for host in _list_hosts(member):
         target = dataclasses.replace(through, node=host, endpoints=endpoints)
         with contextlib.suppress(failures.ApiError):
             async with client.connect(watch.shorten_deadline(target, target.timeout)) as peer:

@@ -11,6 +11,7 @@ class Result(enum.Enum):
     """What became of a node. The values are what the final table shows."""
 
     UNTOUCHED = "not touched"
+    SKIPPED = "skipped"
     UNCHANGED = "unchanged"
     CHECKED = "dry run"
     APPLIED = "applied"

@@ -20,11 +20,17 @@ class Turn(NamedTuple):
 
 
 def run(
-    turns: Sequence[Turn], ui: uis.UI, *, parallel: int = 1, workers_first: bool = False
+    turns: Sequence[Turn],
+    ui: uis.UI,
+    *,
+    parallel: int = 1,
+    workers_first: bool = False,
+    absent: Sequence[results.Row] = (),
 ) -> list[results.Row]:
     """Change control planes one at a time, then workers `parallel` at a time, and report on every node.
 
     After a failure no further node starts, and those under way finish. The error is in the node's row.
+    The `absent` nodes have no turn, and are only reported.
     """
 
     async def run_stages() -> None:
@@ -32,7 +38,7 @@ def run(
             if not await _run_stage(stage, at_once):
                 return
 
-    rows = [turn.row for turn in turns]
+    rows = [*(turn.row for turn in turns), *absent]
     try:
         asyncio.run(run_stages())
     finally:

@@ -1,4 +1,4 @@
-"""The one way to choose nodes: `select` gives the node files of `-f`, and `list_nodes` their addresses."""
+"""The one way to choose nodes: `select` gives the node files of `-f` and --select, and `list_nodes` their addresses."""
 
 import enum
 import pathlib
@@ -9,7 +9,7 @@ from .. import errors
 from ..compose import layers, members
 from ..compose import workspace as workspaces
 from ..project import inventory, layout, nodefile
-from . import dialling
+from . import dialling, filters
 
 
 class Default(enum.Enum):
@@ -21,11 +21,12 @@ class Default(enum.Enum):
 
 
 class Selection(NamedTuple):
-    """Node files, the side patches that may follow a single one, and the `paths` that named them."""
+    """Node files, the side patches that may follow a single one, and the `paths` and `terms` that chose them."""
 
     files: list[nodefile.NodeFile]
     side_patches: list[pathlib.Path]
     paths: tuple[pathlib.Path, ...] = ()
+    terms: tuple[filters.Term, ...] = ()
 
 
 class Node(NamedTuple):
@@ -42,13 +43,20 @@ def select(
     *,
     side_patches: bool = False,
     default: Default = Default.ALL,
+    terms: Sequence[filters.Term] = (),
 ) -> Selection:
     """Read the node files that `paths` name, as files or folders.
 
-    With `side_patches`, files with no modeline may follow a single node file.
+    With `side_patches`, files with no modeline may follow a single node file. `terms` keep some of the files, and
+    with no paths choose among all of the project's.
     """
     project = workspace.project
-    selection = Selection([], [], tuple(paths))
+    if terms and not paths:
+        if not workspace.node_paths():
+            hint = f"list them in {inventory.NAME}, or make node files with `talm-py discover`"
+            raise errors.TalmError("the project has no nodes for --select to choose from", hint=hint)
+        paths = [project.root / "nodes"]
+    selection = Selection([], [], tuple(paths), tuple(terms))
     if not paths and (
         default is Default.NONE or (default is Default.ALL_IF_ANY and not workspace.node_paths())
     ):
@@ -72,6 +80,8 @@ def select(
     if len(selection.files) > 1 and (selection.side_patches or selection.files[0].modeline is None):
         hint = "name one node file and then its side patches; a patch for several nodes goes under patches/"
         raise errors.TalmError("a side patch follows exactly one node file", hint=hint)
+    if terms:
+        selection = selection._replace(files=filters.narrow(workspace, selection.files, terms))
     _check_names(project, selection.files)
     _check_addresses(workspace.inventory, selection.files)
     return selection

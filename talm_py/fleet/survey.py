@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from .. import errors
-from ..api import client
+from ..api import client, failures
 from ..api import target as targets
 from ..discovery import profile
 from ..gates import identity
@@ -41,15 +41,33 @@ class Member(Candidate):
 _Candidate = TypeVar("_Candidate", bound=Candidate)
 
 
-def inspect(candidates: Sequence[_Candidate], look: Callable[[_Candidate], Awaitable[None]]) -> None:
-    """Run `look` on all nodes at once. An error, such as a node that does not answer, becomes its refusal."""
-    for candidate, answer in zip(candidates, asking.ask_all(candidates, look), strict=True):
+def inspect(
+    dialer: dialling.Dialer, candidates: Sequence[_Candidate], look: Callable[[_Candidate], Awaitable[None]]
+) -> tuple[list[_Candidate], list[results.Row]]:
+    """Run `look` on all nodes at once. Return those to go on with, and the rows of those that are skipped.
+
+    An error becomes the node's refusal. So does its silence, but for --skip-unreachable.
+    """
+    kept, absent = [], []
+    answers = asking.ask_all(candidates, look, skip_unreachable=dialer.options.skip_unreachable)
+    may_skip = not all(map(failures.is_silence, answers))
+    for candidate, answer in zip(candidates, answers, strict=True):
+        if isinstance(answer, asking.SkippedError):
+            candidate.row.record(results.Result.SKIPPED, answer.reason)
+            absent.append(candidate.row)
+            continue
         if isinstance(answer, errors.TalmError):
-            candidate.findings.refusals += answer.problems
+            more = "; --skip-unreachable goes on without it" * (may_skip and failures.is_silence(answer))
+            candidate.findings.refusals += (
+                each._replace(hint=each.hint and each.hint + more) for each in answer.problems
+            )
+        kept.append(candidate)
+    return kept, absent
 
 
-def enforce_gates(candidates: Sequence[Candidate], ui: uis.UI) -> None:
-    """Pass on the gates' warnings and notes, and raise with every refusal if there is any."""
+def enforce_gates(candidates: Sequence[Candidate], ui: uis.UI, absent: Sequence[results.Row] = ()) -> None:
+    """Name the `absent`, pass on the gates' warnings and notes, and raise with every refusal if there is any."""
+    ui.warn(errors.Problem(f"{row.name}: skipped: {row.detail}") for row in absent)
     refusals = []
     for candidate in candidates:
         row, findings = candidate.row, candidate.findings
@@ -89,10 +107,10 @@ def inspect_members(
     dialer: dialling.Dialer,
     members: Sequence[Member],
     more: Callable[[Member, client.Node], Awaitable[None]] | None = None,
-) -> None:
+) -> tuple[list[Member], list[results.Row]]:
     """Read each member's facts, role and health, and check that it is the recorded machine. Any role may do that.
 
-    `more` then runs a command's own gates, over the same connection.
+    `more` then runs a command's own gates, over the same connection. The result is that of `inspect`.
     """
 
     async def look(member: Member) -> None:
@@ -101,7 +119,7 @@ def inspect_members(
             if more and not member.findings.refusals:
                 await more(member, node)
 
-    inspect(members, look)
+    return inspect(dialer, members, look)
 
 
 async def read_member(dialer: dialling.Dialer, member: Member, node: client.Node) -> None:

@@ -27,6 +27,12 @@ class Arguments:
     def _flags(self) -> tuple[str, ...]:
         return self.words[: self.words.index("--")] if "--" in self.words else self.words
 
+    @property
+    def insecure(self) -> bool:
+        """Whether they are for a node in maintenance mode. To pcap, -i is the interface."""
+        given = self.switch("--insecure", default=False) or self.has("-i")
+        return given and self.words[0] not in ("pcap", "tcpdump")
+
     def has(self, *names: str) -> bool:
         """Tell whether any of these flags is given."""
         return any(word.partition("=")[0] in names for word in self._flags)
@@ -57,10 +63,7 @@ def run(
     on_line: Callable[[str], None] | None = None,
 ) -> int:
     """Run talosctl on the nodes, or with none on the talosconfig's, and return its exit code."""
-    insecure = arguments.switch("--insecure", default=False) or arguments.has("-i")
-    # To pcap, -i is the interface.
-    insecure = insecure and arguments.words[0] not in ("pcap", "tcpdump")
-    if insecure:
+    if arguments.insecure:
         listed = ",".join(dict.fromkeys(node.address for node in nodes))
         return execute(arguments.with_flags(*(["--nodes", listed] if listed else [])))
     flags = _targets(dialer, nodes) + (

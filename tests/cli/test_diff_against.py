@@ -206,3 +206,11 @@ def test_errors_name_the_revision(project, new_project):
     assert "HEAD:patches/cluster/change.yaml:1" in project.refused("diff", "--against", "HEAD")
     assert project.run("diff", "--against", "HEAD", "-i").code == 2
     assert "git repository" in new_project(folder="loose").refused("diff", "--against", "HEAD")
+
+
+def test_a_removed_node_shows_only_if_it_is_selected(project):
+    project.add_node("w1", "multi-nic", "worker")
+    commit(project)
+    (project.root / "nodes/w1.yaml").unlink()
+    assert [each["state"] for each in against(project, "--select", "name=*1")["nodes"]] == ["same", "removed"]
+    assert len(against(project, "--select", "role=controlplane", code=0)["nodes"]) == 1

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from talm_py.machine import facts
+from talm_py.sim import faults
 from talm_py.yamltree import reader
 from tests import judges
 from tests.cli import running
@@ -85,6 +86,16 @@ def test_targets_flags_and_exit_code(project, passed, monkeypatch):
     project.run("--context", "generic", "dmesg", "-F", "-n", "127.0.0.4", "--file=nodes/cp1.yaml")
     targets = ["--nodes", "127.0.0.4", "--endpoints", "127.0.0.2", "--context", "generic"]
     assert passed() == ["dmesg", "-f", *credentials, *targets]
+
+
+def test_talosctl_gets_only_the_selected_nodes_that_answer(project, lab, passed):
+    running.add(project, lab, "cp1", listen="127.0.0.2:0")
+    silent = running.add(project, lab, "cp2", listen="127.0.0.3:0")
+    running.add(project, lab, "w1", role="worker", listen="127.0.0.4:0")
+    silent.inject(faults.Fault.DOWN)
+    result = project.ok("dmesg", "--select", "role=controlplane", "--skip-unreachable")
+    assert f"skipped {silent.address}: " in result.err
+    assert passed()[3:5] == ["--nodes", "127.0.0.2"]
 
 
 @pytest.mark.parametrize(

@@ -52,8 +52,8 @@ def run(
     may_write = (gates.Gate.LOCK_OUT in options.skipped or is_unread) and not options.dry_run
     with files.locked(workspace.project.root) if may_write else contextlib.nullcontext():
         # 2. Look at every node. If a gate refuses one, none is changed.
-        checks.inspect(dialer, planned, options)
-        survey.enforce_gates(planned, ui)
+        planned, absent = checks.inspect(dialer, planned, options)
+        survey.enforce_gates(planned, ui, absent)
 
         # 3. Show the changes, and ask what needs a yes.
         if options.preview:
@@ -66,9 +66,11 @@ def run(
                 uis.require_yes(ui, "\n".join([*disruptions, "Go on?"]))
 
         # 4. Change the nodes in turn, each between a check of etcd's quorum and a wait for its health.
-        guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui)
+        guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui, absent=absent)
         sender = sending.Sender(dialer, options, guard, try_timeout)
-        return rollout.run([sender.turn(plan) for plan in planned], ui, parallel=options.parallel)
+        return rollout.run(
+            [sender.turn(plan) for plan in planned], ui, parallel=options.parallel, absent=absent
+        )
 
 
 def _work_out_times(workspace: workspaces.Workspace, options: Options) -> tuple[float, watch.Timing]:

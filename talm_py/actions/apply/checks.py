@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ... import errors
 from ...api import client, failures, model
 from ...api import target as targets
-from ...fleet import address_changes, dialling, endpoints, live, survey
+from ...fleet import address_changes, dialling, endpoints, live, results, survey
 from ...gates import before_apply, cluster, lockout
 from ...gates import model as gates
 from ...machine import facts
@@ -20,9 +20,14 @@ from . import plan as plans
 _Mode = model.Mode
 
 
-def inspect(dialer: dialling.Dialer, planned: Sequence[plans.Plan], options: plans.Options) -> None:
-    """Fill in each plan from its live node. What is refused is in the plan's findings."""
-    survey.inspect(planned, functools.partial(_inspect_one, dialer, options))
+def inspect(
+    dialer: dialling.Dialer, planned: Sequence[plans.Plan], options: plans.Options
+) -> tuple[list[plans.Plan], list[results.Row]]:
+    """Fill in each plan from its live node, and return those to go on with and the rows of the skipped.
+
+    What is refused is in the plan's findings.
+    """
+    planned, absent = survey.inspect(dialer, planned, functools.partial(_inspect_one, dialer, options))
     first_contact.refuse_known_machines([plan for plan in planned if not plan.findings.refusals])
     _check_cluster(dialer, [plan for plan in planned if not plan.findings.refusals])
     if any(plan.forecast.moves for plan in planned):
@@ -35,6 +40,7 @@ def inspect(dialer: dialling.Dialer, planned: Sequence[plans.Plan], options: pla
             plan.findings.refusals += address_changes.claim(
                 holders, plan.composed.file.name, plan.forecast.moves
             )
+    return planned, absent
 
 
 def _check_cluster(dialer: dialling.Dialer, planned: Sequence[plans.Plan]) -> None:

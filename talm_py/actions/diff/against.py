@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ... import errors
 from ...compose import members, node, revision
 from ...compose import workspace as workspaces
-from ...fleet import selection
+from ...fleet import filters, selection
 from ...project import nodefile as nodefiles
 from ...secrets import standins
 from . import comparison, gaps
@@ -101,7 +101,7 @@ def _warn_of_moved(old: nodefiles.NodeFile, new: nodefiles.NodeFile) -> list[err
 def _list_removed(
     then: workspaces.Workspace, now: workspaces.Workspace, chosen: selection.Selection
 ) -> list[comparison.Report]:
-    """Report the revision's nodes that are gone, as far as they lay in the chosen folders."""
+    """Report the revision's nodes that are gone, as far as they lay in the chosen folders and match --select."""
     root, present = now.project.root, {path.stem for path in now.node_paths()}
     folders = [path.resolve() for path in chosen.paths if path.is_dir()] if chosen.paths else [root]
     gone = (then.project.name_of(path) for path in then.node_paths() if path.stem not in present)
@@ -109,6 +109,9 @@ def _list_removed(
         comparison.Report(file=name, state=comparison.State.REMOVED)
         for name in gone
         if any((root / name).is_relative_to(folder) for folder in folders)
+        and (
+            not chosen.terms or filters.matches(then, then.node_file(then.project.root / name), chosen.terms)
+        )
     ]
 
 

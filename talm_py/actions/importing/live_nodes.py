@@ -8,6 +8,7 @@ from ...api import client, talosconfig
 from ...api import target as targets
 from ...discovery import profile
 from ...fleet import asking, dialling, live, selection
+from ...fleet import ui as uis
 from ...machine import facts as node_facts
 from ...project import files
 from ...secrets import redaction
@@ -15,8 +16,8 @@ from ...yamltree import reader
 from . import sources
 
 
-def read(options: dialling.Options, redactor: redaction.Redactor) -> list[sources.Source]:
-    """Read every node of `options.nodes` at once. Raises with each that failed."""
+def read(options: dialling.Options, redactor: redaction.Redactor, ui: uis.UI) -> list[sources.Source]:
+    """Read every node of `options.nodes` at once. Raises with each that failed, and warns of each that is skipped."""
     credentials = _credentials(options)
     redactor.add([credentials.key])
 
@@ -28,8 +29,12 @@ def read(options: dialling.Options, redactor: redaction.Redactor) -> list[source
         async with client.connect(target) as node:
             return _source(target, await live.read_facts(node))
 
-    answers = asking.ask_all(selection.distinct(options.nodes), read_one)
-    if failed := [answer for answer in answers if isinstance(answer, errors.TalmError)]:
+    answers = asking.ask_all(
+        selection.distinct(options.nodes), read_one, skip_unreachable=options.skip_unreachable
+    )
+    skipped = [answer for answer in answers if isinstance(answer, asking.SkippedError)]
+    ui.warn(problem for each in skipped for problem in each.problems)
+    if failed := [each for each in answers if isinstance(each, errors.TalmError) and each not in skipped]:
         raise errors.ProblemsError(problem for error in failed for problem in error.problems)
     return [answer for answer in answers if not isinstance(answer, errors.TalmError)]
 

@@ -17,11 +17,19 @@ def render_all(
 ) -> list[rendering.Outcome]:
     """Dial each file's node, and render the file from what it reports. A failure is that file's outcome."""
     templating.dialer.require_credentials()
-    answers = asking.ask_all(files, functools.partial(_dial_and_render, templating), on_done)
-    return [
-        rendering.Outcome(file=file.file, error=answer) if isinstance(answer, errors.TalmError) else answer
-        for file, answer in zip(files, answers, strict=True)
-    ]
+    question, skip = (
+        functools.partial(_dial_and_render, templating),
+        templating.dialer.options.skip_unreachable,
+    )
+    answers = asking.ask_all(files, question, on_done, skip_unreachable=skip)
+    return [to_outcome(file.file, answer) for file, answer in zip(files, answers, strict=True)]
+
+
+def to_outcome(file: str, answer: rendering.Outcome | errors.TalmError) -> rendering.Outcome:
+    """Make an outcome of what asking a node gave."""
+    if isinstance(answer, asking.SkippedError):
+        return rendering.Outcome(file=file, notes=answer.problems, skipped=True)
+    return rendering.Outcome(file=file, error=answer) if isinstance(answer, errors.TalmError) else answer
 
 
 async def render(

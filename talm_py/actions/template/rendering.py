@@ -54,6 +54,7 @@ class Outcome(NamedTuple):
     notes: Sequence[errors.Problem] = ()
     error: errors.TalmError | None = None
     claims: lint.Summary | None = None
+    skipped: bool = False
 
 
 # Stands for the file when the render goes to stdout.
