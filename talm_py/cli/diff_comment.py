@@ -14,6 +14,7 @@ GITHUB_LIMIT = 65_536
 # The room, in bytes, of a list of nodes, of one list in the lead, of one group's changes, and of the closing list.
 _NAMES, _LIST, _GROUP, _LEFT_OUT = 1_600, 2_400, 20_000, 6_000
 _LONGEST_CHANGE = 100
+_FEW = 6
 
 _RISKS = {
     risks.Risk.REBOOT: "Needs a reboot",
@@ -77,6 +78,8 @@ class Comment:
     def _lead(self) -> Iterator[str]:
         yield from self._problems("Failed, and not compared", lambda r: r.error.problems if r.error else ())
         yield from self._problems("Not compared in full", lambda report: report.gaps)
+        skipped = [_name(report) for report in self._reports if report.state is comparison.State.SKIPPED]
+        yield from self._item("Skipped, and not compared", skipped)
         yield from self._problems("`apply` would refuse or ask", lambda report: report.objections)
         classed = [(name, change, risks.classify(change.finding)) for name, change in self._changes]
         for risk, heading in _RISKS.items():
@@ -146,10 +149,15 @@ class Comment:
 
     def _nodes(self, names: Iterable[str]) -> str:
         unique = list(dict.fromkeys(names))
-        if len(unique) == len(self._reports) > 1:
+        others = sorted(set(map(_name, self._reports)).difference(unique))
+        if len(unique) > 1 and not others:
             return f"all {len(unique)} nodes"
-        listed = ", ".join(markdown.fit(list(map(self._code, unique)), _NAMES, lambda n: f"and {n} more"))
-        return f"{len(unique)} nodes: {listed}" if len(unique) > 3 else listed
+        if len(unique) > max(_FEW, len(others)):
+            return f"{len(unique)} nodes: all but {self._list(others)}"
+        return f"{len(unique)} nodes: {self._list(unique)}" if len(unique) > _FEW else self._list(unique)
+
+    def _list(self, names: Sequence[str]) -> str:
+        return ", ".join(markdown.fit(list(map(self._code, names)), _NAMES, lambda n: f"and {n} more"))
 
     def _on(self, names: Sequence[str]) -> str:
         return f" on {self._code(names[0])}" if len(names) == 1 else f" on {len(names)} nodes"

@@ -83,7 +83,9 @@ def test_without_secrets_only_the_real_changes_show(project):
 
 def test_plain_secrets_with_no_key_serve_both_sides(project):
     (project.root / "talm.key").unlink()
-    assert not against(project, code=0)["standIns"]
+    found = against(project, code=0)
+    assert not found["standIns"]
+    assert "does not have secrets.yaml, so today's served both sides" in found["notes"][0]["message"]
 
 
 def test_changed_secrets_are_named_when_they_cannot_be_read(project):

@@ -107,7 +107,7 @@ def test_no_reports_outgrow_a_comment(filler, width):
     kinds = ("LinkConfig", "UserVolumeConfig")
     reports = [comparison.Report(file=f"nodes/{number}{filler * width}.yaml") for number in range(200)]
     for number, report in enumerate(reports):
-        report.state = list(comparison.State)[number % 5]
+        report.state = list(comparison.State)[number % 6]
         report.findings = [
             comparison.Finding(
                 diff.Change(kinds[at % 2], report.file, (), None, None), impact.Assessment(effect)
@@ -127,6 +127,7 @@ def test_no_reports_outgrow_a_comment(filler, width):
     said = diff_comment.Comment(reports, describe, redaction.Redactor()).text("main", "Nodes.", [])
     assert len(said.encode()) <= 65_536
     assert "Too long for a comment" in prose(said)
+    assert "Skipped, and not compared" in prose(said)
     assert filler * 3 not in prose(said)
 
 
@@ -142,6 +143,8 @@ def test_two_hundred_nodes_fit_with_nothing_left_out(new_project):
     assert len(said) <= 65_536
     assert "**Needs a reboot:** all 200 nodes" in said
     assert said.count("+ b\n") == 1
+    project.write("patches/nodes/w7/a.yaml", "machine: {env: {A: c}}")
+    assert "**199 nodes: all but `w7`**" in comment(project)
     assert len(re.findall(r"(?m)^\+ w\d+$", said)) == 200
 
 

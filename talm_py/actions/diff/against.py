@@ -51,7 +51,7 @@ def run(
         for report in reports:
             report.leave_out(unread)
         now.vault.stood_in |= then.vault.stood_in
-        notes = _note_pins(then, now) + unread + now.stand_in_notes()
+        notes = _note_pins(then, now) + unread + gaps.note_untracked(then, now, ref) + now.stand_in_notes()
         return reports + _list_removed(then, now, chosen), notes
 
 

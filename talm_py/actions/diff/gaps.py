@@ -68,6 +68,19 @@ def find_unread_secrets(
     return found
 
 
+def note_untracked(then: workspaces.Workspace, now: workspaces.Workspace, ref: str) -> list[errors.Problem]:
+    """Name the files of today that were read for the revision too, as git does not have them."""
+    lent = sorted(
+        now.project.name_of(today)
+        for today in now.vault.opened
+        if any(path != today and path.resolve() == today.resolve() for path in then.vault.opened)
+    )
+    message = (
+        f"{ref} does not have {', '.join(lent)}, so today's served both sides, and no edit there can show"
+    )
+    return [errors.Problem(message)] if lent else []
+
+
 def _is_unread(side: workspaces.Workspace, plain: pathlib.Path, twin: pathlib.Path) -> bool:
     vault = side.vault
     if twin in vault.opened or not twin.is_file():
