@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from .. import errors
+from ..chart import metadata
 from ..talos import decode, literals
 from ..yamltree import nodes, reader, scalars
 
@@ -46,6 +47,11 @@ class Chart(NamedTuple):
     def where(self, key: str) -> errors.Location:
         """Give an option's line, or the top of the file if it is unset."""
         return (self.tree.find(*key.split(".")) or self.tree).where
+
+    @property
+    def metadata(self) -> metadata.Metadata:
+        """What the chart says of itself, and of the charts that it builds on."""
+        return metadata.read(self.tree)
 
     def for_templates(self) -> dict[str, Any]:
         """Give the data that templates see as `Chart`, with Helm's spelling (`Name`) beside the file's own."""
