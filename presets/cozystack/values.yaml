@@ -75,6 +75,9 @@ advertisedSubnets: []
 # More names and addresses for the Talos and Kubernetes API certificates.
 certSANs: []
 
+# For nodes of inventory.yaml: write only what is declared. Discovery then checks a machine, and adds nothing.
+declaredOnly: false
+
 # One node's hostname. Empty: its name in inventory.yaml, else the one that it reports.
 hostname: ""
 

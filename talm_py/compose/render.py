@@ -93,6 +93,7 @@ class Render:
         contract = workspace.contract if workspace.contract.pinned else _UNPINNED_SHAPE
         self.entry = workspace.inventory.get(file.name)
         as_declared = bool(known.profile and known.profile.only_verifies)
+        as_declared |= bool(self.entry and self.values.tree.get("declaredOnly"))
         seen = None if as_declared else known.profile
         self.node = template_node.Node(
             seen,

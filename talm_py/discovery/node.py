@@ -89,6 +89,7 @@ class Node:
     ) -> None:
         self._in_inventory = in_inventory
         self._host = values if in_inventory or declares_host else values.having({})
+        self.declared_only = in_inventory and bool(values.get("declaredOnly"))
         self._is_secret = is_secret
         self.discovered = seen is not None
         self._seen = seen or profile.Profile()
@@ -181,6 +182,8 @@ class Node:
         """Where the kubelet and etcd take the node's address from."""
         if given := self._values.scalars("advertisedSubnets"):
             return [subnet.text for subnet in given]
+        if self.declared_only:
+            return []
         if self._seen.in_container:
             return []  # it has one address, which the runtime chooses
         return subnets.derive(
