@@ -111,6 +111,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "required": required,
     "quote": quote,
     "squote": squote,
+    "unquoted": lambda value: quoting.Yaml(quoting.text(value)),
     "nindent": nindent,
     "to_yaml": to_yaml,
     "to_json": to_json,

@@ -1,5 +1,6 @@
 """talm-py import."""
 
+import os
 import pathlib
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,8 @@ import click
 from . import options, state
 
 if TYPE_CHECKING:
-    from ..actions.importing import proof
+    from ..actions.importing import proof, sources
+    from ..actions.importing.moving import run as moving
 
 
 @click.command("import")
@@ -22,6 +24,15 @@ if TYPE_CHECKING:
     help="Whole machine configs, one for each node. Nothing is dialled; --nodes gives their addresses, in order.",
 )
 @click.option("--talm", type=options.PATH, metavar="DIR", help="A talm project, which stays as it is.")
+@click.option(
+    "--talhelper",
+    type=options.PATH,
+    metavar="DIR",
+    help="The folder of a talconfig.yaml, which stays as it is.",
+)
+@click.option(
+    "--topf", type=options.PATH, metavar="DIR", help="The folder of a topf.yaml, which stays as it is."
+)
 @click.option("-p", "--preset", metavar="NAME", help="Default: generic, or the talm project's.")
 @click.option("-N", "--name", help="The project's name. Default: the cluster's.")
 @click.option("--talos-version", metavar="VERSION", help="The release to pin, instead of the detected one.")
@@ -39,23 +50,27 @@ def command(
     configs: tuple[pathlib.Path, ...],
     more_configs: tuple[pathlib.Path, ...],
     talm: pathlib.Path | None,
+    talhelper: pathlib.Path | None,
+    topf: pathlib.Path | None,
     preset: str | None,
     name: str | None,
     talos_version: str | None,
     kubernetes_version: str | None,
     allow: tuple[str, ...],
-) -> None:
-    """Make a project from a running cluster, its configs or a talm project.
+) -> int:
+    """Make a project from a running cluster, its configs, or a project of talm, talhelper or topf.
 
     \b
       talm-py import --nodes A,B,C --talosconfig FILE
       talm-py import --config cp1.yaml worker1.yaml
       talm-py import --talm ../old
+      talm-py import --talhelper ../talos
 
-    The project goes into this folder, or --root. No node is changed.
+    The project goes into this folder, or --root. No node is changed. Beside --talhelper or --topf, --nodes and
+    --config name what to compare the result with; the exit code is 3 if it differs, or something was not converted.
     """
     flags = session.flags
-    addresses, endpoints = flags.get("nodes", ()), flags.get("endpoints", ())
+    addresses = flags.get("nodes", ())
     if more_configs and not configs:
         raise click.UsageError("config files follow --config")
     if more_configs and len(configs) > 1 and addresses:
@@ -64,9 +79,14 @@ def command(
         )
     if talm and (configs or addresses or name):
         raise click.UsageError("--talm excludes --config, --nodes and --name")
-    if not (talm or configs or addresses):
-        raise click.UsageError("say what to import: --nodes A,B,C, --config FILE... or --talm DIR")
-    from ..actions.importing import run, sources
+    folder = talhelper or topf
+    if folder and (talm or preset or (talhelper and topf)):
+        raise click.UsageError("--talhelper and --topf exclude each other, --talm and --preset")
+    if not (talm or folder or configs or addresses):
+        raise click.UsageError(
+            "say what to import: --nodes A,B,C, --config FILE..., --talm DIR, --talhelper DIR or --topf DIR"
+        )
+    from ..actions.importing import run
 
     configs += more_configs
     chosen = run.Options(
@@ -80,19 +100,53 @@ def command(
         inputs=(*configs, *filter(None, [flags.get("talosconfig")])),
     )
     run.check(chosen)
+    if folder:
+        from ..actions.importing.moving import run as moving
+
+        tool, given = "talhelper" if talhelper else "topf", _read_configs(session, configs)
+        result = moving.from_tool(chosen, tool, folder, os.environ, given, session.redactor)
+        return _show_move(session, result, chosen.root, tool)
     if talm:
         report = run.from_talm(chosen, talm, session.redactor)
-    elif configs:
-        report = run.from_configs(chosen, sources.from_files(configs, addresses, endpoints), session.redactor)
     else:
-        from ..actions.importing import live_nodes
-
-        found = live_nodes.read(session.dialling_options(), session.redactor, session.console)
-        report = run.from_configs(chosen, found, session.redactor)
+        report = run.from_configs(chosen, _read_configs(session, configs), session.redactor)
     _show(session, report, chosen.root, from_talm=talm is not None)
+    return 0
 
 
-def _show(session: state.Session, report: "proof.Report", root: pathlib.Path, *, from_talm: bool) -> None:
+def _read_configs(session: state.Session, paths: tuple[pathlib.Path, ...]) -> list["sources.Source"]:
+    from ..actions.importing import sources
+
+    addresses = session.flags.get("nodes", ())
+    if paths or not addresses:
+        return sources.from_files(paths, addresses, session.flags.get("endpoints", ()))
+    from ..actions.importing import live_nodes
+
+    return live_nodes.read(session.dialling_options(), session.redactor, session.console)
+
+
+def _show_move(session: state.Session, result: "moving.Result", root: pathlib.Path, tool: str) -> int:
+    console = session.console
+    _show_project(session, result.report, root)
+    for each in result.comparisons:
+        if each.differences:
+            console.diff(f"{each.file}: differs from {each.against}:\n{each.differences}\n")
+        elif each.against:
+            console.diff(f"{each.file}: the same as {each.against}\n")
+        else:
+            console.result(f"{each.file}: not compared, as no config that {tool} made is at hand\n")
+    differs = any(each.differences for each in result.comparisons)
+    if differs:
+        console.say(
+            f"A difference can also mean that the config is older than {tool}'s files, or from an older {tool}."
+        )
+    if result.unconverted:
+        console.say(f"Not converted, and named above: {result.unconverted}. Rewrite each before you go on.")
+    console.say(f"Next, compare with the nodes: {state.command_in(root, 'talm-py diff')}")
+    return state.DIFFERENT if differs or result.unconverted else 0
+
+
+def _show_project(session: state.Session, report: "proof.Report", root: pathlib.Path) -> None:
     console = session.console
     console.say(
         f"Wrote the project in {root.resolve()}: preset {report.preset}, Talos {report.talos_version}, "
@@ -105,6 +159,11 @@ def _show(session: state.Session, report: "proof.Report", root: pathlib.Path, *,
     if (root / "talm.key").exists():
         console.say("Back up talm.key: git ignores it, and nothing else opens the encrypted secrets.")
     console.warn(report.notes)
+
+
+def _show(session: state.Session, report: "proof.Report", root: pathlib.Path, *, from_talm: bool) -> None:
+    console = session.console
+    _show_project(session, report, root)
     verdict = (
         "keeps every setting of talm's node file" if from_talm else "composes to the node's present config"
     )

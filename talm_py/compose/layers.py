@@ -122,7 +122,7 @@ def _parse(
     if len(roots) == 1 and isinstance(roots[0], nodes.Seq):
         return None
     try:
-        return patch.parse(roots, workspace.schema, repeats=layer.role in (Role.CHART, Role.OWN))
+        return patch.parse(roots, workspace.schema, repeats=layer.role is not Role.SIDE)
     except errors.TalmError as error:
         problems += error.problems
         return []
@@ -206,6 +206,22 @@ def _drop_auto_hostname(config: configs.Config, steps: list[patch.Step]) -> conf
         return config
     body = document.body.having({key: node for key, node in document.body.entries.items() if key != "auto"})
     return config.having(document.having(body) if each is document else each for each in config.documents)
+
+
+def without_reserved(root: nodes.Node) -> nodes.Node:
+    """Take out of a patch's document what no scoped patch may change. One that names none is given back itself."""
+    kind = (root.text("kind") if isinstance(root, nodes.Map) else "") or LEGACY
+    for path in _RESERVED.get(kind, "").split():
+        root = _without_entry(root, path.split("."))
+    return root
+
+
+def _without_entry(holder: nodes.Node, path: list[str]) -> nodes.Node:
+    if not isinstance(holder, nodes.Map) or holder.find(*path) is None:
+        return holder
+    if len(path) > 1:
+        return holder.having(holder.entries | {path[0]: _without_entry(holder.entries[path[0]], path[1:])})
+    return holder.having({key: node for key, node in holder.entries.items() if key != path[0]})
 
 
 def _check_reserved(below: configs.Config, above: configs.Config, layer: Layer) -> None:

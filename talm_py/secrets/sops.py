@@ -26,12 +26,12 @@ def describe(envelope: str) -> tuple[str, int]:
     return envelope.rpartition("type:")[2].removesuffix("]"), len(data.rstrip("=")) * 3 // 4
 
 
-def decrypt(path: pathlib.Path, shown: str) -> str:
+def decrypt(path: pathlib.Path, shown: str, kind: str = "yaml") -> str:
     """Return a file's clear text. Raises LockedError if `sops` or its key is missing; errors call it `shown`."""
     import subprocess  # slow to import, and most projects have no SOPS file
 
     where = errors.Location(shown)
-    command = ["sops", "--decrypt", "--input-type", "yaml", "--output-type", "yaml", str(path.absolute())]
+    command = ["sops", "--decrypt", "--input-type", kind, "--output-type", kind, str(path.absolute())]
     try:
         done = subprocess.run(
             command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, check=False

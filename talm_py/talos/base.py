@@ -10,8 +10,8 @@ from . import literals
 from . import schema as schemas
 
 SOURCE = nodes.Source("(generated base)", "base")
-_LOAD_BALANCER_EXCLUSION = "node.kubernetes.io/exclude-from-external-load-balancers"
-_CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+LOAD_BALANCER_EXCLUSION = "node.kubernetes.io/exclude-from-external-load-balancers"
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 _NETWORK = {"dnsDomain": "cluster.local", "podSubnets": ["10.244.0.0/16"], "serviceSubnets": ["10.96.0.0/12"]}
 _KUBE_PRISM_PORT = 7445
 _AUDIT_POLICY = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]}
@@ -94,7 +94,7 @@ def _fill_machine(machine: _Data, inputs: Inputs, contract: contracts.Contract) 
     if contract.empty_network_section:
         machine["network"] = {}
     if inputs.controlplane and contract.load_balancer_exclusion:
-        machine["nodeLabels"] = {_LOAD_BALANCER_EXCLUSION: ""}
+        machine["nodeLabels"] = {LOAD_BALANCER_EXCLUSION: ""}
     features = machine["features"]
     if contract.explicit_security_features:
         features |= {"rbac": True, "stableHostname": True, "apidCheckExtKeyUsage": True}
@@ -150,8 +150,8 @@ def _node_documents(inputs: Inputs) -> list[_Data]:
     role: _Data = {}
     authority: _Data = {"acceptedCAs": [secrets.pem("certs.k8s.crt")]}
     if inputs.controlplane:
-        role["labels"] = {_CONTROL_PLANE_ROLE: "", _LOAD_BALANCER_EXCLUSION: ""}
-        role["taints"] = {_CONTROL_PLANE_ROLE: "NoSchedule"}
+        role["labels"] = {CONTROL_PLANE_ROLE: "", LOAD_BALANCER_EXCLUSION: ""}
+        role["taints"] = {CONTROL_PLANE_ROLE: "NoSchedule"}
         authority = {"issuingCA": inputs.pem_pair("k8s")}
     identity = {"clusterID": secrets.get("cluster.id"), "clusterSecret": secrets.get("cluster.secret")}
     return [

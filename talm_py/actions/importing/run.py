@@ -99,7 +99,7 @@ def from_configs(
         if name != started.name and literals.is_dns_subdomain(name):
             stage.set("values.yaml", "clusterName", name)
         cluster.ClusterImport(stage, wanted, report).run()
-        _publish(options, stage)
+        publish(options, stage)
     return report
 
 
@@ -143,7 +143,7 @@ def from_talm(options: Options, folder: pathlib.Path, redactor: redaction.Redact
             stage.write("nodes/.gitkeep", "")
         transfer.taken.update(found)
         transfer.note_files_left_behind()
-        _publish(options, stage)
+        publish(options, stage)
     return report
 
 
@@ -172,7 +172,8 @@ def _pin_versions(
             stage.set(chartfile.NAME, key, version)
 
 
-def _publish(options: Options, stage: stages.Stage) -> None:
+def publish(options: Options, stage: stages.Stage) -> None:
+    """Copy a finished project to the user's folder, and have git ignore its secrets there."""
     root = options.root.resolve()
     files.write([gitignore.plan_write(layout.load(stage.root))])
     present = files.read(root / stages.IGNORE, verbatim=True) if (root / stages.IGNORE).is_file() else ""
