@@ -40,7 +40,8 @@ def run(
         )
         if rendering.entry:
             message = f"{rendering.entry.name} has no install disk, and none is guessed"
-            problem = errors.Problem(message, rendering.entry.where, _DECLARE_A_DISK)
+            hint = _DECLARE_A_DISK + " and `declaredOnly: false`" * rendering.node.declared_only
+            problem = errors.Problem(message, rendering.entry.where, hint)
         (found if sending else warnings).append(problem)
     if vault.stood_in:
         made_up = {

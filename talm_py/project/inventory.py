@@ -163,7 +163,7 @@ def _entry(
     for each in sets:
         check_name(each.text, "set", each.where)
     for each in endpoints:
-        _dialled(each.text, each.where)
+        check_address(each.text, each.where)
     _check_link(settings)
     fixed = _fixed_address(name, settings)
     modeline = modelines.Modeline(
@@ -199,7 +199,8 @@ def _texts(settings: nodes.Map, key: str) -> list[nodes.Scalar]:
     return items
 
 
-def _dialled(text: str, where: errors.Location) -> object:
+def check_address(text: str, where: errors.Location) -> object:
+    """Refuse a text that cannot be dialled, and give it in a form that can be compared."""
     from ..api import target
 
     try:
@@ -240,7 +241,7 @@ def _fixed_address(name: str, settings: nodes.Map) -> literals.Interface | None:
     if gateway := _text(settings, "gateway"):
         _parse(literals.address, gateway, settings.entries["gateway"].where, "an IP address", "192.0.2.1")
     if "/" not in text:
-        _dialled(text, where)
+        check_address(text, where)
         return None
     _parse(literals.prefix, text, where, "an address with a prefix length", "192.0.2.11/24")
     fixed = literals.prefix(text)
@@ -272,7 +273,7 @@ def _find_repeats(entries: Inventory) -> Iterator[errors.Problem]:
         address, mac = entry.settings.entries["address"], entry.settings.find("link", "mac")
         claims: list[tuple[object, str, errors.Location]] = [
             (entry.name.lower(), "name", entry.where),
-            (_dialled(entry.address, address.where), f"address {entry.address}", address.where),
+            (check_address(entry.address, address.where), f"address {entry.address}", address.where),
         ]
         if isinstance(mac, nodes.Scalar):
             claims.append((addresses.spell_mac(mac.text), f"MAC address {mac.text}", mac.where))

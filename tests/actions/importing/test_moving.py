@@ -477,12 +477,29 @@ nodes:
             "old/talconfig.yaml:7: this node has the address",
         ),
         ("nodes: [{ipAddress: 192.0.2.11}]\n", "old/talconfig.yaml:5: `hostname` is missing"),
+        (
+            "nodes: [{hostname: a, ipAddress: [192.0.2.11]}]\n",
+            "old/talconfig.yaml:5: `ipAddress` must be one",
+        ),
+        (
+            "nodes: [{hostname: a, ipAddress: 192.0.2}]\n",
+            "old/talconfig.yaml:5: '192.0.2' is not an IP address",
+        ),
         ("nodes: []\n", "no node is listed"),
     ],
 )
 def test_a_fault_is_named_by_its_line_and_nothing_is_written(old, text, message):
     old.talhelper(text)
     assert message in old.move(code=1)[1].err
+
+
+def test_an_encrypted_name_and_address_stay_out_of_the_inventory(old, encrypt):
+    old.talhelper(ONE_NODE.replace("cp1", "$HOST").replace("192.0.2.11", "$IP"))
+    encrypt("talenv.sops.yaml", "HOST: leak.example.com\nIP: 192.0.2.77\n")
+    new, result = old.move()
+    assert not re.search(r"leak|192\.0\.2\.77", in_the_clear(new) + result.err)
+    assert "old/talconfig.yaml:6: the address of `controlplane` is encrypted" in result.err
+    assert new.full("nodes/controlplane.yaml")["HostnameConfig"]["hostname"] == "leak.example.com"
 
 
 def test_secrets_are_never_made_up(old, encrypt, monkeypatch):

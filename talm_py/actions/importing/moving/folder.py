@@ -138,9 +138,17 @@ def texts(holder: nodes.Map, key: str) -> list[nodes.Scalar]:
     return [item for item in holder.scalars(key) if not nodes.is_null(item)]
 
 
+def text(holder: nodes.Map, key: str) -> str:
+    """Give the text at a key, which is empty if the key is unset, and refuse a list or a mapping there."""
+    node = holder.find(key)
+    if node is not None and not isinstance(node, nodes.Scalar):
+        raise errors.TalmError(f"`{key}` must be one plain value", where=node.where)
+    return holder.text(key)
+
+
 def required(holder: nodes.Map, key: str) -> str:
     """Give the text at a key that must be set."""
-    if not holder.text(key):
+    if not text(holder, key):
         where = (holder.find(key) or holder).where
         raise errors.TalmError(f"`{key}` is missing or empty", where=where, hint="set it, and import again")
     return holder.text(key)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from .... import errors
-from ....api import target as targets
+from ....project import inventory as inventories
 from ....talos import bundle as bundles
 from ....talos import contract as contracts
 from ....talos import installer as installers
@@ -25,6 +25,7 @@ _SCHEMATIC = {
     ("customization", "diskImage", "sectorSize"): "sectorSize",
     ("overlay",): "overlay",
 }
+_SHAPES = {"extensions": nodes.Seq, "kernelArgs": nodes.Seq, "meta": nodes.Seq, "overlay": nodes.Map}
 FACTORY = schematics.FACTORY.removeprefix("https://")
 
 
@@ -50,6 +51,15 @@ def read_version(folder: folders.Folder, top: nodes.Map, tool: str, given: str |
     if tool == "talos":
         contracts.parse(text, where)
     return "v" + text.removeprefix("v")
+
+
+def read_endpoint(folder: folders.Folder, top: nodes.Map, key: str) -> str:
+    """Read the cluster's endpoint, and refuse what is no https URL."""
+    endpoint = folders.required(top, key)
+    if not re.fullmatch(r"https://[^\s/]+/?\S*", folder.marks.reveal(endpoint)):
+        hint = "write it like https://192.0.2.100:6443"
+        raise errors.TalmError(f"`{key}` must be an https URL", where=top.entries[key].where, hint=hint)
+    return endpoint
 
 
 def read_secrets(text: str, file: str) -> bundles.Bundle:
@@ -82,10 +92,7 @@ def start_node(
         reached = name
         message = f"the address of `{name}` is encrypted, so the inventory has the node's name in its place"
         folder.note(message, entry.where, "make that name resolve, or write the address in inventory.yaml")
-    try:
-        targets.parse_address(reached)
-    except errors.TalmError as error:
-        raise errors.ProblemsError(each._replace(where=entry.where) for each in error.problems) from None
+    inventories.check_address(reached, entry.where)
     if twin := next((other for other in others if other.address == reached), None):
         message = f"this node has the address of the one on line {twin.where.line}"
         raise errors.TalmError(message, where=entry.where, hint="each node needs its own")
@@ -98,6 +105,10 @@ def read_schematic(schematic: nodes.Map) -> dict[str, Any]:
         if leaf.data() and not any(path[: len(known)] == known for known in _SCHEMATIC):
             message = f"the value `schematic` has no place for `{nodes.spell_path(path)}`"
             raise errors.TalmError(message, where=leaf.where)
+    for path, key in _SCHEMATIC.items():
+        node = schematic.find(*path)
+        if node and node.data() and not isinstance(node, _SHAPES.get(key, nodes.Scalar)):
+            raise errors.TalmError(f"the schematic's `{path[-1]}` has the wrong form", where=node.where)
     return {key: schematic.get(*path) for path, key in _SCHEMATIC.items() if schematic.get(*path)}
 
 

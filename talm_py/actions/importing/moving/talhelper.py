@@ -87,11 +87,11 @@ class _Reader:
         self._lines = text.split("\n")
         folder.note_unknown_keys(top, _TOP_KEYS, "talhelper")
         # Older releases need no Kubernetes version, and then leave the images to Talos.
-        is_pinned = pins.kubernetes or top.text("kubernetesVersion")
+        is_pinned = pins.kubernetes or folders.text(top, "kubernetesVersion")
         self._cluster = plan.Cluster(
             tool="talhelper",
             name=folders.required(top, "clusterName"),
-            endpoint=folders.required(top, "endpoint"),
+            endpoint=identity.read_endpoint(folder, top, "endpoint"),
             talos_version=identity.read_version(folder, top, "talos", pins.talos),
             kubernetes_version=identity.read_version(folder, top, "kubernetes", pins.kubernetes)
             if is_pinned
@@ -126,7 +126,7 @@ class _Reader:
             role = "controlplane" if self._is_on(entry, "controlPlane") else "worker"
             host = folders.required(entry, "hostname")
             addresses = [
-                each.strip() for each in (entry.text("ipAddress") or host).split(",") if each.strip()
+                each.strip() for each in (folders.text(entry, "ipAddress") or host).split(",") if each.strip()
             ]
             if len(addresses) > 1:
                 folder.note(
@@ -144,7 +144,7 @@ class _Reader:
 
     def _is_on(self, holder: nodes.Map, key: str) -> bool:
         """Go's YAML library reads `yes` and `on` as true where it expects a switch."""
-        word = self._folder.marks.reveal(holder.text(key)).lower()
+        word = self._folder.marks.reveal(folders.text(holder, key)).lower()
         if word not in ("true", "yes", "y", "on", "false", "no", "n", "off", ""):
             raise errors.TalmError(f"`{key}` is neither true nor false", where=holder.entries[key].where)
         return word in ("true", "yes", "y", "on")
@@ -211,26 +211,29 @@ class _Reader:
             self._read_documents(item, home, see) for home, items in homes.items() for item in items
         ]
         fields = {"ClusterName": self._cluster.name, "Hostname": node.host, "Role": node.role}
-        fields["IPAddress"] = entry.text("ipAddress")
+        fields["IPAddress"] = folders.text(entry, "ipAddress")
         with contextlib.suppress(go_templates.UntranslatableError):
-            pattern = own.text("filenameTmpl") or "{{.ClusterName}}-{{.Hostname}}.yaml"
+            pattern = folders.text(own, "filenameTmpl") or "{{.ClusterName}}-{{.Hostname}}.yaml"
             name = self._names.run(pattern, entry.where, lambda: fields)
             node.generated = f"clusterconfig/{folder.marks.reveal(name)}"
 
     def _read_installer(self, own: nodes.Map) -> tuple[plan.Piece, str]:
         folder, version = self._folder, self._cluster.talos_version
-        if own.text("talosImageURL"):
-            image = f"{own.text('talosImageURL')}:{version}"
+        if folders.text(own, "talosImageURL"):
+            image = f"{folders.text(own, 'talosImageURL')}:{version}"
             if own.get("schematic"):
                 message = "`schematic` is left behind: `talosImageURL` names the installer in its place"
                 folder.note(message, own.entries["schematic"].where)
             return identity.installer_piece(folder, image, None, own.entries["talosImageURL"].where), image
         factory, machine = folders.section(self._top, "imageFactory"), folders.section(own, "machineSpec")
-        registry, platform = factory.text("registryURL") or identity.FACTORY, machine.text("mode") or "metal"
+        registry, platform = (
+            folders.text(factory, "registryURL") or identity.FACTORY,
+            folders.text(machine, "mode") or "metal",
+        )
         secure_boot, where = self._is_on(machine, "secureboot"), (own.find("schematic") or own).where
         settings = identity.describe_target(version, registry, platform, secure_boot)
-        if "factory" in settings and factory.text("protocol"):
-            settings["factory"] = f"{factory.text('protocol')}://{registry}"
+        if "factory" in settings and folders.text(factory, "protocol"):
+            settings["factory"] = f"{folders.text(factory, 'protocol')}://{registry}"
         pattern = factory.find("installerURLTmpl") or own
         try:
             settings |= identity.read_schematic(folders.section(own, "schematic"))
@@ -238,7 +241,7 @@ class _Reader:
             fields = {"RegistryURL": registry, "ID": build.schematic.id, "Version": version}
             fields |= {"Mode": platform, "Secureboot": "yes" * secure_boot}
             image = self._names.run(
-                factory.text("installerURLTmpl") or _INSTALLER, pattern.where, lambda: fields
+                folders.text(factory, "installerURLTmpl") or _INSTALLER, pattern.where, lambda: fields
             )
         except errors.TalmError as error:
             return patches.block(

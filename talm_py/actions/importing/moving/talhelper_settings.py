@@ -84,9 +84,12 @@ class Settings:
             if subnets := [each.text for each in folders.texts(top, key)]:
                 patch = self._moved(f"cluster.network.{value}", subnets)
                 yield self._piece(value.replace("S", "-s"), top, key, patch, values={value: subnets})
-        if top.text("domain"):
+        if folders.text(top, "domain"):
             yield self._piece(
-                "dns-domain", top, "domain", self._moved("cluster.network.dnsDomain", top.text("domain"))
+                "dns-domain",
+                top,
+                "domain",
+                self._moved("cluster.network.dnsDomain", folders.text(top, "domain")),
             )
         yield from self._cert_sans(top)
         key = next((key for key in SCHEDULING_KEYS if top.get(key)), "")
@@ -204,7 +207,7 @@ class Settings:
 
     def _hardware(self) -> Iterator[plan.Piece]:
         own = self._own
-        disk, selector = own.text("installDisk"), folders.section(own, "installDiskSelector")
+        disk, selector = folders.text(own, "installDisk"), folders.section(own, "installDiskSelector")
         if disk or selector.entries:
             install = nest("machine.install", links.present({"disk": disk, "diskSelector": selector}))
             match = selector.data() or {"device": disk}
@@ -231,7 +234,7 @@ class Settings:
             firewall = folders.section(own, "ingressFirewall")
             self._folder.note_unknown_keys(firewall, ("defaultAction", "rules"), "talhelper")
             action = links.document(
-                "NetworkDefaultActionConfig", {"ingress": firewall.text("defaultAction") or "accept"}
+                "NetworkDefaultActionConfig", {"ingress": folders.text(firewall, "defaultAction") or "accept"}
             )
             rules = self._listed(firewall, "rules", "NetworkRuleConfig", ("portSelector", "ingress"))
             yield self._piece("firewall", own, "ingressFirewall", action, *rules)

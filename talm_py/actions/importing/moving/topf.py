@@ -87,7 +87,7 @@ class _Reader:
         self._cluster = plan.Cluster(
             tool="topf",
             name=folders.required(top, "clusterName"),
-            endpoint=folders.required(top, "clusterEndpoint"),
+            endpoint=identity.read_endpoint(folder, top, "clusterEndpoint"),
             talos_version=identity.read_version(folder, top, "talos", pins.talos),
             kubernetes_version=identity.read_version(folder, top, "kubernetes", pins.kubernetes),
             secrets=self._read_secrets(),
@@ -95,7 +95,7 @@ class _Reader:
         )
 
     def _setting(self, holder: nodes.Map, key: str) -> str:
-        return self._folder.marks.reveal(holder.text(key))
+        return self._folder.marks.reveal(folders.text(holder, key))
 
     def _read_secrets(self) -> bundles.Bundle | None:
         folder, name = self._folder, self._setting(self._top, "secretsPath") or "secrets.yaml"
@@ -129,7 +129,9 @@ class _Reader:
                     "this node has no known `role`", where=where, hint="use control-plane or worker"
                 )
             cluster.nodes.append(
-                identity.start_node(folder, entry, host, role, entry.text("ip") or host, cluster.nodes)
+                identity.start_node(
+                    folder, entry, host, role, folders.text(entry, "ip") or host, cluster.nodes
+                )
             )
         paths = dict(_PATHS)
         if any(node.host != node.name for node in cluster.nodes):
@@ -164,7 +166,7 @@ class _Reader:
     def _read_node(self, node: plan.Node, entry: nodes.Map) -> None:
         cluster, host = self._cluster, self._folder.marks.reveal(node.host)
         node.generated = f"output/{host}.yaml"
-        offered: dict[str, Any] = {"hostname": node.host, "ip": entry.text("ip") or None}
+        offered: dict[str, Any] = {"hostname": node.host, "ip": folders.text(entry, "ip") or None}
         offered["nodeData"] = folders.section(entry, "data")
 
         def see() -> dict[str, Any]:
@@ -223,12 +225,12 @@ class _Reader:
         def holder(key: str) -> nodes.Map:
             return entry if entry.get(key) else top
 
-        version = entry.text("talosVersion") or self._cluster.talos_version
+        version = folders.text(entry, "talosVersion") or self._cluster.talos_version
         version = "v" + folder.marks.reveal(version).removeprefix("v")
-        factory, platform = (holder(key).text(key) for key in ("factory", "platform"))
+        factory, platform = (folders.text(holder(key), key) for key in ("factory", "platform"))
         factory, platform = factory or identity.FACTORY, platform or "metal"
         secure_boot = holder("secureboot").get("secureboot") is True
-        given = holder("schematicId").text("schematicId")
+        given = folders.text(holder("schematicId"), "schematicId")
         where = (holder("schematicId").find("schematicId") or entry).where
         if given and not folder.marks.reveal(given).startswith("@"):
             image = f"{factory}/{platform}-installer{'-secureboot' * secure_boot}/{given}:{version}"
