@@ -110,6 +110,7 @@ network:
   extraLinks: []
 
 # Registry host, or "*", to {endpoints: [URL, ...]}. A null removes an entry.
+# Add `overridePath: true` if the URLs hold the whole path, such as https://harbor.example.com/v2/docker.
 registryMirrors:
   docker.io:
     endpoints:

@@ -100,6 +100,7 @@ network:
   extraLinks: []
 
 # Registry host, or "*", to {endpoints: [URL, ...]}. A null removes an entry.
+# Add `overridePath: true` if the URLs hold the whole path, such as https://harbor.example.com/v2/docker.
 registryMirrors: {}
 
 # Endpoint host to {ca: PEM text, insecureSkipVerify: true or false}.

@@ -175,6 +175,24 @@ def test_every_value_reaches_the_config(new_project, preset, version):
         project.talosctl_accepts(result.out)
 
 
+@pytest.mark.parametrize("version", harness.SHAPES)
+def test_a_mirror_can_override_the_path(new_project, version):
+    urls = ["https://a.example.com/v2/hub", "https://b.example.com/v2/hub"]
+    mirrors = {"docker.io": {"endpoints": urls, "overridePath": True}, "ghcr.io": {"endpoints": urls[:1]}}
+    project = new_project(version, values={"registryMirrors": mirrors})
+    text = project.render("single-nic", "--full").out
+    full = harness.documents(text)
+    if version == "v1.11":
+        assert full["v1alpha1"]["machine"]["registries"]["mirrors"] == mirrors
+    else:
+        assert full["RegistryMirrorConfig/docker.io"]["endpoints"] == [
+            {"url": url, "overridePath": True} for url in urls
+        ]
+        assert full["RegistryMirrorConfig/ghcr.io"]["endpoints"] == [{"url": urls[0]}]
+    if version != "v1.14":
+        project.talosctl_accepts(text)
+
+
 def test_cozystack_switches(new_project):
     values = {
         "nr_hugepages": 8,

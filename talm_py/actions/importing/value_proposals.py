@@ -84,16 +84,22 @@ def _is_public(data: dict[str, Any]) -> bool:
 
 
 def _mirrors(config: configs.Config) -> dict[str, Any]:
-    """The value has no `overridePath`, and that cannot be said apart from the endpoints."""
-    if config.contract.network_documents:
+    """Read the mirrors as the value has them. It has one `overridePath` for all of a mirror's endpoints."""
+    if not config.contract.network_documents:
+        mirrors = config.legacy.get("machine", "registries", "mirrors") or {}
         return {
-            mirror.name: {"endpoints": [each.text("url") for each in mirror.body.maps("endpoints")]}
-            for mirror in config.all("RegistryMirrorConfig")
-            if not any(each.get("overridePath") for each in mirror.body.maps("endpoints"))
+            host: _mirror(mirror.get("endpoints"), bool(mirror.get("overridePath")))
+            for host, mirror in mirrors.items()
+            if mirror
         }
-    mirrors = config.legacy.get("machine", "registries", "mirrors") or {}
-    return {
-        host: {"endpoints": mirror.get("endpoints")}
-        for host, mirror in mirrors.items()
-        if mirror and "overridePath" not in mirror
-    }
+    found = {}
+    for document in config.all("RegistryMirrorConfig"):
+        endpoints = document.body.maps("endpoints")
+        overrides = {bool(each.get("overridePath")) for each in endpoints}
+        if len(overrides) == 1:
+            found[document.name] = _mirror([each.text("url") for each in endpoints], overrides.pop())
+    return found
+
+
+def _mirror(urls: list[str] | None, overrides_path: bool) -> dict[str, Any]:
+    return {"endpoints": urls, "overridePath": True} if overrides_path else {"endpoints": urls}

@@ -277,6 +277,7 @@ def test_an_imported_cluster_migrates(tmp_path):
         support.generated(tmp_path, "b", "worker", "v1.11", patches[:2]),
     ]
     project, _ = support.imported(tmp_path, "--config", *paths)
+    assert "    overridePath: true" in project.read("values.yaml")
     project.ok("migrate", "--to", "v1.12")
     project.talosctl_accepts(project.ok("template", "-f", "nodes/a.yaml", "--full").out)
     project.ok("migrate", "--to", "v1.14")

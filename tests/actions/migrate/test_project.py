@@ -280,8 +280,8 @@ def test_the_hint_for_override_path_beside_the_values_leads_on(new_project):
     project.add_node()
     project.write(FILE, "machine: {registries: {mirrors: {docker.io: {overridePath: true}}}}\n")
     assert f"{FILE}:1: `overridePath` of docker.io" in project.refused("migrate", "--to", "v1.12")
-    project.set_values({"registryMirrors": {"docker.io": None}})
-    project.replace(FILE, "true", "true, endpoints: ['https://harbor.lan/v2/hub']")
+    project.set_values({"registryMirrors": {"docker.io": {"overridePath": True}}})
+    (project.root / FILE).unlink()
     project.ok("template", "-f", "nodes/", "-I", "--offline")
     project.ok("migrate", "--to", "v1.12")
     endpoints = project.full()["RegistryMirrorConfig/docker.io"]["endpoints"]

@@ -121,7 +121,7 @@ def _check_not_displaced(conversion: Conversion, host: str, override: nodes.Node
             f"`overridePath` of {host} cannot be migrated: a document has it on each endpoint, "
             "and the endpoints are in another file",
             where=override.where,
-            hint="move them here from `registryMirrors` or the other patch, "
+            hint="set it beside them, in `registryMirrors` or the other patch, "
             "run `talm-py template -f nodes/ -I --offline`, and migrate again",
         )
 
