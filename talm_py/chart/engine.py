@@ -4,7 +4,7 @@ import functools
 import re
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import jinja2
@@ -14,7 +14,7 @@ from jinja2 import nodes as syntax
 from .. import errors, limits
 from ..secrets import redaction, standins
 from ..talos import decode
-from . import filters, quoting
+from . import filters, maps, quoting, tpl
 
 # Reads a file by its path in the project; None if there is no such file.
 Reader = Callable[[str], str | None]
@@ -94,9 +94,24 @@ class Environment(sandbox.ImmutableSandboxedEnvironment):
             self._plain_attributes.add((type(obj), attribute))
         return value
 
-    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def check_time(self) -> None:
+        """Stop a render that has run too long."""
         if time.process_time() > self.deadline:
             raise _limit_error("the time to render", limits.TEMPLATE_SECONDS, "seconds")
+
+    @staticmethod
+    def join(output: Iterable[str]) -> str:
+        """Gather a template's output, and stop as soon as it is too large."""
+        pieces, size = [], 0
+        for piece in output:
+            size += len(piece)
+            if size > limits.TEMPLATE_OUTPUT_BYTES:
+                raise _too_large()
+            pieces.append(piece)
+        return "".join(pieces)
+
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        self.check_time()
         return super().call(context, function, *args, **kwargs)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
@@ -120,7 +135,7 @@ class _LineMarks(ext.Extension):
 
     def filter_stream(self, stream: lexer.TokenStream) -> Iterator[lexer.Token]:
         for token in stream:
-            if token.type == lexer.TOKEN_DATA:
+            if token.type == lexer.TOKEN_DATA and stream.name:  # a text given to `tpl` has no name
                 *lines, last = token.value.split("\n")
                 marked = (f"{line}\0{stream.name}\0{token.lineno + at}\0\n" for at, line in enumerate(lines))
                 token = lexer.Token(token.lineno, token.type, "".join(marked) + last)
@@ -154,6 +169,7 @@ class Engine:
         del environment.filters["random"], environment.globals["lipsum"]
         environment.filters[quoting.FILTER] = quoting.flow
         helpers = {name: self._track_secrets(helper) for name, helper in filters.HELPERS.items()}
+        helpers |= maps.HELPERS | {"tpl": tpl.make(self._redactor)}
         for name in _TEXT_FILTERS:
             environment.filters[name] = self._track_secrets(environment.filters[name])
         environment.filters.update(helpers)
@@ -209,18 +225,12 @@ class Engine:
 
     def _render(self, environment: Environment, name: str, context: Mapping[str, Any]) -> str:
         environment.deadline = time.process_time() + limits.TEMPLATE_SECONDS
-        pieces, size = [], 0
         try:
-            for piece in environment.get_template(name).generate(context):
-                size += len(piece)
-                if size > limits.TEMPLATE_OUTPUT_BYTES:
-                    raise _too_large()
-                pieces.append(piece)
+            return environment.join(environment.get_template(name).generate(context))
         except InterruptError:
             raise
         except Exception as error:  # a template can raise whatever Python can
             raise _locate_error(error, name) from None
-        return "".join(pieces)
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -21,7 +21,7 @@ from . import engine, quoting
 # These pass a secret on as it is, or look only at the list or mapping around it.
 _CARRIERS = {
     *(quoting.FILTER, "quote", "squote", "to_yaml", "to_json", "tojson", "string", "join", "default", "d"),
-    *("required", "fail", "flags", "beside", "without_auth_flags"),
+    *("required", "fail", "flags", "beside", "without_auth_flags", "coalesce"),
 }
 _ON_COLLECTIONS = {
     *("list", "first", "last", "length", "count", "items", "batch", "slice", "reverse", "attr"),
@@ -177,12 +177,20 @@ class _Environment(engine.Environment):
             return self._rewrite(call, subject, f"{name}{defined!r}", defined)
         if name in _CARRIERS or (name in _ON_COLLECTIONS and not is_scalar):
             return call()
-        deciding = defined if is_scalar or not args else self._deciding(name, *args, **kwargs)
+        deciding = (
+            defined if (is_scalar and name != "tpl") or not args else self._deciding(name, *args, **kwargs)
+        )
         self.stand_ins.refuse(deciding, f"the template applies `{name}` to {{}}")
         return call()
 
     def _deciding(self, name: str, subject: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Give the parts of a collection that decide what a filter makes of it."""
+        if name == "tpl":  # a secret may hold template text; the variables are watched where they are used
+            return subject
+        if name in ("dig", "pick", "omit"):
+            return [list(_keys(subject)), args[:-1] if name == "dig" else args]
+        if name in ("merge", "merge_overwrite"):  # that a secret is not empty shows without the key
+            return [key for each in (subject, *args) for key in _keys(each)]
         if name == "dictsort" and "value" not in (*args, kwargs.get("by")):
             return list(subject)
         if name not in _ORDERING:
@@ -220,6 +228,13 @@ class _Environment(engine.Environment):
                         result = result.replace(text, derive(recipe + text))
                     return result
         return derive(recipe)
+
+
+def _keys(value: object) -> Iterator[object]:
+    """Yield the keys of a map, and of the maps in it."""
+    for key, item in value.items() if isinstance(value, Mapping) else ():
+        yield key
+        yield from _keys(item)
 
 
 class Engine(engine.Engine):
