@@ -92,12 +92,15 @@ def test_the_reference_is_current():
 
 
 def test_the_example_chart_has_every_key():
-    def keys(section):
-        return {key: keys(inner) if isinstance(inner, dict) else None for key, inner in section.items()}
+    def keys(section, like):
+        return {
+            key: keys(inner, like[key]) if isinstance(like[key], dict) else None
+            for key, inner in section.items()
+        }
 
-    assert keys(chartfile.parse((judges.ROOT / "Chart.yaml.example").read_text()).tree.data()) == keys(
-        chartfile.KEYS
-    )
+    example = chartfile.parse((judges.ROOT / "Chart.yaml.example").read_text())
+    assert keys(example.tree.data(), chartfile.KEYS) == keys(chartfile.KEYS, chartfile.KEYS)
+    assert len(example.metadata.wanted) == 3
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

@@ -14,6 +14,7 @@ image: ""
 #   version: v1.14.0            # the release to install or upgrade to. Empty: one that fits talosVersion and the node
 #   extensions: [siderolabs/iscsi-tools]  # replaces presetImage.extensions
 #   kernelArgs: [console=ttyS0]
+#   extraExtensions: []         # like extraKernelArgs, adds to the list instead of replacing it
 #   overlay: {image: siderolabs/sbc-raspberrypi, name: rpi_generic}
 #   secureBoot: false           # unset: as the node boots
 #   platform: metal             # empty: the node's

@@ -140,7 +140,7 @@ class _Discovery:
         assert file.modeline is not None
         templates = self._templating.options.templates
         role = pathlib.PurePath(templates[0]).stem
-        if len(templates) > 1 or not self._workspace.read_cached(inventory.template_of(role)):
+        if len(templates) > 1 or not self._workspace.has_template(inventory.template_of(role)):
             message = f"a node of {inventory.NAME} has one template, directly under templates/"
             raise errors.TalmError(message, hint="name it with --role")
         lists = {"sets": self._options.sets, "endpoints": self._dialer.options.endpoints}

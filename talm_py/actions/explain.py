@@ -3,29 +3,33 @@
 import functools
 import operator
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import errors
-from ..compose import listing, node
+from ..compose import leaves, listing, node, provenance
 from ..compose import workspace as workspaces
 from ..fleet import selection
 from ..secrets import redaction, references
 from ..talos import config as configs
-from ..talos import decode, diff
-from ..talos import schema as schemas
+from ..talos import decode
 from ..yamltree import nodes
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A value, and the layer and line that set it."""
+    """A value, and the layer and line that set it.
+
+    `template` is the line that wrote it into the node file, and `values` are those that it was made from, each with
+    the place that gave it.
+    """
 
     value: Any
     layer: str
     source: str
     ref: str | None = None
+    template: str | None = None
+    values: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,22 +48,6 @@ class References:
 
     effective: dict[str, list[str]]
     only_to_render: dict[str, list[str]]
-
-
-@dataclass(frozen=True)
-class _Leaf:
-    document: configs.Document
-    path: nodes.Path
-    node: nodes.Node
-
-    @property
-    def label(self) -> str:
-        return nodes.spell_path(
-            self.path if self.document.kind == configs.LEGACY else (str(self.document), *self.path)
-        )
-
-
-_Key = tuple[object, ...]
 
 
 def compose(
@@ -86,18 +74,22 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
     def shown(document: configs.Document) -> Any:
         return listing.mask_data(document.kind, (), document.body, redactor)
 
-    def setting(leaf: _Leaf) -> Setting:
+    def setting(leaf: leaves.Leaf) -> Setting:
         source, written = leaf.node.source, leaf.node.source.written
         ref = written.text if isinstance(written, nodes.Scalar) else None
         value = functools.reduce(operator.getitem, leaf.path, shown(leaf.document))
-        return Setting(value, source.layer, str(composed.render.location(leaf.node.where)), ref)
+        template = origins.find_template(leaf)
+        values = {clean(cause.path): str(cause.where) for cause in origins.find_values(leaf)}
+        place = str(composed.render.location(leaf.node.where))
+        return Setting(value, source.layer, place, ref, str(template) if template else None, values)
 
-    stack = composed.stack
-    history: dict[_Key, list[_Leaf]] = {}
-    removers: dict[_Key, Setting] = {}
-    present: dict[_Key, _Leaf] = {}
+    stack, origins = composed.stack, provenance.Provenance(composed)
+    clean = redactor.redact if redactor else str
+    history: dict[leaves.Key, list[leaves.Leaf]] = {}
+    removers: dict[leaves.Key, Setting] = {}
+    present: dict[leaves.Key, leaves.Leaf] = {}
     for layer, stage in zip([None, *stack.layers], stack.stages, strict=True):
-        below, present = present, dict(_leaves(stage.normalised()))
+        below, present = present, dict(leaves.of_config(stage.normalised()))
         for key, leaf in present.items():
             seen = history.setdefault(key, [])
             if not seen or (seen[-1].node.where, seen[-1].node.source.layer) != (
@@ -111,19 +103,20 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
                 below[key], [r for r in layer.roots if not nodes.is_null(r)], composed
             )
     gone = [key for key in history if key not in present and isinstance(history[key][-1].node, nodes.Scalar)]
-    found = [
-        Explained(present[key].label, setting(present[key]), list(map(setting, history[key][-2::-1])))
-        for key in present
-    ]
-    found += [
-        Explained(history[key][-1].label, removers[key], list(map(setting, history[key][::-1])), True)
-        for key in gone
-    ]
-    clean = redactor.redact if redactor else str
-    return [replace(each, path=clean(each.path)) for each in _select(found, wanted)]
+    found = []
+    labels = {key: leaf.label for key, leaf in present.items()} | {
+        key: history[key][-1].label for key in gone
+    }
+    for key in _select(labels, wanted):
+        if key in present:
+            winner, lower = setting(present[key]), history[key][-2::-1]
+        else:
+            winner, lower = removers[key], history[key][::-1]
+        found.append(Explained(clean(labels[key]), winner, list(map(setting, lower)), key not in present))
+    return found
 
 
-def _find_remover(leaf: _Leaf, roots: list[nodes.Node], composed: node.Composed) -> Setting:
+def _find_remover(leaf: leaves.Leaf, roots: list[nodes.Node], composed: node.Composed) -> Setting:
     """Find the deepest node of a layer on the way to a field that it removed."""
     kind = "" if leaf.document.kind == configs.LEGACY else leaf.document.kind
     fitting = (
@@ -139,41 +132,18 @@ def _find_remover(leaf: _Leaf, roots: list[nodes.Node], composed: node.Composed)
     return Setting(None, place.source.layer, str(composed.render.location(place.where)))
 
 
-def _select(found: list[Explained], wanted: str) -> list[Explained]:
+def _select(labels: dict[leaves.Key, str], wanted: str) -> list[leaves.Key]:
     wanted = wanted.removeprefix(".").removeprefix("v1alpha1.")
-    chosen = [each for each in found if not wanted or re.match(rf"{re.escape(wanted)}($|[.\[/])", each.path)]
+    chosen = [
+        key for key, path in labels.items() if not wanted or re.match(rf"{re.escape(wanted)}($|[.\[/])", path)
+    ]
     if not chosen:
-        prefixes = {each.path[: cut.start()] for each in found for cut in re.finditer(r"[.\[/]|$", each.path)}
+        prefixes = {path[: cut.start()] for path in labels.values() for cut in re.finditer(r"[.\[/]|$", path)}
         hint = (
             decode.suggest(wanted, prefixes) or "paths look like machine.install.disk or LinkConfig/eth0.mtu"
         )
         raise errors.TalmError(f"the config has nothing at `{wanted}`", hint=hint)
     return chosen
-
-
-def _leaves(config: configs.Config) -> Iterator[tuple[_Key, _Leaf]]:
-    for document in config.documents:
-        root = schemas.Field(type=config.schema.root(document.kind))
-        for key, path, leaf in _walk(document.body, root, document.identity, ()):
-            if path not in (("apiVersion",), ("kind",)) or len(document.body.entries) == 2:
-                yield key, _Leaf(document, path, leaf)
-
-
-def _walk(
-    value: nodes.Node, holder: schemas.Field, key: _Key, path: nodes.Path
-) -> Iterator[tuple[_Key, nodes.Path, nodes.Node]]:
-    """Yield each leaf. A list item is keyed by its identity or content, since its index shifts from layer to layer."""
-    if isinstance(value, nodes.Map) and value.entries:
-        for name, child in value.entries.items():
-            inner = holder.type.fields.get(name) or schemas.Field(type=holder.type.item)
-            yield from _walk(child, inner, (*key, name), (*path, name))
-    elif isinstance(value, nodes.Seq) and value.items:
-        names = [repr(diff.item_identity(item, holder) or item.data()) for item in value.items]
-        for index, item in enumerate(value.items):
-            step = (names[index], names[:index].count(names[index]))
-            yield from _walk(item, schemas.Field(type=holder.type.item), (*key, step), (*path, index))
-    else:
-        yield key, path, value
 
 
 def refs(composed: node.Composed) -> References:

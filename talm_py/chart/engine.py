@@ -1,5 +1,6 @@
 """The sandboxed Jinja environment of one project."""
 
+import contextlib
 import functools
 import re
 import time
@@ -18,6 +19,8 @@ from . import filters, maps, quoting, tpl
 
 # Reads a file by its path in the project; None if there is no such file.
 Reader = Callable[[str], str | None]
+# Gives the path in the project of the file that a template's name stands for.
+Locator = Callable[[str], str]
 
 _GO_TEMPLATE = re.compile(
     r"\{\{-?\s*(?:(?:include|define|template) \"|\$_ :=|/\*|(?:if|with|range) [.$]|\.Values)"
@@ -137,7 +140,9 @@ class _LineMarks(ext.Extension):
         for token in stream:
             if token.type == lexer.TOKEN_DATA and stream.name:  # a text given to `tpl` has no name
                 *lines, last = token.value.split("\n")
-                marked = (f"{line}\0{stream.name}\0{token.lineno + at}\0\n" for at, line in enumerate(lines))
+                marked = (
+                    f"{line}\0{stream.filename}\0{token.lineno + at}\0\n" for at, line in enumerate(lines)
+                )
                 token = lexer.Token(token.lineno, token.type, "".join(marked) + last)
             yield token
 
@@ -149,8 +154,8 @@ class Engine:
 
     environment_class = Environment
 
-    def __init__(self, read: Reader, redactor: redaction.Redactor) -> None:
-        self._read, self._redactor = read, redactor
+    def __init__(self, read: Reader, redactor: redaction.Redactor, locate: Locator = str) -> None:
+        self._read, self._redactor, self._locate = read, redactor, locate
         self._environment = self._make_environment()
 
     def _make_environment(self, *extensions: type[ext.Extension]) -> Environment:
@@ -200,24 +205,24 @@ class Engine:
         ):
             raise errors.TalmError(
                 "this is a Go template, as talm uses; talm-py renders Jinja",
-                where=errors.Location(name, match.string.count("\n", 0, match.start()) + 1),
+                where=errors.Location(self._locate(name), match.string.count("\n", 0, match.start()) + 1),
                 hint="take the project over with `talm-py import --talm DIR`; "
                 "Go template text that belongs in the output goes between {% raw %} and {% endraw %}",
             )
-        return text, name, None
+        return text, self._locate(name), None
 
     def render(self, name: str, context: Mapping[str, Any]) -> str:
         """Render a template by its path in the project. An error names the template's file and line."""
         return self._render(self._environment, name, context)
 
-    def trace(self, name: str, context: Mapping[str, Any], line: int) -> errors.Location:
-        """Find the template line that wrote a line of output. It renders again, so it is for errors only."""
-        try:
-            marked = self._render(self._tracing_environment, name, context)
-        except errors.TalmError:
-            return errors.Location(name)
-        mark = _LINE_MARK.search("\n".join(marked.split("\n")[max(line - 1, 0) :]))
-        return errors.Location(mark[1], int(mark[2])) if mark else errors.Location(name)
+    def trace(self, name: str, context: Mapping[str, Any]) -> list[errors.Location]:
+        """Find the template line that wrote each line of output, and last the template itself. It renders again."""
+        places = [errors.Location(self._locate(name))]
+        with contextlib.suppress(errors.TalmError):
+            for line in reversed(self._render(self._tracing_environment, name, context).split("\n")):
+                mark = _LINE_MARK.search(line)
+                places.append(errors.Location(mark[1], int(mark[2])) if mark else places[-1])
+        return places[::-1]
 
     @functools.cached_property
     def _tracing_environment(self) -> Environment:
@@ -230,7 +235,7 @@ class Engine:
         except InterruptError:
             raise
         except Exception as error:  # a template can raise whatever Python can
-            raise _locate_error(error, name) from None
+            raise _locate_error(error, self._locate(name)) from None
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -261,7 +266,9 @@ def _locate_error(error: Exception, name: str) -> errors.TalmError:
             f"there is no template `{error.name}`", where=places[-1] if places else None, hint=hint
         )
     if isinstance(error, jinja2.TemplateSyntaxError):
-        return errors.TalmError(str(error.message), where=errors.Location(error.name or name, error.lineno))
+        return errors.TalmError(
+            str(error.message), where=errors.Location(error.filename or name, error.lineno)
+        )
     if isinstance(error, filters.RefusalError):
         return errors.TalmError(str(error), where=where, hint=error.hint)
     if isinstance(error, RecursionError):

@@ -242,9 +242,11 @@ class Engine(engine.Engine):
 
     environment_class = _Environment
 
-    def __init__(self, read: engine.Reader, stand_ins: standins.StandIns) -> None:
+    def __init__(
+        self, read: engine.Reader, stand_ins: standins.StandIns, locate: engine.Locator = str
+    ) -> None:
         self._stand_ins = stand_ins
-        super().__init__(read, redaction.Redactor())
+        super().__init__(read, redaction.Redactor(), locate)
 
     def _make_environment(self, *extensions: type[ext.Extension]) -> engine.Environment:
         environment = super()._make_environment(*extensions)

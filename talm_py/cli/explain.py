@@ -67,6 +67,10 @@ def command(
             f"{each.path}: {'(removed)' if each.removed else listing.one_line(each.winner.value)}\n"
         )
         console.result(f"    {'by' if each.removed else 'from'} {origin(each.winner)}\n")
+        if each.winner.template:
+            console.result(f"    written by {each.winner.template}\n")
+        for name, place in each.winner.values.items():
+            console.result(f"    set by the value {name}, {place}\n")
         console.result(
             "".join(
                 f"    overrides {listing.one_line(old.value)} from {origin(old)}\n" for old in each.overrode

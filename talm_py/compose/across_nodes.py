@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from .. import errors
 from ..machine import lint
-from ..project import nodefile
+from ..project import chartfile, nodefile, scopes
+from ..talos import decode
 from . import workspace as workspaces
 
 
@@ -23,10 +24,7 @@ def warnings(
         )
         for file in selected
         for name in (file.modeline.sets if file.modeline else ())
-        if not any(
-            (project.root / place).exists()
-            for place in (f"patches/sets/{name}", f"values/sets/{name}.yaml", f"values/sets/{name}.yml")
-        )
+        if not _is_used(name, workspace)
     ]
     if {project.name_of(path) for path in workspace.node_paths()} <= {file.file for file in selected}:
         recorded = (workspace.facts.load(file.name) for file in selected if workspace.scopes.has_machines)
@@ -34,4 +32,19 @@ def warnings(
         uuids = [facts.uuid for facts in recorded if facts]
         found += workspace.scopes.find_unused([file.name for file in selected], uuids, sets)
         found += workspace.value_scopes.find_unused([file.name for file in selected], sets)
+        found += [
+            errors.Problem(f"no node is in the set `{name}`", addon.asked.where, decode.suggest(name, sets))
+            for addon in workspace.charts.addons
+            for name in addon.asked.sets
+            if addon.asked.where.file == chartfile.NAME and name not in (*sets, *scopes.ROLES)
+        ]
     return found
+
+
+def _is_used(name: str, workspace: workspaces.Workspace) -> bool:
+    taken = workspace.charts
+    places = (f"patches/sets/{name}", f"values/sets/{name}.yaml", f"values/sets/{name}.yml")
+    roots = (workspace.project.root, *(base.root for base in taken.bases))
+    return any((root / place).exists() for root in roots for place in places) or any(
+        name in addon.asked.sets or addon.chart.scopes.has_set(name) for addon in taken.walk()
+    )

@@ -7,7 +7,7 @@ from ..project import nodefile
 from ..secrets import fields, redaction
 from ..talos import validation
 from ..yamltree import nodes
-from . import images, install_disk, layers, masking, render
+from . import addons, images, install_disk, layers, masking, render
 
 _NAME_A_DISK = "set `machine.install.disk` in the node's own part"
 _NO_FACTS = f"{_NAME_A_DISK}, or have it discovered with `talm-py template -I`"
@@ -56,6 +56,8 @@ def run(
         raise errors.ProblemsError(found)
     warnings += [*stack.warnings, *overlaps, *images.warn_of_other_image(rendering, machine)]
     warnings += images.warn_of_missing_image(rendering, machine)
+    warnings += addons.warn_of_conflicts(stack)
+    warnings += addons.warn_of_named_image(rendering.values.tree, rendering.charts)
     warnings += _lost_etcd_keys(rendering, stack)
     warnings += vips.warn_of_stray(rendering.values.tree, rendering.known.profile, machine)
     return warnings + lint.check(machine) + _literal_secrets(stack)

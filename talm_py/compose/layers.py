@@ -39,10 +39,11 @@ class Role(enum.Enum):
 
 
 class Layer(NamedTuple):
-    """The documents of one source, as written, with references unresolved."""
+    """The documents of one source, as written, with references unresolved. `addon` names the one that it is from."""
 
     role: Role
     roots: Sequence[nodes.Node]
+    addon: str = ""
 
 
 class Stack(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import errors
-from ..project import files, layout
+from ..project import charts, files, layout
 from ..project import vault as vaults
 from ..secrets import age, sops
 from ..talos import literals
@@ -37,9 +37,13 @@ class Loader:
     """Checks and loads the entries of `manifests`. It reads each file once, however many nodes ask."""
 
     def __init__(
-        self, project: layout.Project, vault: vaults.Vault, read: Callable[[str], str | None]
+        self,
+        project: layout.Project,
+        taken: charts.Charts,
+        vault: vaults.Vault,
+        read: Callable[[str], str | None],
     ) -> None:
-        self._project, self._vault, self._read = project, vault, read
+        self._project, self._charts, self._vault, self._read = project, taken, vault, read
         self.inline = functools.lru_cache(maxsize=256)(self._inline)
 
     def is_url(self, item: nodes.Scalar) -> bool:
@@ -67,7 +71,9 @@ class Loader:
         return External(f"{_name(pathlib.PurePosixPath(url.path).name)}-{digest}", item.text)
 
     def _inline(self, item: nodes.Scalar) -> list[Inline]:
-        path = files.resolve_inside(self._project.root, item.text, item.where)
+        files.resolve_inside(self._project.root, item.text, item.where)
+        located = self._charts.locate(item.text)
+        path = self._charts.path_of(located)
         if path == self._project.root:
             hint = "name a file or a folder in it, such as manifests/"
             raise errors.TalmError("the whole project cannot be a manifest", where=item.where, hint=hint)
@@ -76,19 +82,22 @@ class Loader:
             lack = "holds no .yaml, .yml or .json file" if path.is_dir() else "does not exist"
             hint = "name a file or a folder from the project's root, or an http or https URL"
             raise errors.TalmError(f"the manifest `{item.text}` {lack}", where=item.where, hint=hint)
-        return [self._file(self._project.name_of(each), item) for each in found]
+        # A base chart's manifest is named as if it were the project's.
+        prefix = located.removesuffix(item.text)
+        root = self._charts.path_of(prefix)
+        return [self._file(prefix, each.relative_to(root).as_posix(), item) for each in found]
 
-    def _file(self, name: str, item: nodes.Scalar) -> Inline:
+    def _file(self, prefix: str, name: str, item: nodes.Scalar) -> Inline:
         try:
-            text = self._read(name) or ""
+            text = self._read(prefix + name) or ""
         except errors.TalmError as error:
             problem = error.problems[0]
             raise errors.TalmError(
                 problem.message, where=problem.where or item.where, hint=problem.hint
             ) from None
-        objects = [root for root in reader.load(text, nodes.Source(name)) if not nodes.is_null(root)]
+        objects = [root for root in reader.load(text, nodes.Source(prefix + name)) if not nodes.is_null(root)]
         if not objects:
-            raise errors.TalmError("this manifest is empty", where=errors.Location(name))
+            raise errors.TalmError("this manifest is empty", where=errors.Location(prefix + name))
         for root in objects:
             _check_object(root)
         return Inline(_name(name), text)

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from .. import errors
 from ..machine import facts as node_facts
 from ..machine import model
-from ..project import files, nodefile, scopes
+from ..project import charts, files, nodefile, scopes
 from ..secrets import fields, references, standins
 from ..talos import config as configs
 from ..talos import diff
 from ..yamltree import nodes, reader
-from . import checks, images, layers, masking, members, mixing, render
+from . import addons, checks, images, layers, masking, members, mixing, render
 from . import workspace as workspaces
 
 
@@ -250,21 +250,41 @@ def _chart_documents(rendering: render.Render, file: nodefile.NodeFile, file_lin
 
 
 def load_scoped_layers(rendering: render.Render, others: Sequence[layers.Layer]) -> list[layers.Layer]:
-    """Load the patches that reach a node. Its role comes from the `others`."""
+    """Load the patches that reach a node: the add-ons', then scope by scope the base charts' and the project's.
+
+    Its role comes from the `others`.
+    """
     workspace, file = rendering.workspace, rendering.file
     declared = layers.machine_type(others)
     role = "controlplane" if declared and declared.text in ("controlplane", "init") else "worker"
     uuid = rendering.known.profile.uuid if rendering.known.profile else ""
-    patches = workspace.scopes.for_node(file.name, uuid, role, file.modeline.sets if file.modeline else ())
-    return [layers.Layer(layers.Role.SCOPED, _patch_documents(rendering, patch, role)) for patch in patches]
+    node = (file.name, uuid, role, file.modeline.sets if file.modeline else ())
+    found = []
+    for addon in rendering.addons:
+        for patch in addon.chart.scopes.for_node("", "", *node[2:]):
+            roots = _patch_documents(rendering, patch._replace(scope=f"add-on {addon.name}"), role, addon)
+            found.append(layers.Layer(layers.Role.SCOPED, addons.confine(roots, addon), addon.name))
+    patches = [
+        (patch.rank, patch._replace(scope=f"{patch.scope} of {base.metadata.name}"))
+        for base in workspace.charts.bases
+        for patch in base.scopes.for_node(*node)
+    ]
+    patches += [(patch.rank, patch) for patch in workspace.scopes.for_node(*node)]
+    for _, patch in sorted(patches, key=lambda each: each[0]):
+        found.append(layers.Layer(layers.Role.SCOPED, _patch_documents(rendering, patch, role)))
+    return found
 
 
-def _patch_documents(rendering: render.Render, patch: scopes.Patch, role: str) -> list[nodes.Node]:
+def _patch_documents(
+    rendering: render.Render, patch: scopes.Patch, role: str, addon: charts.Addon | None = None
+) -> list[nodes.Node]:
     if patch.is_template:
-        return rendering.template(patch.file, patch.scope, MachineType=role)
-    return reader.load(
-        rendering.workspace.read_cached(patch.file) or "", nodes.Source(patch.file, patch.scope)
-    )
+        return rendering.template(patch.file, patch.scope, addon, MachineType=role)
+    if addon:
+        text = addon.chart.read(patch.file.removeprefix(addon.chart.prefix))
+    else:
+        text = rendering.workspace.read_cached(patch.file)
+    return reader.load(text or "", nodes.Source(patch.file, patch.scope))
 
 
 def _side_patch(workspace: workspaces.Workspace, path: pathlib.Path) -> layers.Layer:

@@ -1,6 +1,8 @@
 """Render a node's templates to the generated part of its file."""
 
 import functools
+import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .. import errors
@@ -8,14 +10,14 @@ from ..chart import context
 from ..discovery import node as template_node
 from ..discovery import profile, record
 from ..machine import facts as node_facts
-from ..project import files, nodefile
+from ..project import addon_values, charts, files, nodefile, value_scopes
 from ..project import values as project_values
 from ..secrets import standins
 from ..talos import contract as contracts
 from ..talos import installer as installers
 from ..talos import schema as schemas
 from ..yamltree import nodes, reader, writer
-from . import keyless, manifests, masking
+from . import addons, keyless, manifests, masking
 from . import workspace as workspaces
 
 RENDERED = " (rendered)"
@@ -78,15 +80,16 @@ class Render:
         workspace: workspaces.Workspace,
         file: nodefile.NodeFile,
         known: Knowledge,
-        hidden: project_values.Values | None = None,
+        values: project_values.Values | None = None,
+        *,
+        hidden: bool = False,
     ) -> None:
-        """`hidden` are the node's values with stand-ins for secrets that are at hand."""
+        """`values` take the place of the node's. If `hidden`, they have stand-ins for secrets that are at hand."""
         self.workspace, self.file, self.known = workspace, file, known
         self.templates = file.modeline.templates if file.modeline else ()
-        self.values = hidden or workspace.values(file.modeline, file.where)
-        self._stand_ins, self._is_hidden = workspace.vault.stand_ins, hidden is not None
+        self.values = values or workspace.values(file.modeline, file.where)
+        self._stand_ins, self._is_hidden = workspace.vault.stand_ins, hidden
         self._watched = self._is_hidden or workspace.vault.has_stand_ins
-        self._engine = workspace.watching_engine if self._watched else workspace.engine
         self._given = given = keyless.guard(self.values, self._stand_ins) if self._watched else self.values
         self.notes: list[errors.Problem] = []
         self.raw: list[str] = []
@@ -105,7 +108,11 @@ class Render:
             declares_host=workspace.library_declares_host,
         )
         self.installer = Installer(given.tree, workspace.talos_version, seen, self.notes)
-        self._contexts: dict[str, dict[str, Any]] = {}
+        self._tracers: dict[str, Callable[[], list[errors.Location]]] = {}
+        sets = value_scopes.list_sets(file.modeline) if file.modeline else ()
+        self.addons = addon_values.find_enabled(workspace.charts.addons, self.values.tree, sets)
+        self.charts = workspace.charts.describe(self.addons)
+        addons.check_release(self.charts, workspace.talos_version, contract)
         self._context = {
             "Values": given.data,
             "Chart": workspace.project.chart.for_templates(),
@@ -121,18 +128,29 @@ class Render:
             "lookup": context.Lookups(None) if as_declared else known.lookups,
         }
 
+    def with_values(self, values: project_values.Values) -> "Render":
+        """Prepare the same render with other values."""
+        return Render(self.workspace, self.file, self.known, values)
+
     @functools.cached_property
     def facts(self) -> node_facts.Facts | None:
         """The facts that this render stands on, as they are recorded."""
         return record.to_facts(self.known.profile, {}) if self.known.profile else None
 
-    def template(self, name: str, layer: str, **variables: str) -> list[nodes.Node]:
-        """Render one template, and parse what it wrote as documents of a layer."""
-        self._contexts[name] = self._context | variables
-        text = self._engine.render(name, self._contexts[name])
+    def template(
+        self, name: str, layer: str, addon: charts.Addon | None = None, /, **variables: str
+    ) -> list[nodes.Node]:
+        """Render one template, of the project or of an add-on, and parse what it wrote as documents of a layer."""
+        engine = self.workspace.engine(addon.chart if addon else None, watching=self._watched)
+        inner = name.removeprefix(addon.chart.prefix) if addon else name
+        seen = (self._context_of(addon) if addon else self._context) | variables
+        # An add-on can be taken twice, and then writes two texts.
+        output = name + (f" as {addon.name}" if addon else "") + RENDERED
+        self._tracers[output] = functools.cache(lambda: engine.trace(inner, seen))
+        text = engine.render(inner, seen)
         self.raw.append(text)
         try:
-            roots = reader.load(text, nodes.Source(name + RENDERED, layer), comments=True)
+            roots = reader.load(text, nodes.Source(output, layer), comments=True)
         except errors.TalmError as error:
             problem = self.point_at_template(error.problems[0])
             keyless.check_text(text, self._stand_ins, problem.where)
@@ -144,16 +162,24 @@ class Render:
             keyless.check_shape(roots, self._stand_ins, self.location)
         return [root for root in roots if not nodes.is_null(root)]
 
+    def _context_of(self, addon: charts.Addon) -> dict[str, Any]:
+        return {name: self._context[name] for name in addons.SHARED_NAMES} | {
+            "Values": functools.reduce(operator.getitem, addon.path, self._given.data),
+            "Chart": addon.chart.file.for_templates(),
+            "Files": context.Files(addon.chart.read, addon.chart.glob),
+            "Node": addons.Node(self.node),
+        }
+
     def point_at_template(self, problem: errors.Problem) -> errors.Problem:
         """Point a problem in rendered text at the template line that wrote it."""
         return problem._replace(where=self.location(problem.where)) if problem.where else problem
 
     def location(self, where: errors.Location) -> errors.Location:
         """Turn a place in rendered text into the template line that wrote it."""
-        name = where.file.removesuffix(RENDERED)
-        if name == where.file or name not in self._contexts:
+        if where.file not in self._tracers:
             return where
-        return self._engine.trace(name, self._contexts[name], where.line)
+        places = self._tracers[where.file]()
+        return places[min(max(where.line - 1, 0), len(places) - 1)]
 
     @functools.cached_property
     def documents(self) -> list[nodes.Node]:
@@ -176,7 +202,7 @@ class Render:
             return rough
         hidden = keyless.hide(self.values, self._stand_ins)
         try:
-            blind = Render(self.workspace, self.file, self.known, hidden) if hidden else self
+            blind = Render(self.workspace, self.file, self.known, hidden, hidden=True) if hidden else self
             masked = masking.mask_stand_ins(blind.documents, self._stand_ins)
         except errors.TalmError:
             return rough

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 import pathlib
 import re
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from .. import errors
 from ..chart import context
 from ..chart import engine as engines
-from ..project import files, layout, nodefile, recorded, scopes, value_scopes
+from ..project import charts, files, layout, nodefile, recorded, scopes, value_scopes
 from ..project import inventory as inventories
 from ..project import modeline as modelines
 from ..project import values as project_values
@@ -40,15 +41,17 @@ class Workspace:
     def __init__(self, project: layout.Project, options: Options, redactor: redaction.Redactor) -> None:
         self.project, self.options, self.redactor = project, options, redactor
         self.vault = vaults.Vault(project, redactor, stand_ins=options.stand_ins)
+        self.charts = charts.Charts(project)
         self.facts = recorded.Store(project, self.vault)
-        self.scopes = scopes.Scopes(project)
+        self.scopes = scopes.Scopes(project.root)
         self.value_scopes = value_scopes.ValueScopes(project)
-        self.manifests = manifests.Loader(project, self.vault, self.read)
-        self.files = context.Files(self.read, self._glob)
+        self.manifests = manifests.Loader(project, self.charts, self.vault, self.read)
+        self.files = context.Files(self.read_inherited, self._glob)
         self.cluster = members.Cluster(self._declared_files)
         self.base = functools.lru_cache(maxsize=8)(self._base)
+        self.engine = functools.cache(self._engine)
         self.read_cached = functools.lru_cache(maxsize=256)(self.read)
-        self._values = project_values.Loader(project, self.vault, options.values, self.is_secret)
+        self._values = project_values.Loader(project, self.charts, self.vault, options.values, self.is_secret)
 
     def _pin(self, flag: str | None, name: str, key: str) -> tuple[str, errors.Location]:
         if flag is not None:
@@ -89,8 +92,8 @@ class Workspace:
         return version
 
     def pin_notes(self) -> list[errors.Problem]:
-        """List the warnings about the version pins. Raises if nothing can be rendered with them."""
-        notes = []
+        """List the warnings about what is not pinned. Raises if nothing can be rendered with them."""
+        notes = list(self.charts.notes)
         if not self.kubernetes_version:
             message = "kubernetesVersion is not set: each node runs its Talos release's default, which upgrades move"
             notes.append(errors.Problem(message, hint="pin templateOptions.kubernetesVersion in Chart.yaml"))
@@ -115,16 +118,15 @@ class Workspace:
         )
         return base.generate(inputs, self.schema)
 
-    @functools.cached_property
-    def engine(self) -> engines.Engine:
-        return engines.Engine(self.read, self.redactor)
+    def _engine(self, addon: charts.Chart | None, *, watching: bool) -> engines.Engine:
+        """Make the engine of the project or of an add-on. One that is `watching` is for values with stand-ins."""
+        read = addon.read if addon else self.read_inherited
+        locate = (lambda name: addon.prefix + name) if addon else self.charts.locate
+        if not watching:
+            return engines.Engine(read, self.redactor, locate)
+        from ..chart import watching as watching_engines
 
-    @functools.cached_property
-    def watching_engine(self) -> engines.Engine:
-        """The engine for values that hold stand-ins."""
-        from ..chart import watching
-
-        return watching.Engine(self.read, self.vault.stand_ins)
+        return watching_engines.Engine(read, self.vault.stand_ins, locate)
 
     def values(
         self, modeline: modelines.Modeline | None = None, where: errors.Location | None = None
@@ -133,15 +135,22 @@ class Workspace:
         if not modeline:
             return self._values.load(())
         node = pathlib.PurePosixPath(where.file).stem if where else ""
-        entry = self.inventory.get(node)
+        entry, sets = self.inventory.get(node), value_scopes.list_sets(modeline)
+        inherited = [
+            base.values(name)
+            for base in self.charts.bases
+            for each in sets
+            for name in (f"values/sets/{each}.yaml", f"values/sets/{each}.yml")
+            if base.read(name)
+        ]
         of_sets, own = (
             [files.resolve_inside(self.project.root, name, where) for name in names]
-            for names in self.value_scopes.for_node(node, modeline)
+            for names in self.value_scopes.for_node(node, sets)
         )
         own += [files.resolve_inside(self.project.root, name, where) for name in modeline.values]
         if entry is None:
-            return self._values.load((*of_sets, *own))
-        return self._values.load((*of_sets, entry.values, *own), entry.complete)
+            return self._values.load((*inherited, *of_sets, *own), sets)
+        return self._values.load((*inherited, *of_sets, entry.values, *own), sets, entry.complete)
 
     @functools.cached_property
     def inventory(self) -> inventories.Inventory:
@@ -150,7 +159,11 @@ class Workspace:
 
     def parse_inventory(self, text: str) -> inventories.Inventory:
         """Read the text of an inventory of this project."""
-        return inventories.parse(text, lambda name: self.read_cached(name) is not None)
+        return inventories.parse(text, self.has_template)
+
+    def has_template(self, name: str) -> bool:
+        """Tell whether the project or a base chart has a template."""
+        return self.read_cached(self.charts.locate(name)) is not None
 
     @functools.cached_property
     def library_declares_host(self) -> bool:
@@ -191,11 +204,18 @@ class Workspace:
 
     def read(self, name: str) -> str | None:
         """Read a file for a template, or give None if it is missing. Secrets and outside paths are refused."""
-        path = files.resolve_inside(self.project.root, name)
-        if path in self._unreadable or ".git" in path.relative_to(self.project.root).parts:
+        path = self.charts.path_of(name)
+        if (
+            path in self._unreadable
+            or ".git" in pathlib.PurePath(os.path.relpath(path, self.project.root)).parts
+        ):
             hint = "pass a secret as an encrypted value, which is kept out of node files"
             raise errors.ForbiddenPathError(f"templates cannot read `{name}`", hint=hint)
         return files.read(path, name) if path.is_file() else None
+
+    def read_inherited(self, name: str) -> str | None:
+        """Read the project's file of a name, or else a base chart's."""
+        return self.read(self.charts.locate(name))
 
     @functools.cached_property
     def _unreadable(self) -> set[pathlib.Path]:
@@ -209,4 +229,5 @@ class Workspace:
             for path in self.project.root.glob(pattern)
             if path.is_file() and path not in self._unreadable
         )
-        return sorted(map(self.project.name_of, found))
+        inherited = (name for base in self.charts.bases for name in base.glob(pattern))
+        return sorted({*map(self.project.name_of, found), *inherited})

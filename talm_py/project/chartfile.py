@@ -1,5 +1,6 @@
 """`Chart.yaml`: the project's name, pins and standing options."""
 
+import re
 from typing import Any, NamedTuple
 
 from .. import errors
@@ -10,8 +11,10 @@ from ..yamltree import nodes, reader, scalars
 NAME = "Chart.yaml"
 
 _TEXT, _FLAG, _LIST = "text", "true or false", "a list of texts"
+_METADATA = "checked as the chart's metadata"
 KEYS: dict[str, Any] = {
     **dict.fromkeys(["apiVersion", "type", "name", "version", "description"], _TEXT),
+    **dict.fromkeys(["extends", "dependencies", "extensions", "kernelArgs", "talosVersion"], _METADATA),
     "strictCharts": _FLAG,
     "globalOptions": {"talosconfig": _TEXT, "kubeconfig": _TEXT},
     "templateOptions": {
@@ -67,6 +70,9 @@ def parse(text: str, file: str = NAME) -> Chart:
         problems.append(
             errors.Problem("the chart has no `name`", chart.where("name"), "see Chart.yaml.example")
         )
+    if file == NAME and re.fullmatch(r"v?[\d.]+(-.*)?", chart.text("talosVersion")):
+        hint = 'the pin belongs under `templateOptions`; the releases that a chart is for are a range, like ">=1.12"'
+        problems.append(errors.Problem("`talosVersion` pins nothing here", chart.where("talosVersion"), hint))
     try:
         literals.duration(chart.text("applyOptions.timeout") or "0")
     except ValueError:
@@ -91,7 +97,7 @@ def _check(section: nodes.Map, keys: dict[str, Any], prefix: str) -> list[errors
                 problems.append(errors.Problem(f"unknown key `{prefix}{key}`", node.where, guess))
         elif isinstance(wanted, dict) and isinstance(node, nodes.Map):
             problems += _check(node, wanted, f"{key}.")
-        elif not nodes.is_null(node) and not _fits(node, wanted):
+        elif wanted != _METADATA and not nodes.is_null(node) and not _fits(node, wanted):
             expected = "a mapping" if isinstance(wanted, dict) else wanted
             problems.append(errors.Problem(f"`{prefix}{key}` must be {expected}", node.where))
     return problems

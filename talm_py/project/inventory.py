@@ -10,8 +10,8 @@ from .. import errors
 from ..machine import addresses
 from ..talos import decode, literals
 from ..yamltree import nodes, reader
+from . import merging
 from . import modeline as modelines
-from . import values as project_values
 
 NAME = "inventory.yaml"
 KEYS = ("role", "address", "link", "gateway", "sets", "endpoints", "values")
@@ -49,7 +49,7 @@ class Entry:
         added: dict[str, object] = {} if values.text("hostname") else {"hostname": self.name}
         if self.fixed:
             added["network"] = {"extraLinks": self._with_address(values.maps("network", "extraLinks"))}
-        return project_values.merge(values, nodes.build_map(added, self.settings.source, self.where.line))
+        return merging.merge(values, nodes.build_map(added, self.settings.source, self.where.line))
 
     def _with_address(self, links: list[nodes.Map]) -> list[nodes.Map]:
         """Put the address on the declared link or VLAN that `link` names, or else declare that link."""
@@ -138,8 +138,11 @@ def _check_keys(section: nodes.Map, known: tuple[str, ...], prefix: str) -> Iter
 
 def _over(defaults: nodes.Map, own: nodes.Map) -> nodes.Map:
     """Only `values` merge. Any other key of a node replaces the default, and a null clears it."""
-    merged = project_values.merge(defaults, own)
-    return own.having(merged.entries | {key: node for key, node in own.entries.items() if key != "values"})
+    below, above = defaults.find("values"), own.find("values")
+    entries = defaults.entries | own.entries
+    if isinstance(below, nodes.Map) and isinstance(above, nodes.Map):
+        entries["values"] = merging.merge_adding(below, above)
+    return own.having(entries)
 
 
 def _entry(

@@ -5,7 +5,7 @@ import json
 import os
 import pathlib
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import errors
 from ..yamltree import reader, writer
@@ -16,7 +16,7 @@ _PACKAGE = pathlib.Path(__file__).resolve().parent.parent
 # A wheel holds them inside the package; a checkout, beside it.
 _SHIPPED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 _LOCK_HEADER = "# The preset as it was when `talm-py init` last copied it. Commit this file.\n"
-_SCHEMA, _EXTRA_SCHEMA = "values.schema.json", "values.extra.schema.json"
+SCHEMA, EXTRA_SCHEMA = "values.schema.json", "values.extra.schema.json"
 _NOT_COPIED = ("nodes", "facts", layout.KEY, "secrets", "talosconfig", "kubeconfig", "values-secret")
 
 
@@ -98,14 +98,22 @@ def load(name: str, root: pathlib.Path, relative_to: pathlib.Path) -> Preset:
     return Preset(relative if "/" in relative else f"./{relative}", _with_schema(copied, name))
 
 
-def _with_schema(texts: dict[str, str], preset: str) -> dict[str, str]:
-    """Join a preset's extra schema with the shared one, so that a project gets one file that stands alone."""
-    if _EXTRA_SCHEMA not in texts or _SCHEMA in texts:
-        return texts
-    shared = json.loads(files.read(_SHIPPED / "presets" / _SCHEMA))
+def find_shipped(name: str) -> pathlib.Path | None:
+    """Give the folder of the preset or the add-on that ships under a name."""
+    folders = (_SHIPPED / kind / name for kind in ("presets", "charts"))
+    return next((folder for folder in folders if (folder / chartfile.NAME).is_file()), None)
+
+
+def shared_schema() -> dict[str, Any]:
+    """Read the values schema that the presets share."""
+    return dict(json.loads(files.read(_SHIPPED / "presets" / SCHEMA)))
+
+
+def extend_schema(schema: dict[str, Any], extra_text: str, name: str) -> dict[str, Any]:
+    """Add the text of a values.extra.schema.json, called `name`, to a whole schema."""
     try:
-        extra = {**json.loads(texts[_EXTRA_SCHEMA])}
-        rules = shared["properties"] | extra.get("properties", {})
+        extra = {**json.loads(extra_text)}
+        rules = schema.get("properties", {}) | extra.get("properties", {})
         # The lock holds a hash of the text, so a changed order would count as drift.
         order = list(rules)
         for key, above in extra.pop("insertAfter", {}).items():
@@ -114,12 +122,19 @@ def _with_schema(texts: dict[str, str], preset: str) -> dict[str, str]:
     except (ValueError, TypeError, AttributeError):
         raise errors.TalmError(
             "not a usable addition to the shared values schema",
-            where=errors.Location(f"{preset}/{_EXTRA_SCHEMA}"),
+            where=errors.Location(name),
             hint='write JSON like {"properties": {"myValue": {"type": "string"}}}',
         ) from None
-    whole = shared | extra | {"properties": {key: rules[key] for key in order}}
-    others = {path: text for path, text in texts.items() if path != _EXTRA_SCHEMA}
-    return dict(sorted((others | {_SCHEMA: json.dumps(whole, indent=2) + "\n"}).items()))
+    return {**schema, **extra, "properties": {key: rules[key] for key in order}}
+
+
+def _with_schema(texts: dict[str, str], preset: str) -> dict[str, str]:
+    """Join a preset's extra schema with the shared one, so that a project gets one file that stands alone."""
+    if EXTRA_SCHEMA not in texts or SCHEMA in texts:
+        return texts
+    whole = extend_schema(shared_schema(), texts[EXTRA_SCHEMA], f"{preset}/{EXTRA_SCHEMA}")
+    others = {path: text for path, text in texts.items() if path != EXTRA_SCHEMA}
+    return dict(sorted((others | {SCHEMA: json.dumps(whole, indent=2) + "\n"}).items()))
 
 
 def read_lock(root: pathlib.Path) -> Lock | None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from .. import errors
-from . import files, layout
+from . import files
 
 DEFAULT_WEIGHT = 500
 ROLES = ("controlplane", "worker")
@@ -27,13 +27,20 @@ class Patch(NamedTuple):
     def is_template(self) -> bool:
         return self.file.endswith(".j2")
 
+    @property
+    def rank(self) -> int:
+        """The place of its scope, lowest first."""
+        return ("machine", "cluster", "set", "node").index(self.scope.partition(" ")[0])
+
 
 class Scopes:
-    """Finds the patches of each node."""
+    """Finds the patches of each node, in the project or in the chart whose files' names start with `prefix`."""
 
-    def __init__(self, project: layout.Project) -> None:
-        self._project = project
-        self._root = project.root / "patches"
+    def __init__(self, root: pathlib.Path, prefix: str = "") -> None:
+        self._root, self._prefix = root / "patches", prefix
+
+    def _name_of(self, path: pathlib.Path) -> str:
+        return self._prefix + path.relative_to(self._root.parent).as_posix()
 
     @functools.cached_property
     def _folders(self) -> dict[str, dict[str, pathlib.Path]]:
@@ -59,7 +66,7 @@ class Scopes:
         return self._cache[scope, name]
 
     def _patch(self, path: pathlib.Path, scope: str) -> Patch:
-        file = self._project.name_of(path)
+        file = self._name_of(path)
         prefix = re.match(r"([0-9]+)-", path.name)
         weight = int(prefix[1]) if prefix else DEFAULT_WEIGHT
         if not 100 <= weight <= 900:
@@ -80,6 +87,10 @@ class Scopes:
             *self._in("nodes", name),
         ]
 
+    def has_set(self, name: str) -> bool:
+        """Tell whether a set has a folder of patches."""
+        return name in self._folders["sets"]
+
     @property
     def has_machines(self) -> bool:
         return bool(self._folders["machines"])
@@ -93,14 +104,14 @@ class Scopes:
         for scope, wanted in used.items():
             for name, folder in self._folders[scope].items():
                 if name not in wanted:
-                    where = errors.Location(self._project.name_of(folder))
+                    where = errors.Location(self._name_of(folder))
                     close = difflib.get_close_matches(name, wanted, n=1, cutoff=0.7)
                     hint = f"a node has `{close[0]}`; one of the two may be misspelt" if close else None
                     problems.append(errors.Problem("this folder matches no node", where, hint))
         problems += [
             errors.Problem(
                 "this is skipped",
-                errors.Location(self._project.name_of(path)),
+                errors.Location(self._name_of(path)),
                 f"a patch's name ends in {', '.join(_SUFFIXES)}",
             )
             for path in files.list_files(self._root, ("",))
@@ -115,7 +126,7 @@ class Scopes:
         )
         return problems + [
             errors.Problem(
-                "this is in no scope, and reaches no node", errors.Location(self._project.name_of(path)), hint
+                "this is in no scope, and reaches no node", errors.Location(self._name_of(path)), hint
             )
             for path in misplaced
             if path.is_dir() or path.name.endswith(_SUFFIXES)

@@ -2,7 +2,7 @@
 
 import functools
 import pathlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from .. import errors
 from ..talos import decode
@@ -11,6 +11,12 @@ from . import modeline as modelines
 
 _SCOPES = ("sets", "nodes")
 _ENCRYPTED = ".encrypted"
+
+
+def list_sets(modeline: modelines.Modeline) -> tuple[str, ...]:
+    """List a node's role and sets. Its role is its template's name, as nothing is rendered yet."""
+    stems = (pathlib.PurePosixPath(template).stem for template in modeline.templates)
+    return tuple(dict.fromkeys([*(stem for stem in stems if stem in scopes.ROLES), *modeline.sets]))
 
 
 class ValueScopes:
@@ -30,15 +36,10 @@ class ValueScopes:
                 found.setdefault((scope, name), []).append(path)
         return found
 
-    def for_node(self, name: str, modeline: modelines.Modeline) -> tuple[list[str], list[str]]:
-        """List the value files of a node's sets, lowest first, and its own.
-
-        Its role is its template's name, as nothing is rendered yet.
-        """
+    def for_node(self, name: str, sets: Sequence[str]) -> tuple[list[str], list[str]]:
+        """List the value files of a node's sets, lowest first, and its own."""
         if not self._files:
             return [], []
-        stems = (pathlib.PurePosixPath(template).stem for template in modeline.templates)
-        sets = dict.fromkeys([*(stem for stem in stems if stem in scopes.ROLES), *modeline.sets])
         of_sets = [path for each in sets for path in self._files.get(("sets", each), ())]
         own = self._files.get(("nodes", name), ())
         return list(map(self._project.name_of, of_sets)), list(map(self._project.name_of, own))

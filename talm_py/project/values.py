@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .. import errors
 from ..chart import context
 from ..yamltree import nodes
-from . import files, layout, setflags, values_schema
+from . import addon_values, charts, files, layout, merging, setflags, values_schema
 from . import vault as vaults
 
 
@@ -35,42 +35,65 @@ class Loader:
     def __init__(
         self,
         project: layout.Project,
+        taken: charts.Charts,
         vault: vaults.Vault,
         flags: Flags,
         is_secret: Callable[[nodes.Scalar], bool],
     ) -> None:
         self._is_secret = is_secret
         self._project, self._vault, self._flags = project, vault, flags
-        self._checker = values_schema.Checker(project, vault)
+        self._charts = taken
+        self._checker = functools.cache(self._make_checker)
         self._file = functools.lru_cache(maxsize=64)(vault.values)
         self.load = functools.lru_cache(maxsize=16)(self._load)
 
     def _load(
         self,
         of_node: tuple[pathlib.Path | nodes.Map, ...] = (),
+        sets: tuple[str, ...] = (),
         complete: Callable[[nodes.Map], nodes.Map] | None = None,
     ) -> Values:
-        """Merge every source. `of_node` are one node's own, lowest first. `complete` adds to the checked result."""
+        """Merge every source. `of_node` are the own ones of a node with these `sets`, lowest first.
+
+        `complete` adds to the checked result.
+        """
         root, chart = self._project.root, self._project.chart
         standing = [root / item.text for item in chart.items("templateOptions.valueFiles")]
         given = nodes.Map({}, nodes.Source("values.yaml"), 0)
         for source in (*standing, *of_node, *self._flags.files):
-            given = merge(given, source if isinstance(source, nodes.Map) else self._file(source))
+            given = merging.merge_adding(
+                given, source if isinstance(source, nodes.Map) else self._file(source)
+            )
         for form, key in setflags.FORMS.items():
             for item in chart.items(f"templateOptions.{key}"):
                 given = _assign(given, form, item.text, item.where, root)
             for text in self._flags.assignments.get(form, ()):
                 given = _assign(given, form, text, errors.Location(form), pathlib.Path())
-        defaults = root / "values.yaml"
-        tree = merge(self._file(defaults), given) if defaults.exists() else given
+        defaults = [base.values() for base in self._charts.bases]
+        defaults += [self._file(root / "values.yaml")] if (root / "values.yaml").exists() else []
+        own = functools.reduce(merging.merge_adding, [*defaults, given])
+        tree = addon_values.coalesce(self._charts.addons, own)
         for _, leaf in nodes.leaves(tree):
             if leaf.tag is not None:
                 hint = "quote a value that starts with `!`; `!ref` works in patches and node files"
                 raise errors.TalmError("values take no YAML tags", where=leaf.where, hint=hint)
-        self._checker.check(tree)
+        self._checker(None).check(own)
+        enabled = addon_values.find_enabled(self._charts.addons, tree, sets)
+        for addon in enabled:
+            self._checker(addon).check(addon_values.of(addon, tree))
         self._check_public(tree)
+        tree = addon_values.add_to_installer(tree, self._charts.describe(enabled))
         tree = complete(tree) if complete else tree
         return Values(tree, context.values_data(tree))
+
+    def _make_checker(self, addon: charts.Addon | None) -> values_schema.Checker:
+        own_keys = addon_values.list_own_keys(self._charts, addon.path if addon else ())
+        if addon:
+            return values_schema.Checker(
+                values_schema.of_addon(addon), self._vault, own_keys, path=addon.path
+            )
+        folders = [self._project.root, *(base.root for base in self._charts.bases)]
+        return values_schema.Checker(values_schema.of_project(self._charts), self._vault, own_keys, folders)
 
     def _check_public(self, tree: nodes.Map) -> None:
         schematic = tree.find("schematic")
@@ -86,22 +109,11 @@ class Loader:
                 )
 
 
-def merge(lower: nodes.Map, upper: nodes.Map) -> nodes.Map:
-    """Lay values over others: maps merge deeply; lists, scalars and null replace."""
-    entries = dict(lower.entries)
-    for key, value in upper.entries.items():
-        below = entries.get(key)
-        entries[key] = (
-            merge(below, value) if isinstance(below, nodes.Map) and isinstance(value, nodes.Map) else value
-        )
-    return lower.having(entries)
-
-
 def _assign(tree: nodes.Map, form: str, text: str, where: errors.Location, folder: pathlib.Path) -> nodes.Map:
     for path, value in setflags.parse(form, text, where, lambda name: files.read(folder / name, name)):
         node = nodes.build(value, nodes.Source(where.file), where.line)
         changed = (
-            merge(tree, node)
+            merging.merge(tree, node)
             if not path and isinstance(node, nodes.Map)
             else setflags.assign(tree, path, node)
         )

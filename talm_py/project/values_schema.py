@@ -3,14 +3,15 @@
 import contextlib
 import functools
 import json
+import pathlib
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
 from .. import errors
 from ..talos import decode
 from ..yamltree import nodes
-from . import files, layout
+from . import charts, files, presets
 from . import vault as vaults
 
 NAME = "values.schema.json"
@@ -29,7 +30,7 @@ class _NoRemoteSchemas(dict[str, Any]):
         raise ValueError("a `$ref` may point only into this file")
 
 
-def _compile(schema: str, *, detailed: bool) -> Callable[[Any], Any]:
+def _compile(schema: str, *, file: str, detailed: bool) -> Callable[[Any], Any]:
     import fastjsonschema
 
     try:
@@ -37,7 +38,7 @@ def _compile(schema: str, *, detailed: bool) -> Callable[[Any], Any]:
             json.loads(schema), handlers=_NoRemoteSchemas(), use_default=False, detailed_exceptions=detailed
         )
     except Exception as error:  # the library reports a malformed schema with whatever Python raised
-        raise errors.TalmError(f"not a usable JSON Schema: {error}", where=errors.Location(NAME)) from None
+        raise errors.TalmError(f"not a usable JSON Schema: {error}", where=errors.Location(file)) from None
     return validate
 
 
@@ -56,22 +57,56 @@ def _trim(schema: Any, data: Any) -> Any:
     return schema
 
 
+def _parse(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise errors.TalmError(
+            f"not valid JSON: {error.msg}", where=errors.Location(name, error.lineno)
+        ) from None
+
+
+class Schema(NamedTuple):
+    """A values schema, and the file that messages name for it. `rules` is None where there is none."""
+
+    rules: Any
+    file: str
+
+
+def of_project(taken: charts.Charts) -> Schema:
+    """Give the project's own schema, or else the nearest base chart's, with the additions of the charts above it."""
+    found = Schema(None, NAME)
+    for prefix in (*(base.prefix for base in taken.bases), ""):
+        whole, extra = (taken.path_of(prefix + name) for name in (NAME, presets.EXTRA_SCHEMA))
+        if whole.exists():
+            found = Schema(_parse(files.read(whole, prefix + NAME), prefix + NAME), prefix + NAME)
+        elif taken.bases and extra.exists():
+            name = prefix + presets.EXTRA_SCHEMA
+            below = found.rules if isinstance(found.rules, dict) else presets.shared_schema()
+            found = Schema(presets.extend_schema(below, files.read(extra, name), name), name)
+    return found
+
+
+def of_addon(addon: charts.Addon) -> Schema:
+    """Give an add-on's schema."""
+    text, name = addon.chart.read(NAME), addon.chart.prefix + NAME
+    return Schema(None if text is None else _parse(text, name), name)
+
+
 class Checker:
-    """Checks values against the project's schema, if it has one."""
+    """Checks the values at `path` against a schema. `own_keys` need not be in it, nor what `folders` use."""
 
-    def __init__(self, project: layout.Project, vault: vaults.Vault) -> None:
-        self._project, self._vault = project, vault
-        self._validator = functools.lru_cache(maxsize=64)(_compile)
-
-    @functools.cached_property
-    def _schema(self) -> Any:
-        path = self._project.root / NAME
-        try:
-            return json.loads(files.read(path, NAME)) if path.exists() else None
-        except json.JSONDecodeError as error:
-            raise errors.TalmError(
-                f"not valid JSON: {error.msg}", where=errors.Location(NAME, error.lineno)
-            ) from None
+    def __init__(
+        self,
+        schema: Schema,
+        vault: vaults.Vault,
+        own_keys: Collection[str],
+        folders: Sequence[pathlib.Path] = (),
+        path: nodes.Path = (),
+    ) -> None:
+        self._schema, self._file, self._vault = schema.rules, schema.file, vault
+        self._own_keys, self._folders, self._path = own_keys, folders, path
+        self._validator = functools.lru_cache(maxsize=64)(functools.partial(_compile, file=schema.file))
 
     def check(self, tree: nodes.Map) -> None:
         """Raise one error that lists each top-level value that breaks the schema."""
@@ -95,7 +130,7 @@ class Checker:
                 self._validator(json.dumps(self._schema), detailed=True)(self._data(tree.having(entries)))
                 break
             except fastjsonschema.JsonSchemaValueException as fault:
-                path, problem = _explain(fault, tree.having(entries))
+                path, problem = self._explain(fault, tree.having(entries))
                 if not path or path[0] not in entries:
                     problems = problems or [problem]
                     break
@@ -114,7 +149,9 @@ class Checker:
 
     def _is_own(self, key: str, node: nodes.Node) -> bool:
         """Tell the user's own key from a typo: the project uses it, or it is an unrelated secret."""
-        if self._schema.get("additionalProperties") is not False:
+        if key in self._own_keys:
+            return True
+        if self._path or self._schema.get("additionalProperties") is not False:
             return False
         is_near_miss = decode.suggest(key, self._schema.get("properties", {}), closeness=0.9)
         if node.source.file in self._vault.secret_files and not is_near_miss:
@@ -123,7 +160,7 @@ class Checker:
 
     @functools.cached_property
     def _uses(self) -> str:
-        folders = [self._project.root / name for name in ("templates", "patches", "nodes")]
+        folders = [root / name for root in self._folders for name in ("templates", "patches", "nodes")]
         paths = [
             path for folder in folders for path in files.list_files(folder, (".yaml", ".yml", ".j2", ".tpl"))
         ]
@@ -134,24 +171,25 @@ class Checker:
             if "!ref" in line or "Values" in line
         )
 
-
-def _explain(fault: Any, tree: nodes.Map) -> tuple[nodes.Path, errors.Problem]:
-    path, node = _locate(tree, fault.name.removeprefix("data"))
-    definition = fault.definition if isinstance(fault.definition, dict) else {}
-    if fault.rule == "additionalProperties" and isinstance(node, nodes.Map):
-        allowed = definition.get("properties", {})
-        key = next((k for k, v in node.entries.items() if k not in allowed and not nodes.is_null(v)), "")
-        own = f"use it in a template or a !ref, or add it to {NAME}"
-        hint = decode.suggest(key, allowed) or (f"the keys here are {', '.join(allowed)}" if path else own)
-        where = node.entries.get(key, node).where
-        return (*path, key), errors.Problem(f"unknown value `{nodes.spell_path((*path, key))}`", where, hint)
-    reason = (
-        "has the wrong form"
-        if fault.rule in ("pattern", "not")
-        else fault.message.removeprefix(fault.name).strip()
-    )
-    hint = definition.get("description") or f"see {NAME}"
-    return path, errors.Problem(f"`{nodes.spell_path(path) or 'values'}` {reason}", node.where, hint)
+    def _explain(self, fault: Any, tree: nodes.Map) -> tuple[nodes.Path, errors.Problem]:
+        path, node = _locate(tree, fault.name.removeprefix("data"))
+        definition = fault.definition if isinstance(fault.definition, dict) else {}
+        whole = (*self._path, *path)
+        if fault.rule == "additionalProperties" and isinstance(node, nodes.Map):
+            allowed = definition.get("properties", {})
+            key = next((k for k, v in node.entries.items() if k not in allowed and not nodes.is_null(v)), "")
+            own = f"use it in a template or a !ref, or add it to {NAME if self._file == NAME else presets.EXTRA_SCHEMA}"
+            hint = decode.suggest(key, [*allowed, *(() if path else self._own_keys)])
+            hint = hint or (f"the keys here are {', '.join(allowed)}" if whole else own)
+            message = f"unknown value `{nodes.spell_path((*whole, key))}`"
+            return (*path, key), errors.Problem(message, node.entries.get(key, node).where, hint)
+        reason = (
+            "has the wrong form"
+            if fault.rule in ("pattern", "not")
+            else fault.message.removeprefix(fault.name).strip()
+        )
+        hint = definition.get("description") or f"see {self._file}"
+        return path, errors.Problem(f"`{nodes.spell_path(whole) or 'values'}` {reason}", node.where, hint)
 
 
 def _locate(node: nodes.Node, rest: str) -> tuple[nodes.Path, nodes.Node]:

@@ -125,6 +125,12 @@ def choose(values: nodes.Map, pin: str, node: Booted = _UNKNOWN_NODE) -> Choice:
     remarks = list(choice.remarks)
     if repository and choice.build:
         remarks.append(_warn_of_stand_in(values, choice.version, misfit))
+    elif (
+        values.text("presetImage", "repository")
+        and given.scalars("extraExtensions")
+        and "extensions" not in settings
+    ):
+        remarks.append(_warn_of_stand_in(values, choice.version, "cannot take more extensions"))
     # Only facts that set no floor get here. Where the pin is behind the node too, `validate` says so.
     is_behind = not asked and versions.is_older_release(choice.version, node.version)
     if is_behind and contracts.parse(choice.version) == contracts.parse(node.version):
@@ -138,6 +144,7 @@ def choose(values: nodes.Map, pin: str, node: Booted = _UNKNOWN_NODE) -> Choice:
 def _choose_built(values: nodes.Map, given: nodes.Map, version: str, target: image_names.Target) -> Choice:
     is_inherited = nodes.is_null(given.find("extensions"))
     listed = values.scalars("presetImage", "extensions") if is_inherited else given.scalars("extensions")
+    listed = _with_extra(listed, given.scalars("extraExtensions"))
     build = _read_build(given, version, listed, target)
     review = extensions.review(listed, contracts.parse(version))
     unpublished = image_names.warn_unpublished(build.installer, given.where if given.entries else None)
@@ -149,6 +156,15 @@ def _choose_built(values: nodes.Map, given: nodes.Map, version: str, target: ima
         doubts=review.unlisted,
         remarks=tuple(_warn_of_missing_extensions(values, given, build)),
     )
+
+
+def _with_extra(listed: list[nodes.Scalar], extra: list[nodes.Scalar]) -> list[nodes.Scalar]:
+    """Add what is not there yet. A list with nothing new stays as it is, and so does the schematic's ID."""
+    joined = list(listed)
+    for item in extra:
+        if all(item.text != each.text for each in joined):
+            joined.append(item)
+    return joined
 
 
 def _choose_named(values: nodes.Map, settings: dict[str, nodes.Node], pin: str) -> Choice:
@@ -287,7 +303,9 @@ def _read_build(
     options = {key: value for key, value in (overlay.get("options") or {}).items() if value is not None}
     schematic = schematics.Schematic(
         extensions=tuple(item.text for item in listed),
-        kernel_args=tuple(item.text for item in given.scalars("kernelArgs")),
+        kernel_args=tuple(
+            item.text for item in _with_extra(given.scalars("kernelArgs"), given.scalars("extraKernelArgs"))
+        ),
         overlay=overlay and overlay | {"options": options},
         meta=tuple((item.get("key"), item.text("value")) for item in given.maps("meta")),
         bootloader=given.text("bootloader"),

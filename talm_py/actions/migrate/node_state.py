@@ -39,7 +39,7 @@ class Draft(workspaces.Workspace):
 
 class _DraftScopes(scopes.Scopes):
     def __init__(self, project: layout.Project, pending: Mapping[str, str]) -> None:
-        super().__init__(project)
+        super().__init__(project.root)
         self._new = {name for name in pending if not (project.root / name).exists()}
 
     def for_node(self, name: str, uuid: str, role: str, sets: Sequence[str]) -> list[scopes.Patch]:

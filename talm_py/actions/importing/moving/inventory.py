@@ -8,7 +8,7 @@ from typing import Any
 from .... import errors
 from ....compose import node as composing
 from ....project import inventory as inventories
-from ....project import values as project_values
+from ....project import merging
 from ....talos import diff
 from ....yamltree import edit, nodes, reader, writer
 from .. import proof
@@ -30,7 +30,7 @@ def _entry(node: plan.Node, values: Mapping[str, Any], sets: Sequence[str] = ())
 
 
 def _merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(project_values.merge(*(nodes.build_map(each, _SOURCE) for each in (lower, upper))).entries)
+    return dict(merging.merge(*(nodes.build_map(each, _SOURCE) for each in (lower, upper))).entries)
 
 
 class Trials:
@@ -74,7 +74,7 @@ class Trials:
 def set_values(stage: stages.Stage, values: Mapping[str, Any]) -> None:
     """Lay values over those of values.yaml, and keep its comments."""
     text = stage.read(_VALUES)
-    merged = project_values.merge(reader.load_map(text, _VALUES), nodes.build_map(values, _SOURCE))
+    merged = merging.merge(reader.load_map(text, _VALUES), nodes.build_map(values, _SOURCE))
     stage.write(_VALUES, edit.set_tree(text, _VALUES, merged))
 
 
