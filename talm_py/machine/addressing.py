@@ -34,6 +34,12 @@ class Addressing:
         self._layers, self._shows_link_local = self._found.layers, found.has_link_states
         stated = {each.prefix.ip for name in self._links if name in wanted for each in wanted[name].addresses}
         self._own_ips = stated | {literals.address(ip) for ip in self._found.ips}
+        self._stated_routes = {
+            (str(route.gateway or ""), str(route.destination or ""), route.metric)
+            for link in wanted.values()
+            for route in link.routes
+            if route.version == 4 and (route.table == "main" or not self._has_tables)
+        }
         for name, link in self._links.items():
             if name in statuses.untouched:
                 self._keep(name)
@@ -53,7 +59,11 @@ class Addressing:
 
     def _keep(self, name: str) -> None:
         self.statuses |= self._addresses_found(name)
-        self.routes |= self._routes_found(name)
+        self.routes |= {
+            key: route
+            for key, route in self._routes_found(name).items()
+            if route.get("protocol") != "boot" or not self._is_outranked(route)
+        }
         self.specs |= {
             k: spec for k, spec in self._found.address_specs.items() if spec.get("linkName") == name
         }
@@ -116,8 +126,18 @@ class Addressing:
             self._add(name, address, "operator", client.metric)
         if client.version == 4 and leases and not client.ignore_routes:
             for route in self._routes_found(wire).values():
-                if route.get("family") == "inet4" and route.get("protocol") != "kernel":
-                    self._add_route(name, route | {"priority": client.metric})
+                leased = route | {"priority": client.metric}
+                is_offered = route.get("family") == "inet4" and route.get("protocol") != "kernel"
+                if is_offered and not self._is_outranked(leased):
+                    self._add_route(name, leased)
+
+    def _is_outranked(self, leased: Spec) -> bool:
+        """An IPv4 route's id has no link, so the config's route takes a lease's place even where it cannot work."""
+        return (
+            leased.get("gateway", ""),
+            leased.get("dst", ""),
+            leased.get("priority"),
+        ) in self._stated_routes
 
     def _add(
         self,

@@ -166,6 +166,15 @@ def test_of_two_ipv4_routes_that_differ_only_in_their_link_the_last_stays():
     assert verdict(stray, SOUND) == "passed"
 
 
+@pytest.mark.parametrize(("metric", "expected"), [(1024, "doubted"), (2048, "passed")])
+def test_a_route_on_a_missing_link_takes_the_place_of_the_leased_one(metric, expected):
+    booted = invented.Machine("node", 1, "v1.13.9").nic("eth0")
+    booted.address("eth0", f"{NODE}/24", "192.0.2.1", leased=True)
+    route = f"{{network: 0.0.0.0/0, gateway: 192.0.2.1, metric: {metric}}}"
+    stray = f"machine: {{network: {{interfaces: [{{interface: eno9, routes: [{route}]}}]}}}}"
+    assert verdict(stray, made=booted).startswith(expected)
+
+
 def test_a_default_action_of_block_lets_the_cluster_subnets_reach_each_other():
     others = (SOUND, BLOCK, rule("a", "198.51.100.0/24"))
     assert verdict(*others, source=NEAR).startswith("refused")
