@@ -5,10 +5,11 @@ import json
 import os
 import pathlib
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .. import errors
-from ..yamltree import reader, writer
+from ..yamltree import nodes, reader, writer
 from . import chartfile, files, layout
 
 LOCK = ".talm-preset.lock"
@@ -36,20 +37,40 @@ class Preset(NamedTuple):
                 total.update(b"%d:%s" % (len(part), part))
         return total.hexdigest()
 
+    @property
+    def defaults(self) -> dict[str, str]:
+        """Each default as JSON, by its path."""
+        return flatten(reader.load_map(self.files.get("values.yaml", ""), "the preset's values.yaml"))
+
     def lock(self) -> str:
-        """Write the text of the lock, which records this preset and each of its files."""
+        """Write the text of the lock, which records this preset, each of its files and its defaults."""
         hashes = {path: file_hash(text) for path, text in sorted(self.files.items())}
         return _LOCK_HEADER + writer.dump_data(
-            {"preset": self.name, "presetHash": self.hash, "files": hashes}
+            {"preset": self.name, "presetHash": self.hash, "files": hashes, "defaults": self.defaults}
         )
 
 
 class Lock(NamedTuple):
-    """What the lock recorded when the preset was last copied."""
+    """What the lock recorded when the preset was last copied. One of talm-py 0.1.0 has no `defaults`."""
 
     preset: str
     hash: str
     files: dict[str, str]
+    defaults: dict[str, str] | None
+
+
+def list_values(values: nodes.Map, path: nodes.Path = ()) -> Iterator[tuple[str, nodes.Node]]:
+    """Yield each value with its path. A list is one value, as it is replaced whole."""
+    for key, node in values.entries.items():
+        if isinstance(node, nodes.Map) and node.entries:
+            yield from list_values(node, (*path, key))
+        else:
+            yield nodes.spell_path((*path, key)), node
+
+
+def flatten(values: nodes.Map) -> dict[str, str]:
+    """Give each value as JSON, by its path."""
+    return {path: writer.as_json(node.data()) for path, node in list_values(values)}
 
 
 def file_hash(text: str) -> str:
@@ -145,8 +166,13 @@ def read_lock(root: pathlib.Path) -> Lock | None:
     if not tree.text("preset") or not tree.text("presetHash"):
         hint = "write it again with `talm-py init --update --preset NAME`"
         raise errors.TalmError("the lock names no preset or hash", where=errors.Location(LOCK), hint=hint)
-    hashes = tree.get("files")
-    return Lock(tree.text("preset"), tree.text("presetHash"), hashes if isinstance(hashes, dict) else {})
+    hashes, defaults = tree.get("files"), tree.get("defaults")
+    return Lock(
+        tree.text("preset"),
+        tree.text("presetHash"),
+        hashes if isinstance(hashes, dict) else {},
+        defaults if isinstance(defaults, dict) else None,
+    )
 
 
 def is_jinja(root: pathlib.Path) -> bool:

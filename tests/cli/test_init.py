@@ -172,3 +172,27 @@ def test_a_broken_extra_schema_is_named(tmp_path, extra):
     preset.write("values.extra.schema.json", extra)
     error = harness.Project(tmp_path).refused("init", "--preset", "./mine", "--name", "lab")
     assert "mine/values.extra.schema.json: not a usable" in error
+
+
+def test_an_update_names_the_defaults_that_changed_and_keeps_the_values(tmp_path):
+    preset, project = harness.Project(tmp_path / "preset"), harness.Project(tmp_path / "project")
+    preset.write("Chart.yaml", "name: mine\n")
+    preset.write("values.yaml", "a: 1\nb: [x]\nc: {d: 1, gone: 1}\nsame: 1\ntaken: 1\n")
+    project.root.mkdir()
+    project.ok("init", "--preset", "../preset", "--name", "lab")
+    project.replace("values.yaml", "[x]", "[own]")
+    project.replace("values.yaml", "taken: 1", "taken: 2")
+    before, lock = project.read("values.yaml"), project.read(".talm-preset.lock")
+    preset.write("values.yaml", "a: 2\nb: [y]\nc: {d: 1, e: 3}\nsame: 1\ntaken: 2\nadded: 1\n")
+    said = project.ok("init", "--update").err
+    assert [line for line in said.splitlines() if line.startswith("warning")] == [
+        "warning: values.yaml:1: the default of `a` changed from 1 to 2",
+        'warning: values.yaml:2: the default of `b` changed from ["x"] to ["y"]',
+        "warning: values.yaml:3: the default of `c.gone` is gone",
+        "warning: values.yaml:1: the default of `c.e` is new: 3",
+    ]
+    assert "has a value of your own there" in said
+    assert project.read("values.yaml").startswith(before)
+    assert "default" not in project.ok("init", "--update").err
+    project.write(".talm-preset.lock", lock.partition("defaults:")[0])
+    assert "these values differ from today's: a, b" in project.ok("init", "--update").err

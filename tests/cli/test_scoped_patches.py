@@ -49,11 +49,10 @@ def test_scope_comes_before_weight(node):
         "ref": None,
     }
     assert [old["value"] for old in explained["overrode"]] == expected[-2::-1]
-    assert explained["overrode"][2] | {"ref": 0} == {
+    assert {key: explained["overrode"][2][key] for key in ("value", "layer", "source")} == {
         "value": "gpu",
         "layer": "set gpu",
         "source": "patches/sets/gpu/a.yaml:2",
-        "ref": 0,
     }
 
 

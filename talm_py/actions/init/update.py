@@ -2,7 +2,8 @@
 
 import difflib
 import pathlib
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from ... import errors
@@ -42,6 +43,7 @@ class Plan:
     project: layout.Project
     preset: presets.Preset
     changes: list[Change]
+    changed_defaults: list[errors.Problem]
 
     def carry_out(self, declined: Collection[Change]) -> None:
         """Write every change but the declined ones, and the new lock."""
@@ -85,6 +87,7 @@ def run(
             if not (ask and ui.confirm(f"Replace {change.file}, and lose your edits to it?")):
                 declined.append(change)
         planned.carry_out(declined)
+    ui.warn(planned.changed_defaults)
     return [change for change in planned.changes if change not in declined], declined
 
 
@@ -120,7 +123,43 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
             changes.append(
                 Change(path, old, new, edited, new is None or presets.file_hash(new) != copied.get(path))
             )
-    return Plan(project, preset, [change for change in changes if change.old != change.new])
+    changed = [change for change in changes if change.old != change.new]
+    return Plan(project, preset, changed, list(_name_changed_defaults(root, lock, preset)))
+
+
+def _name_changed_defaults(
+    root: pathlib.Path, lock: presets.Lock | None, preset: presets.Preset
+) -> Iterator[errors.Problem]:
+    """Name each default that the preset has changed and that values.yaml does not follow, as it is the user's."""
+    name = "values.yaml"
+    if (
+        not lock
+        or not (root / name).exists()
+        or lock.files.get(name) == presets.file_hash(preset.files.get(name, ""))
+    ):
+        return
+    tree = reader.load_map(files.read(root / name, name), name)
+    own, now, places = presets.flatten(tree), preset.defaults, dict(presets.list_values(tree))
+    if lock.defaults is None:
+        if differing := [path for path in now if own.get(path, now[path]) != now[path]]:
+            message = f"{presets.LOCK} has no earlier defaults to compare; these values differ from today's"
+            yield errors.Problem(f"{message}: {', '.join(differing)}", errors.Location(name))
+        return
+    for path in lock.defaults | now:
+        old, new = lock.defaults.get(path), now.get(path)
+        is_appended = re.split(r"[.\[]", path)[0] not in tree.entries
+        if old == new or own.get(path) == new or is_appended:
+            continue
+        change = (
+            "is gone" if new is None else f"is new: {new}" if old is None else f"changed from {old} to {new}"
+        )
+        kept = (
+            "nothing" if path not in own else "the old default" if own[path] == old else "a value of your own"
+        )
+        where = (places.get(path) or tree).where
+        yield errors.Problem(
+            f"the default of `{path}` {change}", where, f"{name} has {kept} there, and stays as it is"
+        )
 
 
 def _without_new_defaults(values: str) -> str:
