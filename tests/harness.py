@@ -3,6 +3,7 @@
 import contextlib
 import io
 import pathlib
+import shutil
 from typing import NamedTuple
 
 from talm_py.cli import main
@@ -100,6 +101,12 @@ class Project:
             "Chart.yaml",
             edit.set_value(text, "Chart.yaml", ("templateOptions", "kubernetesVersion"), kubernetes),
         )
+
+    def take(self, *addons):
+        """List add-ons that ship, and copy them into the project."""
+        for name in addons:
+            shutil.copytree(judges.ROOT / "charts" / name, self.root / "charts" / name)
+        self.append("Chart.yaml", writer.dump_data({"dependencies": [{"name": name} for name in addons]}))
 
     def set_values(self, values):
         if values:

@@ -32,6 +32,15 @@ class Node:
     def subnets(self) -> list[str]:
         return self._node.subnets
 
+    @property
+    def pod_subnets(self) -> list[str]:
+        return self._node.pod_subnets
+
+    @property
+    def user_volumes(self) -> list[str]:
+        """The names of the user volumes that the disk roles make."""
+        return [volume.name for volume in self._node.volumes if volume.kind == "UserVolumeConfig"]
+
 
 def check_release(needing: Sequence[metadata.Metadata], pin: str, contract: contracts.Contract) -> None:
     """Refuse a chart that is not made for the pinned Talos. A pin with two numbers stands for its latest release."""

@@ -1,12 +1,17 @@
 """The project's nodes: those of the inventory, and the files under nodes/. Templates see them as `Cluster`."""
 
+import contextlib
 import functools
+import ipaddress
 import pathlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from .. import errors
+from ..machine import model
 from ..project import inventory, layout, nodefile, scopes
+from ..talos import config as configs
+from ..talos import literals
 from ..yamltree import nodes
 
 
@@ -20,6 +25,22 @@ class Member:
     address: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class MemberNetwork:
+    """One of `Cluster.networks`: where a node is, by its file.
+
+    `subnets` are those that its kubelet takes an address from. `sources` hold what it sends from, as narrowly as that
+    is known. One that `roams` has no subnet and no fixed address, as is to be expected until its file `is_written`.
+    """
+
+    name: str
+    role: str
+    subnets: list[str]
+    sources: list[str]
+    roams: bool
+    is_written: bool
+
+
 class Cluster:
     """`Cluster`, as templates see it. The nodes are read only if a template asks for them."""
 
@@ -29,7 +50,22 @@ class Cluster:
     @functools.cached_property
     def nodes(self) -> list[Member]:
         """Every node, in name order."""
-        return sorted(map(_member, self._list_files()), key=lambda member: member.name)
+        return list(map(_member, self._files))
+
+    @functools.cached_property
+    def networks(self) -> list[MemberNetwork]:
+        """Where each node is. It is apart from `nodes`, as it takes every file's config."""
+        return list(map(_read_network, self._files, self.nodes))
+
+    @functools.cached_property
+    def subnets(self) -> list[str]:
+        """The subnets and sources of all nodes."""
+        texts = {text for each in self.networks for text in (*each.subnets, *each.sources)}
+        return _outermost(map(ipaddress.ip_network, texts))
+
+    @functools.cached_property
+    def _files(self) -> list[nodefile.NodeFile]:
+        return sorted(self._list_files(), key=lambda file: file.name)
 
 
 def _member(file: nodefile.NodeFile) -> Member:
@@ -40,6 +76,35 @@ def _member(file: nodefile.NodeFile) -> Member:
     return Member(
         name=file.name, role=find_role(file), sets=list(file.modeline.sets), address=next(hosts, "")
     )
+
+
+def _read_network(file: nodefile.NodeFile, member: Member) -> MemberNetwork:
+    # Composing the node would render the very patches that ask, so only its file is read.
+    parts = [model.resolve(configs.load_leniently(text, file.file)) for text in (file.body, file.own) if text]
+    subnets = [subnet for part in parts for subnet in part.node_subnets.subnets if subnet.prefixlen]
+    fixed = [each.prefix for part in parts for link in part.links.values() for each in link.addresses]
+    # With IPv6 the kernel may send from any address that the node has in the subnet, also one that it made up.
+    sources = [each.network if each.version == 6 else ipaddress.ip_network(each.ip) for each in fixed]
+    sources += [subnet for subnet in subnets if not any(each.ip in subnet for each in fixed)]
+    with contextlib.suppress(ValueError):  # a host name
+        sources.append(ipaddress.ip_network(member.address))
+    return MemberNetwork(
+        name=member.name,
+        role=member.role,
+        subnets=_outermost(subnets),
+        sources=_outermost(sources),
+        roams=not (subnets or fixed),
+        is_written=bool(file.body_documents()),
+    )
+
+
+def _outermost(subnets: Iterable[literals.Network]) -> list[str]:
+    """Sort subnets, and leave out those that lie in another."""
+    kept: list[literals.Network] = []
+    for subnet in sorted(subnets, key=lambda each: (each.version, int(each.network_address), each.prefixlen)):
+        if not kept or subnet.network_address not in kept[-1]:
+            kept.append(subnet)
+    return list(map(str, kept))
 
 
 def find_role(file: nodefile.NodeFile) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from .. import errors
 from ..machine import host, model
+from ..machine import subnets as machine_subnets
 from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import literals
@@ -189,6 +190,12 @@ class Node:
         return subnets.derive(
             self._seen if self.discovered else None, self._topology, self._values, self._notes
         )
+
+    @property
+    def pod_subnets(self) -> list[str]:
+        """Those of the values, or Talos's default."""
+        given = [subnet.text for subnet in self._values.scalars("podSubnets")]
+        return given or [machine_subnets.CLUSTER_DEFAULTS["podSubnets"]]
 
     def network(self, machine_type: str) -> Network:
         """Return the links and VIPs to write for a role, in the contract's shape."""
