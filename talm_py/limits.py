@@ -12,6 +12,12 @@ NODE_WEIGHT = 64
 TEMPLATE_OUTPUT_BYTES = 16 * MIB
 TEMPLATE_SECONDS = 10
 SET_INDEX = 65536
+# A chart, packed or unpacked, and any one download. Each file counts as ARCHIVE_ENTRY_BYTES more, as in a tar.
+CHART_BYTES = 32 * MIB
+ARCHIVE_ENTRY_BYTES = 1024
+CHARTS = 100
+SILENCE_SECONDS = 20
+DOWNLOAD_SECONDS = 120
 
 
 def over(what: str, limit: int, unit: str) -> str:

@@ -79,7 +79,7 @@ def command(
         reports = [
             each.report for each in status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
         ]
-    printer = _Printer(session, show_secrets=show_secrets, live=not against)
+    printer = Printer(session, show_secrets=show_secrets, live=not against)
     different = any(report.differs for report in reports)
     console.warn(notes, "note")
     for report in reports:
@@ -105,15 +105,16 @@ def command(
         from . import diff_comment
 
         comment = diff_comment.Comment(reports, printer.blocks, session.redactor)
-        console.result(comment.text(against, _summary(reports), notes))
+        console.result(comment.text(against, summarise(reports), notes))
     else:
-        console.say(_summary(reports))
+        console.say(summarise(reports))
     if any(report.error for report in reports):
         return state.FAILED
     return state.DIFFERENT if different or any(report.gaps for report in reports) else 0
 
 
-def _summary(reports: Sequence["comparison.Report"]) -> str:
+def summarise(reports: Sequence["comparison.Report"]) -> str:
+    """Count the nodes by how they compare."""
     if not reports:
         return "There is no node to compare."
     counts = collections.Counter(
@@ -127,12 +128,15 @@ def _summary(reports: Sequence["comparison.Report"]) -> str:
     )
 
 
-class _Printer:
+class Printer:
+    """Words the reports as text or as data."""
+
     def __init__(self, session: state.Session, *, show_secrets: bool, live: bool) -> None:
         self._console, self._live = session.console, live
         self._redactor = None if show_secrets else session.redactor
 
     def text(self, report: "comparison.Report") -> str:
+        """Give one node's changes."""
         about = ", ".join(filter(None, [report.address, report.version and f"Talos {report.version}"]))
         count = len(report.findings)
         verdict = _STATES.get(report.state.value, f"{count or 'no'} change{'' if count == 1 else 's'}")
@@ -146,7 +150,21 @@ class _Printer:
             lines.append("The project's config is staged: the next boot uses it.")
         return "\n".join([*lines, "", ""])
 
+    def grouped(self, reports: Sequence["comparison.Report"]) -> str:
+        """Give each change once, under the nodes that get it."""
+        nodes: dict[tuple[str, ...], list[str]] = collections.defaultdict(list)
+        for report in reports:
+            for _, lines in self.blocks(report.findings):
+                nodes[tuple(lines)].append(pathlib.PurePosixPath(report.file).stem)
+        groups: dict[str, list[str]] = collections.defaultdict(list)
+        for change, names in sorted(nodes.items(), key=lambda each: -len(each[1])):
+            groups[f"All {len(names)} nodes" if len(names) == len(reports) > 1 else ", ".join(names)] += (
+                change
+            )
+        return "".join("\n".join([f"{names}:", *lines, "", ""]) for names, lines in groups.items())
+
     def data(self, report: "comparison.Report") -> dict[str, object]:
+        """Give one node's report for JSON output."""
         staged = {"matchesProject": not report.staged, "changes": self._changes(report.staged or [])}
         return {
             "file": report.file,

@@ -55,7 +55,7 @@ def with_globals(command: click.Command, *, hidden: bool = True) -> click.Comman
         (["--skip-verify"], {"is_flag": True, "help": "Do not check the node's certificate."}),
         (
             ["--strict-charts"],
-            {"is_flag": True, "help": "Fail if the vendored library or the preset has drifted."},
+            {"is_flag": True, "help": "Fail if the library, the preset or a locked chart has drifted."},
         ),
     ]
     taken = {name for parameter in command.params for name in parameter.opts}
@@ -133,6 +133,12 @@ def output_format(command: _F) -> _F:
     return click.option(
         "-o", "--output", "output", type=choice, default="text", help="The form of the result."
     )(command)
+
+
+def plain_http(command: _F) -> _F:
+    """Add --plain-http."""
+    text = "Talk to OCI registries without TLS. One on this machine needs no flag."
+    return click.option("--plain-http", is_flag=True, help=text)(command)
 
 
 def allow_stale(command: _F) -> _F:

@@ -18,8 +18,12 @@ class Write(NamedTuple):
     """A file to write. With no `mode`, an existing file keeps its own. With no `text`, the file is removed."""
 
     path: pathlib.Path
-    text: str | None
+    text: str | bytes | None
     mode: int | None = None
+
+    @property
+    def data(self) -> bytes:
+        return self.text.encode() if isinstance(self.text, str) else self.text or b""
 
 
 def display_path(path: pathlib.Path) -> str:
@@ -70,7 +74,7 @@ def write(writes: Iterable[Write], *, durable: bool = True) -> None:
             elif not _holds(path, each):
                 temporary = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.talm-tmp")
                 staged.append((temporary, path))
-                _stage(temporary, path, each.text, each.mode, durable)
+                _stage(temporary, path, each.data, each.mode, durable)
         for source, path in staged:
             if source:
                 source.replace(path)
@@ -92,17 +96,17 @@ def _holds(path: pathlib.Path, wanted: Write) -> bool:
     if not path.is_file():
         raise OSError(errno.EINVAL, "it is not a regular file")
     same_mode = wanted.mode in (None, stat.S_IMODE(path.stat().st_mode))
-    return same_mode and path.read_bytes() == (wanted.text or "").encode()
+    return same_mode and path.read_bytes() == wanted.data
 
 
-def _stage(temporary: pathlib.Path, path: pathlib.Path, text: str, mode: int | None, durable: bool) -> None:
+def _stage(temporary: pathlib.Path, path: pathlib.Path, data: bytes, mode: int | None, durable: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.exists():
         mode = stat.S_IMODE(path.stat().st_mode)
     with os.fdopen(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode or 0o666), "wb") as file:
         if mode is not None:
             os.fchmod(file.fileno(), mode)
-        file.write(text.encode())
+        file.write(data)
         file.flush()
         if durable:
             os.fsync(file.fileno())

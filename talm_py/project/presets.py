@@ -198,8 +198,9 @@ def refuse_go_templates(root: pathlib.Path) -> None:
         )
 
 
-def drift(root: pathlib.Path, *, strict: bool) -> list[errors.Problem]:
+def drift(project: layout.Project, *, strict: bool) -> list[errors.Problem]:
     """List how the project's copies differ from what this program ships. Edits of templates never count."""
+    root = project.root
     refuse_go_templates(root)
     hint = "review and take the changes with `talm-py init --update`"
     shipped, present = library(), read_vendored(root)
@@ -225,7 +226,7 @@ def drift(root: pathlib.Path, *, strict: bool) -> list[errors.Problem]:
             problems.append(
                 errors.Problem(f"the preset `{lock.preset}` has changed since it was copied", hint=hint)
             )
-        elif lock is None and strict:
+        elif lock is None and strict and not project.chart.tree.get("extends"):
             problems.append(
                 errors.Problem(
                     f"there is no {LOCK} to check the preset against", hint=f"{hint} --preset NAME"
