@@ -131,7 +131,7 @@ class _Discovery:
 
     def _declare(self, file: nodefile.NodeFile) -> None:
         """Let the render see the node's entry, which is only saved with its file."""
-        entries = self._workspace.parse_inventory(self._with_entry(file).text or "")
+        entries = self._workspace.parse_inventory(self._with_entry(file).data.decode())
         self._workspace.inventory[file.name] = entries[file.name]
 
     def _with_entry(self, file: nodefile.NodeFile) -> files.Write:

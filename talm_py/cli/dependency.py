@@ -78,7 +78,7 @@ def add(
 @click.option(
     "--force",
     is_flag=True,
-    help="Discard edits of the unpacked charts, and take a version that was published again.",
+    help="Discard edits of the unpacked charts, and take a republished version.",
 )
 @options.plain_http
 @options.output_format

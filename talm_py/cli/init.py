@@ -5,12 +5,17 @@ import sys
 
 import click
 
-from . import state
+from . import options, state
 
 
 @click.command("init")
 @click.option(
     "-p", "--preset", metavar="NAME|PATH", help="generic, cozystack, or the folder of a preset of your own."
+)
+@click.option(
+    "--extends",
+    metavar="REF",
+    help="Build on a base chart instead: a folder, a .tgz, a URL, an oci:// reference, or a preset's name.",
 )
 @click.option("-N", "--name", help="The cluster's name.")
 @click.option(
@@ -24,10 +29,12 @@ from . import state
 @click.option("-e", "--encrypt", is_flag=True, help="Write the encrypted twin of each secret file.")
 @click.option("-d", "--decrypt", is_flag=True, help="Write each secret file from its encrypted twin.")
 @click.option("--force", is_flag=True, help="Overwrite files without asking. Secrets are never replaced.")
+@options.plain_http
 @state.pass_session
 def command(
     session: state.Session,
     preset: str | None,
+    extends: str | None,
     name: str | None,
     cluster_endpoint: str | None,
     talos_version: str | None,
@@ -36,10 +43,13 @@ def command(
     encrypt: bool,
     decrypt: bool,
     force: bool,
+    plain_http: bool,
 ) -> None:
     """Start a project in this folder, or update, encrypt or decrypt one."""
     if update + encrypt + decrypt > 1:
         raise click.UsageError("--update, --encrypt and --decrypt exclude each other")
+    if extends and (preset or update or encrypt or decrypt):
+        raise click.UsageError("--extends is for a new project, in the place of --preset")
     if update or encrypt or decrypt:
         if image or cluster_endpoint or talos_version:
             raise click.UsageError("--image, --cluster-endpoint and --talos-version are for a new project")
@@ -48,15 +58,18 @@ def command(
         else:
             _encrypt_or_decrypt(session, encrypt=encrypt, force=force)
         return
-    if not preset or not name:
-        raise click.UsageError("a new project needs --preset and --name")
+    start = preset or extends
+    if not start or not name:
+        raise click.UsageError("a new project needs --preset and --name, or --extends and --name")
     from ..actions.init import new_project
     from ..project import files
 
     root = session.flags.get("root", pathlib.Path())
-    options = new_project.Options(
+    wanted = new_project.Options(
         root=root,
-        preset=preset,
+        preset=start,
+        extends=bool(extends),
+        plain_http=plain_http,
         name=name,
         talos_version=talos_version,
         image=image,
@@ -66,7 +79,7 @@ def command(
         may_nest="root" in session.flags,
     )
     with files.locked(next(folder for folder in (root, *root.resolve().parents) if folder.is_dir())):
-        result = new_project.run(options, session.redactor)
+        result = new_project.run(wanted, session.redactor)
     session.console.say(f"Wrote the project `{name}`: {len(result.written)} files in {root.resolve()}")
     for kept in result.kept:
         session.console.say(f"Kept {kept}")

@@ -9,21 +9,25 @@ from ...api import talosconfig
 from ...api import target as targets
 from ...chart import versions
 from ...fleet import dialling
-from ...project import chartfile, files, gitignore, layout, presets
+from ...project import chartfile, files, gitignore, layout, merging, presets
 from ...project import vault as vaults
 from ...secrets import age, redaction
 from ...talos import bundle as bundles
 from ...talos import contract as contracts
 from ...talos import installer as installers
 from ...talos import literals
-from ...yamltree import edit, reader, writer
+from ...yamltree import edit, nodes, reader, writer
+from . import base_chart
 
 _IMAGE = re.compile(r"[^\s/]+/\S+(:[\w][\w.-]*|@\w+:[0-9a-f]+)")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The flags of `init`. With `may_nest`, the folder may lie inside another project."""
+    """The flags of `init`. With `may_nest`, the folder may lie inside another project.
+
+    `preset` is copied, unless `extends` is set: then it is the reference of a base chart.
+    """
 
     root: pathlib.Path
     preset: str
@@ -34,6 +38,8 @@ class Options:
     endpoints: tuple[str, ...] = ()
     force: bool = False
     may_nest: bool = False
+    extends: bool = False
+    plain_http: bool = False
 
 
 @dataclass
@@ -46,7 +52,7 @@ class Result:
 
 
 def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle | None = None) -> Result:
-    """Write a project from a preset. Pass `secrets` for a cluster that already exists."""
+    """Write a project from a preset or on a base chart. Pass `secrets` for a cluster that already exists."""
     root = options.root.resolve()
     if not literals.is_dns_subdomain(options.name):
         raise errors.TalmError(
@@ -58,11 +64,18 @@ def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle 
             f"this folder is inside the project at {outer}", hint="pass `--root .` to nest a project"
         )
     result = Result()
-    preset = presets.load(options.preset, root, pathlib.Path())
-    texts = preset.files | presets.library() | {presets.LOCK: preset.lock()}
+    base = None
+    if options.extends:
+        base = base_chart.fetch(options.preset, root, force=options.force, plain_http=options.plain_http)
+        texts = base.texts | presets.library()
+    else:
+        preset = presets.load(options.preset, root, pathlib.Path())
+        texts = preset.files | presets.library() | {presets.LOCK: preset.lock()}
     texts[chartfile.NAME] = _chart(texts[chartfile.NAME], options)
     pin = chartfile.parse(texts[chartfile.NAME]).text("templateOptions.talosVersion")
-    texts["values.yaml"] = _values(texts.get("values.yaml", ""), pin, options, result)
+    defaults = base.defaults if base else reader.load_map("", "values.yaml")
+    texts["values.yaml"] = _values(texts.get("values.yaml", ""), defaults, pin, options, result)
+    result.notes += base.notes + base_chart.warn_of_shared(defaults, texts["values.yaml"]) if base else []
     if (clashing := [name for name in texts if (root / name).exists()]) and not options.force:
         hint = "`talm-py init --update` refreshes a project and keeps your changes; --force overwrites these files"
         raise errors.TalmError(
@@ -71,6 +84,7 @@ def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle 
     project = layout.Project(root, chartfile.parse(texts[chartfile.NAME]))
     writes = [gitignore.plan_write(project), *_secret_files(project, options, redactor, secrets, result)]
     writes += [files.Write(root / name, text) for name, text in texts.items()]
+    writes += base.writes if base else []
     writes += [] if (root / "nodes").is_dir() else [files.Write(root / "nodes" / ".gitkeep", "")]
     files.write(writes)
     result.written = [project.name_of(each.path) for each in writes]
@@ -92,8 +106,8 @@ def _chart(text: str, options: Options) -> str:
     )
 
 
-def _values(text: str, pin: str, options: Options, result: Result) -> str:
-    given = reader.load_map(text, "values.yaml")
+def _values(text: str, defaults: nodes.Map, pin: str, options: Options, result: Result) -> str:
+    given = merging.merge(defaults, reader.load_map(text, "values.yaml"))
     endpoint = options.cluster_endpoint
     if endpoint is None and len(options.endpoints) == 1:
         endpoint = f"https://{targets.parse_address(options.endpoints[0])._replace(port=6443)}"
@@ -111,7 +125,9 @@ def _values(text: str, pin: str, options: Options, result: Result) -> str:
             raise errors.TalmError(f"the preset `{options.preset}` has no `image` value")
         text = edit.set_value(text, "values.yaml", ("image",), options.image)
     if "schematic" in given.entries:
-        result.notes += installers.choose(reader.load_map(text, "values.yaml"), pin).notes
+        result.notes += installers.choose(
+            merging.merge(defaults, reader.load_map(text, "values.yaml")), pin
+        ).notes
     return text
 
 

@@ -191,8 +191,8 @@ class _Migration:
             self.plan.notes.append(problem.in_file(file.file))
         if facts and link_repair.running_interfaces(facts):
             facts = link_repair.without_interfaces(facts)
-            path, text, _ = self._now.facts.write(file.name, facts)
-            self._pending[self._project.name_of(path)] = text or ""
+            write = self._now.facts.write(file.name, facts)
+            self._pending[self._project.name_of(write.path)] = write.data.decode()
         return facts
 
     def _keep_identity_provider(self, members: list[patch_files.Member]) -> None:

@@ -102,7 +102,7 @@ class Fetcher:
         return self._servers[address]
 
     def identify(self, reference: str, root: pathlib.Path) -> metadata.Dependency:
-        """Find out which chart `init --extends` names: a preset, a path, a package's URL, or REPOSITORY/NAME[:RANGE]."""
+        """Find the chart that is named by a preset, a path, a package's URL, or REPOSITORY/NAME[:RANGE]."""
         wanted = metadata.Dependency(reference, errors.Location("--extends"))
         if reference in presets.names():
             return wanted

@@ -46,9 +46,8 @@ def plan_update(
         _refuse_republished(before, after)
     own = {need.folder for need in needs if need.own}
     gone = [folder for folder in before if folder not in after and folder not in own]
-    new = {folder: {} for folder in gone} | {
-        folder: each.chart.files for folder, each in resolver.found.items()
-    }
+    new: dict[str, contents.Files] = {folder: {} for folder in gone}
+    new |= {folder: each.chart.files for folder, each in resolver.found.items()}
     writes = _plan_writes(root, before, new, force=force)
     if after != before:
         writes.append(files.Write(root / locks.NAME, locks.dump(after) if after else None))

@@ -24,8 +24,9 @@ class Session(requests.Session):
         self.hooks["response"].append(_read_body)
 
     def request(self, method: Any, url: Any, *arguments: Any, **options: Any) -> requests.Response:
+        options["timeout"] = limits.SILENCE_SECONDS
         try:
-            return super().request(method, url, *arguments, **options, timeout=limits.SILENCE_SECONDS)
+            return super().request(method, url, *arguments, **options)
         except (OSError, urllib3.exceptions.HTTPError) as error:
             raise _explain(error, url) from None
 
