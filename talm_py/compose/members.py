@@ -11,7 +11,7 @@ from .. import errors
 from ..machine import model
 from ..project import inventory, layout, nodefile, scopes
 from ..talos import config as configs
-from ..talos import literals
+from ..talos import literals, patch
 from ..yamltree import nodes
 
 
@@ -79,15 +79,14 @@ def _member(file: nodefile.NodeFile) -> Member:
 
 
 def _read_network(file: nodefile.NodeFile, member: Member) -> MemberNetwork:
-    # Composing the node would render the very patches that ask, so only its file is read.
-    parts = [model.resolve(configs.load_leniently(text, file.file)) for text in (file.body, file.own) if text]
+    parts = list(map(model.resolve, _read_configs(file)))
     subnets = [subnet for part in parts for subnet in part.node_subnets.subnets if subnet.prefixlen]
     fixed = [each.prefix for part in parts for link in part.links.values() for each in link.addresses]
     # With IPv6 the kernel may send from any address that the node has in the subnet, also one that it made up.
     sources = [each.network if each.version == 6 else ipaddress.ip_network(each.ip) for each in fixed]
     sources += [subnet for subnet in subnets if not any(each.ip in subnet for each in fixed)]
     with contextlib.suppress(ValueError):  # a host name
-        sources.append(ipaddress.ip_network(member.address))
+        sources.append(ipaddress.ip_network(member.address.partition("%")[0]))
     return MemberNetwork(
         name=member.name,
         role=member.role,
@@ -96,6 +95,16 @@ def _read_network(file: nodefile.NodeFile, member: Member) -> MemberNetwork:
         roams=not (subnets or fixed),
         is_written=bool(file.body_documents()),
     )
+
+
+def _read_configs(file: nodefile.NodeFile) -> list[configs.Config]:
+    """Read a node's file alone, as composing the node would render the very patches that ask."""
+    own, body = file.own_documents(), configs.load_leniently(file.body, file.file)
+    try:
+        return [patch.apply(body, patch.parse(own, body.schema, repeats=True), restating=True)]
+    except errors.TalmError:
+        # It has a `!ref`, say. What can be read of either part then counts.
+        return [body, configs.load_leniently(file.own, file.file)]
 
 
 def _outermost(subnets: Iterable[literals.Network]) -> list[str]:

@@ -164,6 +164,22 @@ def test_a_node_is_admitted_from_each_of_its_links(declare, probe):
     assert probe(project, "cp1", "192.0.2.11", wanted) == wanted
 
 
+@pytest.mark.parametrize("beside", ["", "---\nmachine: {install: {wipe: !ref declaredOnly}}\n"])
+def test_an_address_in_a_files_own_part_counts(declare, probe, beside):
+    project = declare(TWO_RACKS)
+    link = "apiVersion: v1alpha1\nkind: LinkConfig\nname: eth0\naddresses: [{address: 198.51.100.13/24}]\n"
+    project.append("nodes/cp2.yaml", link + beside)
+    wanted = {"198.51.100.13": PLANE, "198.51.100.14": MEMBER}
+    assert probe(project, "cp1", "192.0.2.11", wanted) == wanted
+
+
+def test_a_control_plane_that_is_handed_to_dhcp_keeps_etcd(declare, probe):
+    project = declare(TWO_RACKS)
+    header = "apiVersion: v1alpha1\nname: eth0\nkind:"
+    project.append("nodes/cp2.yaml", f"{header} LinkConfig\n$patch: delete\n---\n{header} DHCPv4Config\n")
+    assert probe(project, "cp1", "192.0.2.11", ["198.51.100.77"]) == {"198.51.100.77": PLANE}
+
+
 def test_ipv6(declare, probe):
     nodes = {
         "cp1": fixed("controlplane", "2001:db8:1::11/64"),
