@@ -1,0 +1,2 @@
+role: controlplane
+talosVersion: v1.14

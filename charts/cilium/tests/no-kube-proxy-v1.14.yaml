@@ -1,0 +1,5 @@
+role: controlplane
+talosVersion: v1.14
+values:
+  kubeProxyReplacement: true
+  bpf: {masquerade: true}

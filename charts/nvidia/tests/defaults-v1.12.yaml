@@ -1,0 +1,2 @@
+role: worker
+talosVersion: v1.12

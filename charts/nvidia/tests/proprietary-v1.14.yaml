@@ -1,0 +1,4 @@
+role: worker
+talosVersion: v1.14
+values:
+  drivers: {open-lts: false, proprietary-production: true}
