@@ -25,14 +25,15 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: pyproject.toml
-      - name: Put micromamba on the PATH, to install talosctl, age and sops
+      - name: Put micromamba on the PATH, to install talosctl, age, sops and helm
         uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
       - name: Linters, tests and a fresh install
-        run: .ci/run
-      - name: The kernel judge, which needs root
         run: |
           sudo apt-get update --quiet
+          .ci/run
+      - name: The kernel judge, which needs root
+        run: |
           sudo apt-get install --yes --quiet iproute2 nftables
           sudo TALM_REQUIRE_KERNEL=1 PATH="$PWD/.judges/bin:$PATH" .venv/bin/pytest tests/kernel

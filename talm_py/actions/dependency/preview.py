@@ -1,5 +1,6 @@
 """What new charts change on a project's nodes. Both sides are rendered in copies, so the project stays as it is."""
 
+import contextlib
 import os
 import pathlib
 import shutil
@@ -31,8 +32,9 @@ def run(
         moved = [each._replace(path=after / each.path.relative_to(project.root)) for each in plan.writes]
         empty = files.Write(before / "charts" / _EMPTY / chartfile.NAME, f"name: {_EMPTY}\n")
         as_locked = files.Write(before / chartfile.NAME, _ask_for_present(project, plan, chart_text))
-        for each in (*moved, as_locked):
-            each.path.unlink(missing_ok=True)  # a link would lead the write out of the copy
+        for path in (before / "charts", *(each.path for each in (*moved, as_locked))):
+            if path.is_symlink():
+                path.unlink()  # it would lead a write out of the copy
         files.write([*moved, empty, as_locked], durable=False)
         options = workspaces.Options(stand_ins=True)
         return fresh.run(
@@ -59,9 +61,10 @@ def _copy(project: layout.Project, top: pathlib.Path) -> pathlib.Path:
 
     shutil.copytree(root, copy, symlinks=True, ignore=list_hidden_folders, copy_function=place)
     for original, copied in zip(root.parents, copy.parents, strict=False):
-        for path in original.iterdir() if os.access(original, os.R_OK) else ():
-            if not os.path.lexists(copied / path.name):
-                (copied / path.name).symlink_to(path)
+        with contextlib.suppress(PermissionError):
+            for path in original.iterdir():
+                if not os.path.lexists(copied / path.name):
+                    (copied / path.name).symlink_to(path)
     return copy
 
 

@@ -23,7 +23,11 @@ class Repository:
     def pull(self, name: str, version: str) -> bytes:
         """Download a package, and check it against the index's digest."""
         release = self._releases(name)[version]
-        url = urllib.parse.urljoin(f"{self._url}/", str(release["urls"][0]))
+        try:
+            url = urllib.parse.urljoin(f"{self._url}/", str(release["urls"][0]))
+        except ValueError:
+            message = f"the index of {self._url} has no usable URL for {name} {version}"
+            raise errors.TalmError(message, hint="tell its publisher") from None
         data = download(url, self._url)
         promised = str(release.get("digest", "")).removeprefix("sha256:").lower()
         if promised and contents.hash_bytes(data) != f"sha256:{promised}":

@@ -27,7 +27,7 @@ class Session(requests.Session):
         options["timeout"] = limits.SILENCE_SECONDS
         try:
             return super().request(method, url, *arguments, **options)
-        except (OSError, urllib3.exceptions.HTTPError) as error:
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise _explain(error, url) from None
 
 
