@@ -51,6 +51,8 @@ def test_the_pins_are_copied_from_any_kind_of_base(fleet, tmp_path, web, form):
 def test_a_project_as_a_base_passes_on_nothing_of_its_cluster(project, tmp_path):
     project.add_node()
     project.set_secret_values({"password": "correct-horse"})
+    project.write("local.yaml", "password: correct-horse\n")
+    project.replace("Chart.yaml", "valueFiles: [", "valueFiles: [local.yaml, ")
     for name in (
         "inventory.yaml",
         "values/nodes/cp1.yaml",

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from talm_py import limits
+from talm_py.project import presets
 from talm_py.project.packages import contents
 from tests import harness
 from tests.packages import support
@@ -82,6 +83,28 @@ def test_nested_charts_come_from_their_own_paths_and_go_when_unlisted(project, s
     project.ok("dependency", "update")
     assert project.files() == before
     assert not (project.root / "charts/outer").exists()
+
+
+def test_a_shipped_addon_is_vendored_and_follows_a_newer_talm_py(project, tmp_path, monkeypatch):
+    project.ok("dependency", "add", "nvidia")
+    assert set(statuses(project).values()) == {"ok"}
+    assert not (project.root / "charts/nvidia/tests").exists()
+    newer = support.addon(tmp_path / "nvidia", "9.0.0")
+    monkeypatch.setattr(presets, "find_shipped", lambda name: newer.root)
+    project.ok("dependency", "update")
+    assert harness.Project(project.root / "charts/nvidia").files() == newer.files()
+
+
+@pytest.mark.parametrize(
+    "listed", ["", "dependencies:\n", "dependencies: [{name: talm, version: 1.10}]  # old\n"]
+)
+def test_add_keeps_chart_yaml_as_it_was_saved(project, site, listed):
+    before = "\ufeff" + project.read("Chart.yaml").replace('"v1.12"', "1.10").replace("\n", "\r\n")
+    project.write("Chart.yaml", before + listed.replace("\n", "\r\n"))
+    project.ok("dependency", "add", "site", "--repo", "../site", "--version", "1.0")
+    assert project.read("Chart.yaml").startswith(before)
+    assert ("version: 1.10" in project.read("Chart.yaml")) == ("1.10" in listed)
+    assert statuses(project) == {"charts/site": "ok"}
 
 
 def test_a_circle_is_refused(project, site, tmp_path):

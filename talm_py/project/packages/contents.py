@@ -123,6 +123,8 @@ def _list_private_places(chart: Chart) -> Iterator[str]:
     yield from (posixpath.normpath(tree.text(*key.split("."))) for key in _SECRET_FILES)
     if _is_project(chart):
         yield from _OF_ITS_NODES
+        # No other project reads these, and they are where plain secrets go.
+        yield from (posixpath.normpath(each.text) for each in tree.scalars("templateOptions", "valueFiles"))
 
 
 def refuse_private(chart: Chart, hint: str) -> None:
