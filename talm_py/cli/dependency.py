@@ -149,6 +149,8 @@ def _report(session: state.Session, result: "dependency.Result", output: str, *,
     console.warn(plan.notes if plan.writes else (), "note")
     for folder, old, new in moves:
         console.say(_describe_move(folder, old, new, is_kept=folder in plan.own))
+    for folder in sorted(set(plan.own) - set(plan.before)):
+        console.say(f"{folder}: your own, left as it is")
     console.warn(notes)
     for report in reports:
         # No failure of this command: the values that a new version needs can only be set once it is here.

@@ -1,6 +1,7 @@
 """`init --extends`, and what `dependency update` says of a project's nodes."""
 
 import json
+import shutil
 
 import pytest
 
@@ -38,13 +39,15 @@ def test_a_project_holds_only_its_overrides_and_renders_as_the_preset_does(proje
     assert prod.render("bond-vlan", "--strict-charts").out == project.render("bond-vlan").out != ""
 
 
-@pytest.mark.parametrize("form", ["folder", "archive", "url"])
+@pytest.mark.parametrize("form", ["folder", "archive", "url", "repository"])
 def test_the_pins_are_copied_from_any_kind_of_base(fleet, tmp_path, web, form):
     file = support.package(fleet, web.folder)
-    prod = start(tmp_path, {"folder": fleet.root, "archive": file, "url": f"{web.url}/{file.name}"}[form])
+    (web.folder / "index.yaml").write_text(f"entries: {{fleet: [{{version: 1.0.0, urls: [{file.name}]}}]}}")
+    remote = {"url": f"{web.url}/{file.name}", "repository": f"{web.url}/fleet:~1.0"}
+    prod = start(tmp_path, ({"folder": fleet.root, "archive": file} | remote)[form])
     chart = support.chart_of(prod)
     assert PINS.items() <= chart["templateOptions"].items()
-    assert chart["extends"]["repository"].startswith("http://" if form == "url" else "file://../")
+    assert chart["extends"]["repository"].startswith("http://" if form in remote else "file://../")
     assert "up to date" in prod.ok("dependency", "update").err
 
 
@@ -141,3 +144,20 @@ def test_what_cannot_be_compared_is_never_called_the_same(prod, fleet):
         and "nodes/w1.yaml:1: no facts are recorded" in said
     )
     assert "Nodes: 1 failed, 1 not compared in full." in said
+
+
+def test_a_base_that_is_not_there_yet_is_fetched_with_nothing_to_compare(prod):
+    before = prod.files()
+    shutil.rmtree(prod.root / "charts/fleet")
+    said = prod.ok("dependency", "update").err
+    assert "there is nothing to compare with" in said and "2 not compared in full" in said
+    assert prod.files() == before
+
+
+def test_init_update_refreshes_only_the_library(fleet, tmp_path):
+    prod = start(tmp_path, "fleet")
+    prod.ok("dependency", "add", "firewall")
+    before = prod.files()
+    prod.append("charts/talm/install.j2", "{# older #}")
+    prod.ok("init", "--update")
+    assert prod.files() == before

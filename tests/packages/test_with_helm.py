@@ -163,6 +163,7 @@ def test_a_registry_takes_the_credentials_that_helm_or_docker_stored(
         assert "config.json: cannot read the stored credentials" in project.refused("dependency", "update")
 
 
+@pytest.mark.exhaustive
 def test_a_registry_that_hands_out_tokens(project, site, web, tmp_path, home):
     key, tls = support.certificate(tmp_path)
     web.answer = support.issue_tokens(key, (tmp_path / "cert.pem").read_text())
@@ -179,6 +180,7 @@ def test_a_registry_that_hands_out_tokens(project, site, web, tmp_path, home):
     assert support.locked(project) == {"charts/site": "1.0.0"}
 
 
+@pytest.mark.exhaustive
 def test_a_base_comes_from_a_registry_over_tls(tmp_path, monkeypatch):
     fleet = support.addon(tmp_path / "fleet", "1.2.0", extends={"name": "generic"})
     fleet.ok("dependency", "update")

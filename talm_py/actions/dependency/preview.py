@@ -1,6 +1,7 @@
 """What new charts change on a project's nodes. Both sides are rendered in copies, so the project stays as it is."""
 
 import contextlib
+import functools
 import os
 import pathlib
 import shutil
@@ -36,10 +37,11 @@ def run(
             if path.is_symlink():
                 path.unlink()  # it would lead a write out of the copy
         files.write([*moved, empty, as_locked], durable=False)
-        options = workspaces.Options(stand_ins=True)
-        return fresh.run(
-            *(workspaces.Workspace(layout.load(root), options, redactor) for root in (before, after))
-        )
+
+        def open_copy(root: pathlib.Path) -> workspaces.Workspace:
+            return workspaces.Workspace(layout.load(root), workspaces.Options(stand_ins=True), redactor)
+
+        return fresh.run(functools.cache(lambda: open_copy(before)), open_copy(after))
 
 
 def _copy(project: layout.Project, top: pathlib.Path) -> pathlib.Path:

@@ -1,5 +1,6 @@
 """Compare two versions of a project by fresh renders from the recorded facts, whatever its node files hold."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ... import errors
@@ -18,8 +19,11 @@ class Effect(NamedTuple):
     notes: list[errors.Problem]
 
 
-def run(then: workspaces.Workspace, now: workspaces.Workspace) -> Effect:
-    """Compare every node. The two versions have the same node files, inventory and facts."""
+def run(open_then: Callable[[], workspaces.Workspace], now: workspaces.Workspace) -> Effect:
+    """Compare every node. The two versions have the same node files, inventory and facts.
+
+    The older one may not even open, as when its base chart has not been fetched yet.
+    """
     effect = Effect([], [], [])
     try:
         paths = now.node_paths()
@@ -31,7 +35,7 @@ def run(then: workspaces.Workspace, now: workspaces.Workspace) -> Effect:
             file = now.node_file(path)
             if not now.as_declared(file).modeline or now.has_left(file):
                 continue
-            if _compare(report, then, now, file):
+            if _compare(report, open_then, now, file):
                 effect.stale.append(report.file)
         except standins.NeedsSecretsError as error:
             report.leave_out(error.problems)
@@ -42,7 +46,10 @@ def run(then: workspaces.Workspace, now: workspaces.Workspace) -> Effect:
 
 
 def _compare(
-    report: comparison.Report, then: workspaces.Workspace, now: workspaces.Workspace, file: nodefile.NodeFile
+    report: comparison.Report,
+    open_then: Callable[[], workspaces.Workspace],
+    now: workspaces.Workspace,
+    file: nodefile.NodeFile,
 ) -> bool:
     """Fill the report, and tell whether the node's file is out of date."""
     if not (file.name in now.inventory or now.facts.load(file.name)):
@@ -54,6 +61,7 @@ def _compare(
     rendered, new = _render(now, file, node.CheckLevel.DRAFT)
     report.version = (new.render.facts.version or None) if new.render.facts else None
     try:
+        then = open_then()
         _, old = _render(then, file, node.CheckLevel.NONE)
     except errors.TalmError as error:
         message = f"there is nothing to compare with, as the old charts do not render: {error.problems[0]}"

@@ -41,7 +41,7 @@ class Plan:
     """What an update would change. Nothing is written until `carry_out`."""
 
     project: layout.Project
-    preset: presets.Preset
+    preset: presets.Preset | None
     changes: list[Change]
     changed_defaults: list[errors.Problem]
 
@@ -51,13 +51,8 @@ class Plan:
         writes = [
             files.Write(root / change.file, change.new) for change in self.changes if change not in declined
         ]
-        files.write(
-            [
-                *writes,
-                gitignore.plan_write(self.project),
-                files.Write(root / presets.LOCK, self.preset.lock()),
-            ]
-        )
+        writes.append(gitignore.plan_write(self.project))
+        files.write(writes + ([files.Write(root / presets.LOCK, self.preset.lock())] if self.preset else []))
 
 
 def run(
@@ -101,6 +96,11 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
         if not preset_name:
             raise
         lock = None
+    shipped, present = presets.library(), presets.read_vendored(root)
+    changes = [Change(path, present.get(path), shipped.get(path)) for path in sorted(shipped | present)]
+    if project.chart.tree.get("extends") and not (preset_name or lock):
+        # Nothing was copied from its base, which `dependency update` brings up to date.
+        return Plan(project, None, [change for change in changes if change.old != change.new], [])
     dependencies = (
         each.text("name") for each in project.chart.tree.maps("dependencies") if each.text("name") != "talm"
     )
@@ -108,8 +108,6 @@ def plan(project: layout.Project, preset_name: str | None) -> Plan:
     if not name:
         raise errors.TalmError("nothing says which preset this project came from", hint="pass --preset")
     preset = presets.load(name, root, pathlib.Path() if preset_name else root)
-    shipped, present = presets.library(), presets.read_vendored(root)
-    changes = [Change(path, present.get(path), shipped.get(path)) for path in sorted(shipped | present)]
     copied = lock.files if lock else {}
     for path in sorted((preset.files.keys() | copied.keys()) - {chartfile.NAME}):
         target = files.resolve_inside(root, path, errors.Location(presets.LOCK))
