@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from talm_py.sim import lab as labs
-from tests import caches, harness, judges
+from tests import caches, harness, judges, loopback
 
 
 def pytest_configure(config):
@@ -15,10 +15,12 @@ def pytest_configure(config):
 def pytest_runtest_call():
     try:
         yield
+        assert not loopback.strays, "tests dial only loopback"
         if judges.left_out:
             pytest.skip(f"passed, but for one check: {judges.left_out[0]}")
     finally:
         judges.left_out.clear()
+        loopback.strays.clear()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,6 +30,7 @@ def _shared_work():
     gc.set_threshold(20_000, 20, 100)
     with pytest.MonkeyPatch.context() as patch:
         caches.install(patch)
+        loopback.install(patch)
         yield
 
 
@@ -67,3 +70,17 @@ def project(new_project):
 def lab():
     with labs.running() as nodes:
         yield nodes
+
+
+@pytest.fixture(scope="session")
+def kube(fresh_projects, tmp_path_factory):
+    """A real Kubernetes API with the secrets of the generic project. Tests share it, so each takes names of its own.
+
+    Simulated nodes stand beside it in a project whose value `endpoint` is `kube.url`.
+    """
+    from tests.kube import servers
+
+    with servers.running(
+        tmp_path_factory.mktemp("kube"), fresh_projects("generic") / "secrets.yaml"
+    ) as cluster:
+        yield cluster

@@ -9,12 +9,11 @@ from .. import errors
 from ..api import client
 from ..api import target as targets
 from ..compose import workspace as workspaces
-from ..fleet import asking, credentials, dialling, results, selection
+from ..fleet import asking, credentials, dialling, kubernetes, results, selection
 from ..project import files
 from ..yamltree import reader, writer
 
 _SECTIONS = ("clusters", "users", "contexts")
-_API_PORT = 6443
 
 
 class Options(NamedTuple):
@@ -59,7 +58,7 @@ def fetch(
             problems += error.problems
     else:
         raise errors.ProblemsError(problems)
-    server = targets.parse_address((*target.endpoints, target.node)[0])._replace(port=_API_PORT)
+    server = targets.parse_address((*target.endpoints, target.node)[0])._replace(port=kubernetes.API_PORT)
     workspace.redactor.add(each.get("user", {}).get("client-key-data", "") for each in data["users"])
     for each in data["clusters"]:
         each.setdefault("cluster", {})["server"] = f"https://{server}"

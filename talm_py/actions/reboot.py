@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 
 from ..api import client, model
-from ..fleet import dialling, quorum, results, rollout, selection, sequences, survey, watch
+from ..fleet import dialling, draining, quorum, results, rollout, selection, sequences, survey, watch
 from ..fleet import guard as guards
 from ..fleet import ui as uis
 from ..gates import model as gates
@@ -20,6 +20,7 @@ class Options:
     settle_time: float = 10.0
     parallel: int = 1
     skipped: frozenset[gates.Gate] = frozenset()
+    drain: draining.Options = draining.DEFAULT
 
 
 def run(

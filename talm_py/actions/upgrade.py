@@ -9,7 +9,19 @@ from .. import errors
 from ..api import client, failures
 from ..compose import images
 from ..compose import node as composition
-from ..fleet import dialling, health, quorum, results, rollout, selection, sequences, software, survey, watch
+from ..fleet import (
+    dialling,
+    draining,
+    health,
+    quorum,
+    results,
+    rollout,
+    selection,
+    sequences,
+    software,
+    survey,
+    watch,
+)
 from ..fleet import guard as guards
 from ..fleet import ui as uis
 from ..gates import installer as installer_gate
@@ -43,6 +55,7 @@ class Options:
     dry_run: bool = False
     allow_stale: bool = False
     skipped: frozenset[gates.Gate] = frozenset()
+    drain: draining.Options = draining.DEFAULT
 
 
 def run(

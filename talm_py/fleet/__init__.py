@@ -7,6 +7,7 @@
     etcd_data         does so before a bootstrap, and waits for the installs
     rollout           changes them in turn; `guard` and `watch` check each before and after
     sequences         follows a reboot, an upgrade or a reset through the node's events
+    kubernetes        connects to the cluster's Kubernetes; `draining` moves workloads off a node
     results, ui       what happened, and the way to tell and ask the user
     address_changes   keeps the project true when a node moves
     credentials       reads and saves the talosconfig and the kubeconfig

@@ -9,7 +9,7 @@ from ... import errors
 from ...api import model
 from ...api import target as targets
 from ...compose import node as composition
-from ...fleet import dialling, results, selection, survey
+from ...fleet import dialling, draining, results, selection, survey
 from ...gates import lockout
 from ...gates import model as gates
 from ...machine import facts, firewall
@@ -38,6 +38,7 @@ class Options:
     debug: bool = False  # only show what the templates wrote
     allow_stale: bool = False
     skipped: frozenset[gates.Gate] = frozenset()
+    drain: draining.Options = draining.DEFAULT
 
 
 @dataclass(kw_only=True)
