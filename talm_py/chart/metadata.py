@@ -121,9 +121,7 @@ def _texts(holder: nodes.Map, key: str, problems: list[errors.Problem]) -> tuple
 
 
 def _check_range(holder: nodes.Map, key: str) -> Iterator[errors.Problem]:
-    try:
-        versions.satisfies("0.0.0", holder.text(key) or ">=0")
-    except ValueError:
+    if not versions.is_range(holder.text(key) or "*"):
         hint = 'write it like 1.2.3, ^1.2.0, ~1.2.0 or ">=1.12 <1.15"'
         yield errors.Problem(
             f"`{holder.text(key)}` is not a range of versions", holder.entries[key].where, hint

@@ -96,11 +96,7 @@ class Charts:
         if prefix not in self._open:
             self._open[prefix] = Chart(self._folder(asked, prefix), prefix)
         chart = self._open[prefix]
-        try:
-            fits = not asked.version or versions.satisfies(chart.metadata.version, asked.version)
-        except ValueError:
-            fits = False
-        if not fits:
+        if not versions.fits(chart.metadata.version, asked.version):
             message = (
                 f"{prefix} has the version `{chart.metadata.version}`, which is not in `{asked.version}`"
             )

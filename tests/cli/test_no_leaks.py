@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -201,6 +202,23 @@ def test_no_command_shows_a_secret(planted, lab):
     run("validate", code=1), run("template", "-f", FILE, "--offline", code=1)
     project.write("patches/cluster/b.yaml", "")
     run("reset", "-f", FILE, "--yes")
+
+    shared = harness.Project(project.root.parent / "site")
+    shared.write("Chart.yaml", "name: site\nversion: 1.0.0\n")
+    shared.write("patches/cluster/a.yaml", "machine: {nodeAnnotations: {site: !ref token}}\n")
+    project.append("Chart.yaml", "dependencies: [{name: site, repository: 'file://../site'}]\n")
+    secret = json.loads(json.dumps(PLANTED).replace("PLANTED", "PLANTEDnew"))
+    project.set_secret_values(secret | {"site": {"token": secret["token"]}})
+    run("dependency", "update", "--dry-run", "-o", "json"), run("dependency", "update")
+    assert all("nodeAnnotations.site" in each.out for each in seen["dependency"])
+    run("package", ".", code=1)
+    run(
+        "push",
+        shutil.make_archive(project.root, "gztar", project.root.parent, project.root.name),
+        "oci://127.0.0.1:1",
+        code=1,
+    )
+    assert "a chart cannot hold" in seen["push"][0].err
     # These print a whole config because they are asked to, or open no project; `import` has its own scan.
     assert set(main.COMMANDS) - set(seen) == {"machineconfig", "import", "sim", "demo", "completion"}
 

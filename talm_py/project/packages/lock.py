@@ -127,8 +127,6 @@ def list_unused(needs: list[Need], lock: Lock) -> list[str]:
 def drift(project: layout.Project) -> list[errors.Problem]:
     """List the unpacked charts that differ from the lock, and where the lock differs from Chart.yaml."""
     root = project.root
-    if not (root / NAME).exists() and not any(map(project.chart.tree.get, ("extends", "dependencies"))):
-        return []
     try:
         lock = read(root)
         needs = list(list_needs(root, project.chart.metadata, lock))
