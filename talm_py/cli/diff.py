@@ -141,6 +141,8 @@ class Printer:
         count = len(report.findings)
         verdict = _STATES.get(report.state.value, f"{count or 'no'} change{'' if count == 1 else 's'}")
         lines = [f"{report.file}{f' ({about})' if about else ''}: {verdict}", *self._lines(report.findings)]
+        if report.outline:
+            lines.append(f"  {report.outline.describe()}")
         if report.staged:
             lines.append(
                 "The next boot uses another config (staged, or stored before a try). The project changes it so:"

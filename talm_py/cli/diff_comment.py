@@ -13,6 +13,7 @@ from . import markdown
 GITHUB_LIMIT = 65_536
 # The room, in bytes, of a list of nodes, of one list in the lead, of one group's changes, and of the closing list.
 _NAMES, _LIST, _GROUP, _LEFT_OUT = 1_600, 2_400, 20_000, 6_000
+_NEW_NODES = 30_000  # enough for 200 of them
 _LONGEST_CHANGE = 100
 _FEW = 6
 
@@ -67,12 +68,14 @@ class Comment:
             parts += ["### Reboots and risks", *lead]
         elif self._changes:
             parts.append("No change needs a reboot, or touches the network or a disk.")
-        for state in (comparison.State.ADDED, comparison.State.UNCONFIGURED):
+        for state in (comparison.State.UNCONFIGURED, comparison.State.ADDED):
             parts += self._item(
                 _STATES[state], [_name(each) for each in self._reports if each.state is state]
             )
         warnings = self._problems("Warnings", lambda r: (each for each in r.warnings if each not in r.gaps))
         room = GITHUB_LIMIT - markdown.size("\n\n".join([*parts, *warnings])) - _LEFT_OUT - 1_000
+        parts.append(self._new_nodes(min(_NEW_NODES, room // 2 if self._changes else room)))
+        room -= markdown.size(parts[-1])
         return "\n\n".join(filter(None, [*parts, *self._groups(room), *warnings])) + "\n"
 
     def _lead(self) -> Iterator[str]:
@@ -93,6 +96,15 @@ class Comment:
         yield from self._item("The next boot uses another config than the project's", staged)
         removed = [_name(report) for report in self._reports if report.state is comparison.State.REMOVED]
         yield from self._item(_STATES[comparison.State.REMOVED], removed)
+
+    def _new_nodes(self, room: int) -> str:
+        """Give each new node a line, control planes first."""
+        found = [(each.outline, _name(each)) for each in self._reports if each.outline]
+        lines = [
+            f"- {self._code(name)}: {outline.describe(self._code)}"
+            for outline, name in sorted(found, key=lambda each: each[0].role)
+        ]
+        return "\n".join(markdown.fit(lines, room, lambda count: f"- and {count} more; `-o text` shows all"))
 
     def _item(self, heading: str, names: Sequence[str], details: Sequence[str] = ()) -> list[str]:
         lines = markdown.fit([f"- {line}" for line in details], _LIST, _more_items)

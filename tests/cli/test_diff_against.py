@@ -176,7 +176,7 @@ def test_added_moved_and_removed_nodes(project):
 
 def test_a_revision_from_before_the_project(project):
     empty = git(project, "hash-object", "-w", "-t", "tree", "/dev/null").strip()
-    assert "nodes/cp1.yaml: a new node" in project.run("diff", "--against", empty).out
+    assert "nodes/cp1.yaml (Talos v1.12.6): a new node" in project.run("diff", "--against", empty).out
 
 
 def test_a_changed_pin(project):

@@ -200,3 +200,41 @@ def test_the_workflow_renders_pushes_and_comments_on_a_bots_bump(project, tmp_pa
     assert ":v1.12.5" in project.read("nodes/w1.yaml")
     project.ok("template", "-I", "--offline")
     assert not git(project, "status", "--porcelain")
+
+
+def test_a_new_node_has_its_role_address_and_disk(project):
+    nodes = """\
+  z1: {role: controlplane, address: 192.0.2.99, values: {disks: [{match: {device: sdz}, role: system}]}}
+  w9: {role: worker, address: 192.0.2.98/24, values: {disks: [{match: {serial: "<b>@S9"}, role: system}]}}
+"""
+    project.write("inventory.yaml", project.read("inventory.yaml") + nodes)
+    project.ok("template", "-I", "--offline")
+    said = comment(project)
+    assert (
+        "- `z1`: controlplane; reached at `192.0.2.99`; no fixed address; installs to `/dev/sdz`\n"
+        "- `w9`: worker; `192.0.2.98/24`; installs to `serial <b>@S9`\n"
+    ) in said
+    assert "S9" not in prose(said)
+    assert "  worker; 192.0.2.98/24; installs to" in project.run("diff", "--against", "HEAD").out
+
+
+def test_nodes_are_outlined_where_the_whole_project_is_new(new_project):
+    project = new_project(folder="repo/cluster")
+    git(project, "init", "-qb", "main")
+    git(project, "commit", "-qm", "empty", "--allow-empty")
+    project.write("inventory.yaml", inventory(["w1"]))
+    project.ok("template", "-I", "--offline")
+    assert "- `w1`: worker; `192.0.2.21/24`" in comment(project)
+
+
+@pytest.mark.parametrize(("count", "shown"), [(200, range(200, 201)), (2000, range(200, 2000))])
+def test_new_nodes_fit_one_comment(count, shown):
+    outline = comparison.Outline("worker", "", ("192.0.2.21/24", "2001:db8::21/64"), "wwid eui." + "0" * 32)
+    reports = [
+        comparison.Report(file=f"nodes/rack1-worker-{n}.yaml", state=comparison.State.ADDED, outline=outline)
+        for n in range(count)
+    ]
+    text = diff_comment.Comment(reports, lambda _: [], redaction.Redactor()).text("main", "", [])
+    assert len(text.encode()) <= diff_comment.GITHUB_LIMIT
+    assert text.count("installs to") in shown
+    assert ("more; `-o text` shows all" in text) == (count > 200)

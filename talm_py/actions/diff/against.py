@@ -9,6 +9,7 @@ from ...compose import workspace as workspaces
 from ...fleet import filters, selection
 from ...project import nodefile as nodefiles
 from ...secrets import standins
+from ...yamltree import nodes
 from . import comparison, gaps
 
 
@@ -29,17 +30,16 @@ def run(
     """
     ref = options.ref
     with revision.check_out(now, ref) as then:
-        if then is None:
-            added = [comparison.Report(file=file.file, state=comparison.State.ADDED) for file in chosen.files]
-            return added, [errors.Problem(f"{ref} has no project in this folder, so every node is new")]
-        with revision.label_errors(ref):
-            then.inventory  # noqa: B018 - a fault in it is one error, not one for each node
-        earlier = {path.stem: path for path in then.project.node_files()}
+        if then:
+            with revision.label_errors(ref):
+                then.inventory  # noqa: B018 - a fault in it is one error, not one for each node
+        earlier = {path.stem: path for path in then.project.node_files()} if then else {}
         reports = []
         for file in chosen.files:
             report = comparison.Report(file=file.file)
-            same_place = then.project.root / file.file
-            before = same_place if same_place.is_file() else earlier.get(file.name)
+            before = earlier.get(file.name)
+            if then and (same_place := then.project.root / file.file).is_file():
+                before = same_place
             try:
                 _compare(report, now, file, chosen, then, before, options)
             except standins.NeedsSecretsError as error:
@@ -47,6 +47,9 @@ def run(
             except errors.TalmError as error:
                 report.fail(error)
             reports.append(report)
+        if then is None:
+            note = errors.Problem(f"{ref} has no project in this folder, so every node is new")
+            return reports, [note, *now.stand_in_notes()]
         unread = gaps.find_unread_secrets(then, now, ref)
         for report in reports:
             report.leave_out(unread)
@@ -60,11 +63,11 @@ def _compare(
     now: workspaces.Workspace,
     file: nodefiles.NodeFile,
     chosen: selection.Selection,
-    then: workspaces.Workspace,
+    then: workspaces.Workspace | None,
     before: pathlib.Path | None,
     options: Options,
 ) -> None:
-    if now.has_left(file) and file.name in then.inventory:
+    if then and now.has_left(file) and file.name in then.inventory:
         report.state = comparison.State.REMOVED
         report.warnings.append(members.warn_of_left(file))
         return
@@ -77,7 +80,9 @@ def _compare(
     report.warnings += new.notes
     report.version = (new.render.facts.version or None) if new.render.facts else None
     old = None
-    if before is not None:
+    if then is None or before is None:
+        report.outline = _outline(new)
+    else:
         with revision.label_errors(options.ref):
             # History cannot be rendered again, and its node file is what was reviewed.
             old = node.from_file(then, then.node_file(before), allow_stale=True, check_level=unchecked)
@@ -89,6 +94,22 @@ def _compare(
         from . import risks
 
         report.objections = risks.find_objections(new, old)
+
+
+def _outline(new: node.Composed) -> comparison.Outline:
+    """Read it from the composed config, as a patch may overrule what the inventory says."""
+    machine, modeline = new.machine, new.file.modeline
+    disk = machine.install.choice
+    if isinstance(disk, nodes.Map):
+        named = ", ".join(f"{key} {disk.text(key)}" for key in disk.entries)
+    else:
+        named = disk.text if isinstance(disk, nodes.Scalar) else ""
+    return comparison.Outline(
+        role="controlplane" if new.config.is_controlplane else "worker",
+        reached_at=", ".join(modeline.nodes) if modeline else "",
+        addresses=tuple(str(each.prefix) for link in machine.links.values() for each in link.addresses),
+        disk=named,
+    )
 
 
 def _warn_of_moved(old: nodefiles.NodeFile, new: nodefiles.NodeFile) -> list[errors.Problem]:

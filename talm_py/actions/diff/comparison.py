@@ -1,7 +1,7 @@
 """How one node's config differs from another version of it, and what each change would do."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -33,6 +33,23 @@ class Finding(NamedTuple):
     assessment: impact.Assessment
 
 
+class Outline(NamedTuple):
+    """What a reviewer must know of a new node. `addresses` are its fixed ones; `disk` is "" if it names none."""
+
+    role: str
+    reached_at: str
+    addresses: tuple[str, ...]
+    disk: str
+
+    def describe(self, quote: Callable[[str], str] = str) -> str:
+        """Say it in one line. `quote` is for the texts that came from the project."""
+        is_fixed = any(each.partition("/")[0] == self.reached_at for each in self.addresses)
+        places = [] if is_fixed or not self.reached_at else [f"reached at {quote(self.reached_at)}"]
+        places.append(", ".join(map(quote, self.addresses)) or "no fixed address")
+        disk = f"installs to {quote(self.disk)}" if self.disk else "no install disk"
+        return "; ".join([self.role, *places, disk])
+
+
 @dataclass(kw_only=True)
 class Report:
     """The comparison of one node.
@@ -47,6 +64,7 @@ class Report:
     version: str | None = None
     findings: list[Finding] = field(default_factory=list)
     staged: list[Finding] | None = None
+    outline: Outline | None = None  # of a node that is new
     warnings: list[errors.Problem] = field(default_factory=list)
     gaps: list[errors.Problem] = field(default_factory=list)
     objections: list[errors.Problem] = field(default_factory=list)
