@@ -40,7 +40,9 @@ def run(
         )
         if rendering.entry:
             message = f"{rendering.entry.name} has no install disk, and none is guessed"
-            hint = _DECLARE_A_DISK + " and `declaredOnly: false`" * rendering.node.declared_only
+            hint = (
+                _DECLARE_A_DISK + ", after adding `declaredOnly: false` there" * rendering.node.declared_only
+            )
             problem = errors.Problem(message, rendering.entry.where, hint)
         (found if sending else warnings).append(problem)
     if vault.stood_in:
@@ -51,7 +53,9 @@ def run(
     clashes, overlaps = _against_roles(rendering, machine) if not found else ([], [])
     found += clashes + _masks(stack) + install_disk.check_shadowed(install, rendering.values.tree)
     if rendering.entry and (seen := rendering.known.profile):
-        found += verification.find_contradictions(verification.compare(rendering.values.tree, seen, machine))
+        lines = verification.compare(rendering.values.tree, rendering.entry.nics, seen, machine)
+        found += verification.find_contradictions(lines)
+        warnings += verification.find_warnings(lines)
     if found:
         raise errors.ProblemsError(found)
     warnings += [*stack.warnings, *overlaps, *images.warn_of_other_image(rendering, machine)]
@@ -60,7 +64,19 @@ def run(
     warnings += addons.warn_of_named_image(rendering.values.tree, rendering.charts)
     warnings += _lost_etcd_keys(rendering, stack)
     warnings += vips.warn_of_stray(rendering.values.tree, rendering.known.profile, machine)
-    return warnings + lint.check(machine) + _literal_secrets(stack)
+    return warnings + _left_to_dhcp(rendering, machine) + lint.check(machine) + _literal_secrets(stack)
+
+
+def _left_to_dhcp(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:
+    """Warn of what a declared node lacks, where neither a fixed address nor discovery tells its network."""
+    entry = rendering.entry
+    if entry is None or entry.fixed or rendering.node.discovered:
+        return []
+    link = entry.settings.text("link")
+    found = vips.warn_of_unplaced(rendering.values.tree, entry.name, link, machine)
+    if machine.facts is None:  # with them, the lock-out gate tells
+        found += verification.warn_of_no_address(entry.settings.entries["address"], link, machine)
+    return found
 
 
 def _against_roles(

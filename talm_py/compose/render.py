@@ -105,6 +105,7 @@ class Render:
             self.notes,
             workspace.is_secret,
             in_inventory=self.entry is not None,
+            left_to_dhcp=self.entry.address if self.entry and not (self.entry.fixed or seen) else "",
             declares_host=workspace.library_declares_host,
         )
         self.installer = Installer(given.tree, workspace.talos_version, seen, self.notes)

@@ -5,7 +5,7 @@ the machine exists, so a discovered NIC takes the label too, and a node file rea
 """
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..machine import addresses, selectors
 from ..talos import contract as contracts
@@ -14,12 +14,12 @@ from . import identity, plan, profile
 
 
 class Nics:
-    """The NICs that the values pick by MAC address."""
+    """The NICs that the values pick by MAC address. `more` are picked in the same way, elsewhere."""
 
-    def __init__(self, values: nodes.Map) -> None:
+    def __init__(self, values: nodes.Map, more: Iterable[nodes.Map] = ()) -> None:
         self.declared: dict[str, nodes.Map] = {}  # by MAC address
         self._labels: dict[str, str] = {}
-        for item in sorted(_by_mac(values), key=lambda item: not item.text("interface")):
+        for item in sorted([*_by_mac(values), *more], key=lambda item: not item.text("interface")):
             mac = addresses.spell_mac(item.text("mac"))
             if not mac:
                 hint = 'write it like "02:00:5e:00:53:02"'

@@ -19,6 +19,7 @@ SYSTEM, EPHEMERAL, USER_VOLUME, STORAGE, UNUSED = ROLES = (
 )
 IDENTITY = "installDiskIdentity"
 _MATCH_KEYS = ("device", "serial", "wwid", "model", "transport", "size", "cel")
+_STAYS = "Talos stays where it is until `talm-py reset --wipe-mode system-disk` erases that disk"
 _NARROW = "tell them apart by `serial`, `wwid` or `device`; give each disk an entry of its own"
 
 
@@ -179,16 +180,18 @@ def _check_system_disk(
     found: Sequence[Assignment], node: profile.Profile, system: str, notes: list[errors.Problem]
 ) -> None:
     chosen = with_role(found, SYSTEM)
+    is_moving = chosen and node.system_disk not in ("", chosen.disk.path)
     for each in found:
         leaving_it = each.entry.role == UNUSED and chosen
         if each.disk.path in (node.system_disk, system) and each is not chosen and not leaving_it:
             raise each.entry.refusal(
                 f"matches {each.disk.path}, which is the system disk; the node reports:\n"
                 + disks.format_list(node.disks),
-                "a disk has one role; to size or encrypt EPHEMERAL there, use an entry with the role `system`",
+                f"{_STAYS}; then read the node again with `talm-py template -I -i`"
+                if is_moving
+                else "a disk has one role; to size or encrypt EPHEMERAL there, use an entry with the role `system`",
                 "match",
             )
-    if chosen and node.system_disk not in ("", chosen.disk.path):
+    if chosen and is_moving:
         message = f"{chosen.entry} is {chosen.disk.path}, but Talos is installed on {node.system_disk}"
-        hint = "Talos stays where it is until the node is reset and installed again"
-        notes.append(errors.Problem(message, chosen.entry.settings.where, hint))
+        notes.append(errors.Problem(message, chosen.entry.settings.where, _STAYS))

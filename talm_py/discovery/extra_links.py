@@ -41,17 +41,24 @@ def declare(
             result[name] = plan.Link(name=name)  # with no document it would stay down
         if name in result and entry.get("mtu"):
             result[name].mtu = entry.get("mtu")
-        if _is_master(entry):
+        if is_master(entry):
             _enslave(entry, made, result)
     return result
 
 
 def replaces(entry: nodes.Map) -> bool:
     """Tell whether an entry describes its link, and does not only put VLANs on it."""
-    return _is_master(entry) or any(map(entry.get, ("addresses", "dhcp", "dhcp6")))
+    return is_master(entry) or any(map(entry.get, ("addresses", "dhcp", "dhcp6")))
 
 
-def _is_master(entry: nodes.Map) -> bool:
+def list_replaced(entry: nodes.Map, nics: declared_nics.Nics) -> list[str]:
+    """Name the links that an entry describes: its own, and its VLANs."""
+    name = nics.name_of(entry)
+    return [name] * replaces(entry) + [_vlan(name, vlan).name for vlan in entry.maps("vlans")]
+
+
+def is_master(entry: nodes.Map) -> bool:
+    """Tell whether an entry makes a bond or a bridge."""
     return any(isinstance(entry.find(kind), nodes.Map) for kind in ("bond", "bridge"))
 
 
@@ -63,7 +70,7 @@ def _entry(
         hint = "name the link, such as bond0, or pick a NIC by `mac`"
         raise plan.value_error(entry, "an extraLinks entry has no `interface`", hint)
     made = []
-    if _is_master(entry):
+    if is_master(entry):
         made.append(_addressed(_master(name, entry, nics), entry, vips))
     elif replaces(entry):
         # New addresses on a discovered bond, VLAN or bridge must not turn it into a plain link.

@@ -74,7 +74,8 @@ class Node:
     """One node, as templates see it. With nothing `seen`, it has only what the values declare.
 
     `declares_host` is off for a project whose library is older than the values `hostname`, `nameservers` and
-    `searchDomains`, as it may have its own of those names.
+    `searchDomains`, as it may have its own of those names. `left_to_dhcp` is the inventory's address, if that is not
+    fixed and nothing was `seen`.
     """
 
     def __init__(
@@ -86,9 +87,10 @@ class Node:
         is_secret: volume_plans.IsSecret = lambda _: False,
         *,
         in_inventory: bool = False,
+        left_to_dhcp: str = "",
         declares_host: bool = False,
     ) -> None:
-        self._in_inventory = in_inventory
+        self._in_inventory, self._left_to_dhcp = in_inventory, left_to_dhcp
         self._host = values if in_inventory or declares_host else values.having({})
         self.declared_only = in_inventory and bool(values.get("declaredOnly"))
         self._is_secret = is_secret
@@ -187,6 +189,9 @@ class Node:
             return []
         if self._seen.in_container:
             return []  # it has one address, which the runtime chooses
+        fixed = {str(address.ip) for link in self._topology.links for address in link.fixed}
+        if self._left_to_dhcp not in ("", *fixed) and not self._topology.primary:
+            return []  # the declared links are side networks, such as for storage
         return subnets.derive(
             self._seen if self.discovered else None, self._topology, self._values, self._notes
         )
@@ -200,7 +205,8 @@ class Node:
     def network(self, machine_type: str) -> Network:
         """Return the links and VIPs to write for a role, in the contract's shape."""
         found = self._topology
-        placed = vips.place(self._values, found, self._notes, controlplane=machine_type != "worker")
+        notes = [] if self._left_to_dhcp else self._notes  # `vips.warn_of_unplaced` says it better
+        placed = vips.place(self._values, found, notes, controlplane=machine_type != "worker")
         pins = self._pins
         if not self._contract.network_documents:
             return self._legacy_network(placed, pins, machine_type)

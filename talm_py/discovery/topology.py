@@ -40,7 +40,10 @@ def build(
         _drop_leases(link)
     notes: list[errors.Problem] = []
     if not values.get("network", "keepAllGateways"):
-        others = [link for link in found.values() if not (takes_over and link.name in declared)]
+        restated = {
+            name for entry in entries if takes_over for name in extra_links.list_replaced(entry, nics)
+        }
+        others = [link for link in found.values() if link.name not in restated]
         notes += _drop_other_gateways(others, first_choice)
     links = extra_links.declare(found, entries, nics, vips, preserved)
     members = {name for link in links.values() for name in link.members}
@@ -52,7 +55,7 @@ def build(
         leasing = [link for link in own if link.dhcp4]
         first_choice = _primary(own, ()) or (leasing[0] if len(leasing) == 1 else _primary(written, ()))
     for name in sorted(links.keys() & found.keys()):
-        notes += _replacement_notes(found[name], links[name])
+        notes += _replacement_notes(found[name], links[name], links.get(links[name].parent))
     for link in links.values():
         notes += _notes(link, node.links.get(link.name), node, is_written=link in written)
     return Topology(links=written, primary=first_choice, notes=notes)
@@ -150,11 +153,12 @@ def _require_way_out(was_primary: plan.Link | None, links: list[plan.Link], entr
         )
 
 
-def _replacement_notes(old: plan.Link, new: plan.Link) -> list[errors.Problem]:
+def _replacement_notes(old: plan.Link, new: plan.Link, parent: plan.Link | None) -> list[errors.Problem]:
     targets = {route.target for route in new.kept_routes}
     lost = [str(address) for address in old.carried if address not in new.carried]
     lost += [str(route) for route in old.kept_routes if route.target not in targets and not new.dhcp4]
-    lost += [f"MTU {old.mtu}"] if old.mtu not in (0, 1500) and not new.mtu else []
+    inherited = parent.mtu if parent else 0
+    lost += [f"MTU {old.mtu}"] if old.mtu not in (0, 1500, inherited) and not new.mtu else []
     message = f"network.extraLinks replaces {old.name}, which loses {', '.join(lost)}"
     return [errors.Problem(message, hint="restate in its entry what the link should keep")] if lost else []
 

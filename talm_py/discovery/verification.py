@@ -1,13 +1,13 @@
 """Hold a machine against what the values declare of it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .. import errors
 from ..machine import model
 from ..yamltree import nodes
-from . import declared_nics, disk_roles, profile
+from . import declared_nics, disk_roles, extra_links, profile
 
 
 class Line(NamedTuple):
@@ -17,16 +17,52 @@ class Line(NamedTuple):
     declared: str
     found: str
     contradiction: errors.Problem | None = None
+    warning: errors.Problem | None = None
 
 
-def compare(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> list[Line]:
-    """Set each declaration beside what the `node` reports. `machine` is that node under its new config."""
-    return [*_host(values, node, machine), *_nics(values, node, machine), *_disks(values, node, machine)]
+def compare(
+    values: nodes.Map, nics: Iterable[nodes.Map], node: profile.Profile, machine: model.Machine
+) -> list[Line]:
+    """Set each declaration beside what the `node` reports. `machine` is that node under its new config.
+
+    `nics` are declared outside the values.
+    """
+    links = _nics(values, declared_nics.Nics(values, nics), node, machine)
+    return [*_host(values, node, machine), *links, *_disks(values, node, machine)]
 
 
 def find_contradictions(lines: list[Line]) -> list[errors.Problem]:
     """List what cannot be, of a comparison."""
     return list(dict.fromkeys(line.contradiction for line in lines if line.contradiction))
+
+
+def find_warnings(lines: list[Line]) -> list[errors.Problem]:
+    """List what can be, and will not have its effect yet."""
+    return list(dict.fromkeys(line.warning for line in lines if line.warning))
+
+
+def warn_of_no_address(address: nodes.Node, link: str, machine: model.Machine) -> list[errors.Problem]:
+    """Warn of a node that is left to DHCP, if its other links or its VIP turn that off.
+
+    `link` is the one that the inventory names, if any.
+    """
+    links = machine.links
+    host = address.text if isinstance(address, nodes.Scalar) else ""
+    for each in links.values():
+        has_way_out = each.dhcp or any(not route.destination for route in each.routes)
+        if has_way_out or any(str(own.prefix.ip) == host for own in each.addresses):
+            return []
+    # v1alpha1 turns it off link by link.
+    bare = [name for name in (link, *(vip.link for vip in machine.vips)) if name in links]
+    bare = [name for name in bare if not links[name].addresses]
+    if machine.default_dhcp and not bare:
+        return []
+    message = (
+        f"nothing gives the node {host}: once links are configured, DHCP runs only where it is asked for"
+    )
+    example = f"{{interface: {next(iter(bare), link or 'eth0')}, dhcp: true}}"
+    hint = f"give the address a prefix length, or have `{example}` in the node's `network.extraLinks`"
+    return [errors.Problem(message, address.where, hint)]
 
 
 def format_table(lines: list[Line]) -> str:
@@ -59,8 +95,9 @@ def _host(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> I
         yield Line("name servers", next(servers), next(servers) or "none")
 
 
-def _nics(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> Iterator[Line]:
-    nics = declared_nics.Nics(values)
+def _nics(
+    values: nodes.Map, nics: declared_nics.Nics, node: profile.Profile, machine: model.Machine
+) -> Iterator[Line]:
     for mac in nics.declared:
         try:
             found = nics.find(mac, node)
@@ -71,6 +108,10 @@ def _nics(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> I
     by_name = {name: link for link in node.links.values() for name in (*link.alt_names, link.name)}
     by_name |= {alias: node.links[name] for name, alias in machine.aliases.items() if name in node.links}
     made = {name for name, link in machine.links.items() if link.is_made}
+    # An out-of-date node file does not make them yet.
+    made |= {
+        each.text("interface") for each in values.maps("network", "extraLinks") if extra_links.is_master(each)
+    }
     labels = {nics.name_of(item) for item in nics.declared.values()}
     for entry in values.maps("network", "extraLinks"):
         for item in (
@@ -91,8 +132,9 @@ def _nics(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> I
 def _disks(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> Iterator[Line]:
     if node.in_container or not machine.release.reports_disks:
         return
+    notes: list[errors.Problem] = []
     try:
-        assigned = disk_roles.assign(values, node, []) if values.maps("disks") else []
+        assigned = disk_roles.assign(values, node, notes) if values.maps("disks") else []
         disk_roles.check_install(assigned, machine)
     except errors.TalmError as error:
         with contextlib.suppress(errors.TalmError):
@@ -102,7 +144,8 @@ def _disks(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> 
             )
         return
     for each in assigned:
-        yield Line(f"disk ({each.entry.role})", _describe_match(each.entry), str(each.disk))
+        warning = next((note for note in notes if note.where == each.entry.settings.where), None)
+        yield Line(f"disk ({each.entry.role})", _describe_match(each.entry), str(each.disk), warning=warning)
 
 
 def _describe_match(entry: disk_roles.Entry) -> str:

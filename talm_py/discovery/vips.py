@@ -83,6 +83,18 @@ def warn_of_stray(
     return [errors.Problem(message, floating.where, hint)]
 
 
+def warn_of_unplaced(values: nodes.Map, name: str, link: str, machine: model.Machine) -> list[errors.Problem]:
+    """Warn of a declared control plane on DHCP that takes no part in floatingIP. `link` is the inventory's, if any."""
+    floating = values.find("floatingIP")
+    held = {vip.ip for vip in machine.vips}
+    is_left_out = any(written is floating and ip not in held for ip, written in addresses(values).items())
+    if not (floating and is_left_out and machine.config.is_controlplane):
+        return []
+    message = f"floatingIP is left out of {name}, as the link that it is reached on is not declared"
+    hint = f"have `{{interface: {link or 'eth0'}, dhcp: true}}` in the node's `network.extraLinks`"
+    return [errors.Problem(message, floating.where, hint)]
+
+
 def _left_out(floating: nodes.Node) -> errors.Problem:
     message = "floatingIP is left out: no link is in its subnet, and none has a default route"
     return errors.Problem(message, floating.where, "name the link in `vipLink`")

@@ -39,6 +39,12 @@ class Entry:
         """Where the node is reached."""
         return self.modeline.nodes[0]
 
+    @property
+    def nics(self) -> list[nodes.Map]:
+        """`link`, if it is a MAC address. The machine must have it, even where no fixed address goes there."""
+        link = self.settings.find("link")
+        return [link] if isinstance(link, nodes.Map) else []
+
     @functools.cached_property
     def values(self) -> nodes.Map:
         given = self.settings.find("values")

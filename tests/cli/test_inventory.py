@@ -272,3 +272,43 @@ def test_a_released_project_takes_an_inventory_with_the_library_that_it_vendored
     assert addresses(machine) == {"eth0": ["192.0.2.77/24"]}
     assert "hostname: w9" in text
     old.talosctl_accepts(text)
+
+
+def on_dhcp(values, role="worker", link="eth0"):
+    return (
+        f"nodes:\n  n1: {{role: {role}, address: 192.0.2.22, link: {link}, values: {{{DISK}, {values}}}}}\n"
+    )
+
+
+STORAGE = "{interface: eth1, addresses: [198.51.100.22/24]}"
+BOND = "{interface: bond0, bond: {interfaces: [eth0, eth1], mode: active-backup}}"
+
+
+@pytest.mark.parametrize(
+    ("version", "link", "values", "is_lost"),
+    [
+        ("v1.12", "eth0", f"network: {{extraLinks: [{STORAGE}]}}", True),
+        ("v1.11", "eth0", f"network: {{extraLinks: [{STORAGE}]}}", False),
+        ("v1.12", "eth0", f"network: {{extraLinks: [{STORAGE}, {{interface: eth0, dhcp: true}}]}}", False),
+        ("v1.11", "bond0", f"network: {{extraLinks: [{BOND}]}}", True),
+        ("v1.11", "eth0", "floatingIP: 192.0.2.100, vipLink: eth0", True),
+        ("v1.12", "eth0", "floatingIP: 192.0.2.100, vipLink: eth0", False),
+    ],
+)
+def test_a_node_left_to_dhcp_is_told_when_that_is_off(new_project, version, link, values, is_lost):
+    project = new_project(version)
+    declare(project, on_dhcp(values, "controlplane", link))
+    said = project.ok("validate").err
+    assert ("inventory.yaml:2: nothing gives the node 192.0.2.22" in said) == is_lost
+    assert (f"{{interface: {link}, dhcp: true}}" in said) == is_lost
+    # The kubelet and etcd must not settle on the storage network.
+    assert "198.51.100.0/24" not in project.read("nodes/n1.yaml")
+
+
+def test_a_control_plane_on_dhcp_is_told_how_to_get_the_vip(project):
+    declare(project, on_dhcp("floatingIP: 192.0.2.100", "controlplane"))
+    assert "floatingIP is left out of n1" in project.ok("validate").err
+    links = "network: {extraLinks: [{interface: eth0, dhcp: true}]}"
+    declare(project, on_dhcp(f"floatingIP: 192.0.2.100, {links}", "controlplane"))
+    project.ok("validate", "--strict")
+    assert [vip.link for vip in machine_of(project, "n1")[1].vips] == ["eth0"]

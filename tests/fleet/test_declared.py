@@ -161,3 +161,79 @@ def test_a_lease_need_not_be_restated_when_its_nic_joins_a_bond(new_project, ver
     full = project.render(project.root / "found.yaml", "--full").out
     assert "192.0.2.11/24" in full
     assert "192.0.2.177" not in full
+
+
+SDA = "values: {disks: [{match: {device: /dev/sda}, role: system}]}"
+
+
+def test_the_mac_of_a_node_on_dhcp_is_checked(project, booted):
+    declare(project, ENTRY.replace("127.0.8.11/24", "127.0.8.101").replace("serial: SIM1SDB", "device: sda"))
+    wrong, right = booted(2), booted(1)
+    assert "no NIC with the MAC address 02:00:5e:00:01:02" in project.refused(*install(wrong, "--yes"))
+    assert not wrong.state().received
+    project.ok(*install(right))
+
+
+def test_a_machine_is_one_node_whichever_command_read_it(project, booted):
+    node = booted()
+    declare(project, ENTRY + f"  cp2: {{role: controlplane, address: 127.0.8.12, {SDA}}}\n")
+    for name in ("cp1", "cp2"):
+        project.ok("template", "-I", "-i", "-f", f"nodes/{name}.yaml", "--nodes", node.address)
+    assert "declared as cp2" in project.refused(*install(node, "--yes"))
+
+
+def test_a_new_entry_cannot_take_over_a_running_node(project, booted):
+    node = booted()
+    declare(project, ENTRY + f"  cp2: {{role: controlplane, address: 127.0.8.12, {SDA}}}\n")
+    project.ok(*install(node))
+    moved = node.address.replace(".101", ".11")
+    flags = "--nodes", moved, "-e", moved, "--allow-address-change", "--yes"
+    assert "declared as cp1" in project.refused("apply", "-f", "nodes/cp2.yaml", *flags)
+    assert len(node.state().received) == 1
+
+
+@pytest.mark.parametrize("is_configured", [False, True])
+def test_an_address_where_another_machine_answers_is_refused(new_project, lab, booted, is_configured):
+    node = booted()
+    found = invented.just_booted(2, ipaddress.IPv4Address("127.0.8.11"), "v1.12.6")
+    other = lab.add(found, listen=node.address.replace(".101", ".11"))
+    if is_configured:
+        neighbour = new_project(folder="neighbour")
+        declare(neighbour, f"nodes:\n  cp1: {{role: controlplane, address: 127.0.8.11, {SDA}}}\n")
+        neighbour.ok(*install(other))
+        lab.settle()
+    project = new_project()
+    declare(project)
+    assert "another Talos machine answers at 127.0.8.11" in project.refused(*install(node, "--yes"))
+    assert not node.state().received
+
+
+def test_a_silent_address_says_where_the_machine_may_be(project, booted):
+    node, plain = booted(), ("apply", "-f", "nodes/cp1.yaml")
+    declare(project)
+    assert "apply -i -f nodes/cp1.yaml --nodes ADDRESS" in project.refused(*plain, "-i")
+    project.ok(*install(node))
+    declare(project, ENTRY.replace("8.11/", "8.31/"))
+    assert "apply -f nodes/cp1.yaml --nodes 127.0.8.11 --allow-address-change" in project.refused(*plain)
+
+
+def test_another_system_disk_waits_for_the_next_install(project, booted):
+    node = booted()
+    declare(project)
+    project.ok(*install(node))
+    moved = node.address.replace(".101", ".11")
+    project.ok("template", "-I", "--nodes", moved, "-e", moved, "-f", "nodes/cp1.yaml")
+    declare(project, ENTRY.replace("SIM1SDB", "SIM1SDA"))
+    said = project.ok("validate").err
+    assert "is /dev/sda, but Talos is installed on /dev/sdb" in said
+    assert "--wipe-mode system-disk" in said
+
+
+def test_a_declared_vlan_is_rediscovered_with_no_false_warning(project, booted):
+    node = booted()
+    links = "network: {extraLinks: [{interface: eth0, mtu: 9000, vlans: [{vlanId: 30}]}]}, disks:"
+    declare(project, ENTRY.replace('{mac: "02:00:5e:00:01:02"}', "eth0.30").replace("disks:", links))
+    project.ok(*install(node, "--yes"))
+    moved = node.address.replace(".101", ".11")
+    flags = "--nodes", moved, "-e", moved, "-f", "nodes/cp1.yaml"
+    assert "warning" not in project.ok("template", "-I", "--rediscover", *flags).err

@@ -64,6 +64,8 @@ async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: pl
     try:
         source = await _read_node(plan, options)
     except failures.ConnectError as error:
+        if failures.is_silence(error) and (hint := first_contact.explain_silence(plan)):
+            error.problems = tuple(each._replace(hint=hint) for each in error.problems)
         if not plan.rolling or error.cause is not failures.Cause.NODE_CONFIGURED:
             raise
         # An earlier run over this folder got as far as this node.
@@ -78,6 +80,8 @@ async def _inspect_one(dialer: dialling.Dialer, options: plans.Options, plan: pl
     if plan.findings.refusals:
         return
     _check_reachability(dialer, plan, source)
+    if not plan.findings.refusals:
+        await first_contact.refuse_taken_address(plan)
     if plan.findings.refusals:
         return
     if (

@@ -4,14 +4,17 @@ import dataclasses
 from collections.abc import Sequence
 
 from ... import errors
+from ...api import client, failures
 from ...api import target as targets
 from ...compose import node as composition
 from ...discovery import baseline, profile, record, verification
 from ...discovery import node as template_node
 from ...gates import identity
 from ...gates import model as gates
-from ...machine import facts, model
+from ...machine import facts, model, state
 from . import plan as plans
+
+_PROBE_SECONDS = 2.0
 
 
 def verify(plan: plans.Plan, live: facts.Facts, options: plans.Options) -> None:
@@ -25,7 +28,7 @@ def verify(plan: plans.Plan, live: facts.Facts, options: plans.Options) -> None:
         return
     values, machine = rendering.values.tree, model.resolve(plan.composed.config, live)
     seen = baseline.choose(profile.read(live, template_node.cluster_subnets(values)), None)
-    lines = verification.compare(values, seen, machine)
+    lines = verification.compare(values, rendering.entry.nics, seen, machine)
     if plan.target.maintenance:
         plan.findings.notes.append(f"as declared, and as found:\n{verification.format_table(lines)}")
     if contradictions := verification.find_contradictions(lines):
@@ -51,9 +54,48 @@ def find_destination(plan: plans.Plan) -> str:
     return host if any(str(each.prefix.ip) == host for each in stated) else ""
 
 
+async def refuse_taken_address(plan: plans.Plan) -> None:
+    """Refuse to move a new node to an address where Talos answers already, as on a lease or in another cluster."""
+    if not plan.forecast.is_declared_move or gates.Gate.RESOURCES in plan.findings.skipped:
+        return
+    there = dataclasses.replace(
+        plan.target.moved(plan.forecast.moves), fingerprints=(), connect_timeout=_PROBE_SECONDS
+    )
+    host = targets.parse_address(there.node).host
+    if there.node == plan.target.node or host in state.read(plan.subject.live).ips:
+        return
+    try:
+        async with client.connect(there) as node:
+            await node.version()
+    except failures.ApiError as error:
+        if not (isinstance(error, failures.ConnectError) and error.cause is failures.Cause.NODE_CONFIGURED):
+            return
+    message = f"another Talos machine answers at {host}, the address that this node is to take"
+    hint = "declare a free address, outside DHCP's range; or install that machine first, so that it moves"
+    plan.findings.refuse(gates.Gate.RESOURCES, [errors.Problem(message, hint=hint)])
+
+
+def explain_silence(plan: plans.Plan) -> str | None:
+    """Say where a node may be that does not answer at the fixed address of its entry."""
+    entry, recorded = plan.composed.render.entry, plan.composed.render.known.profile
+    if not (entry and entry.fixed and plan.target.node == entry.address):
+        return None
+    file = plan.composed.file.file
+    if plan.target.maintenance:
+        return f"a machine with no config is at its DHCP address: run `talm-py apply -i -f {file} --nodes ADDRESS`"
+    if recorded and recorded.node not in ("", entry.address):
+        command = f"talm-py apply -f {file} --nodes {recorded.node} --allow-address-change"
+        return f"it was last at {recorded.node}; to move it, run `{command}`"
+    return None
+
+
 def refuse_known_machines(planned: Sequence[plans.Plan]) -> None:
-    """Refuse a machine that is already another node's, in the recorded facts or earlier in this run."""
-    new = [plan for plan in planned if plan.new_facts]
+    """Refuse a declared node's machine if it is another node's, in the recorded facts or earlier in this run.
+
+    A node that has its own facts and runs a config has been through this.
+    """
+    declared = (plan for plan in planned if plan.composed.render.entry)
+    new = [plan for plan in declared if plan.target.maintenance or not plan.subject.recorded]
     if not new:
         return
     workspace = new[0].composed.render.workspace
@@ -61,6 +103,7 @@ def refuse_known_machines(planned: Sequence[plans.Plan]) -> None:
     owners = {name: profile.read(found) for name, found in recorded if found}
     for plan in new:
         seen = plan.subject.hardware
+        owners.pop(plan.composed.file.name, None)
         for name in (name for name, other in owners.items() if identity.is_one_machine(seen, other)):
             message = f"the machine at {plan.target.node} is the one that is declared as {name}"
             hint = f"check the address; if it changes hands, delete facts/{name}.yaml"

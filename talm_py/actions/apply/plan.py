@@ -149,4 +149,6 @@ def _check_one_body(file: nodefile.NodeFile, addresses: Sequence[str], chosen: s
     if len(addresses) > 1 and personal and file.modeline and file.modeline.templates:
         message = f"this file describes one machine, and {len(addresses)} nodes are named"
         hint = "make one file for each node with `talm-py discover --nodes A,B -t TEMPLATE`"
+        if file.from_inventory:
+            hint = "apply each declared node in a run of its own, with its one address as --nodes"
         raise errors.TalmError(message, where=file.where, hint=hint)
