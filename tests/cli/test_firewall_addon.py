@@ -115,7 +115,9 @@ TWO_RACKS = {
 @pytest.mark.parametrize(
     ("version", "preset"),
     [
-        pytest.param(version, preset, marks=() if preset == "generic" else pytest.mark.exhaustive)
+        pytest.param(
+            version, preset, marks=() if (version, preset) == ("v1.14", "generic") else pytest.mark.exhaustive
+        )
         for version in harness.SHAPES
         for preset in ("generic", "cozystack")
     ],

@@ -42,7 +42,7 @@ def taking(new_project):
 def list_rows():
     for preset in ("generic", "cozystack"):
         for version in ("v1.10", "v1.11", "v1.12", "v1.13", "v1.14"):
-            quick = () if version in harness.SHAPES else pytest.mark.exhaustive
+            quick = () if version in harness.SHAPES and preset == "generic" else pytest.mark.exhaustive
             yield pytest.param(ALL, version, preset, {}, marks=quick, id=f"all-{version}-{preset}")
             for names, values in [*(((name,), {}) for name in ALL), (ALL, EVERY_OPTION)]:
                 label = f"{'options' if values else names[0]}-{version}-{preset}"
@@ -79,6 +79,7 @@ def test_cilium_takes_the_place_of_flannel_and_on_request_of_kube_proxy(taking, 
     assert read(project.full()) == (False, False, {"enabled": True, "forwardKubeDNSToHost": False})
 
 
+@pytest.mark.exhaustive
 def test_longhorn_keeps_its_data_path_through_a_migration(taking):
     project = taking(["longhorn"], "v1.11")
     (mount,) = project.full()["v1alpha1"]["machine"]["kubelet"]["extraMounts"]
