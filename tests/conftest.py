@@ -45,6 +45,9 @@ def fresh_projects(tmp_path_factory):
             made[preset].ok(
                 "init", "--preset", preset, "--name", preset, "--cluster-endpoint", harness.ENDPOINT
             )
+            # Most tests change the pin by hand, which would outdate the editors' schemas.
+            shutil.rmtree(made[preset].root / ".schemas")
+            made[preset].replace("values.yaml", "=.schemas/", "=")
         return made[preset].root
 
     return get

@@ -179,7 +179,9 @@ def test_only_fleet_starts_an_event_loop():
 
 
 def test_only_sim_and_demo_load_the_simulator():
-    assert {name for name in users_of("sim") if top(name) != "sim"} == {"actions.sim", "actions.demo"}
+    # `lint` takes its sample machines from `invented`, which only builds facts.
+    running = [name for name in modules() if top(name) == "sim" and name != "sim.invented"]
+    assert {name for name in users_of(*running) if top(name) != "sim"} == {"actions.sim", "actions.demo"}
 
 
 def test_every_package_says_what_lives_there():

@@ -17,7 +17,7 @@ NAME = "inventory.yaml"
 KEYS = ("role", "address", "link", "gateway", "sets", "endpoints", "values")
 _SECTIONS = ("defaults", "nodes")
 # Names of nodes, roles and sets become names of files.
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,200}[A-Za-z0-9])?")
+PLAIN_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,200}[A-Za-z0-9])?")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -186,7 +186,7 @@ def _entry(
 
 def check_name(name: str, what: str, where: errors.Location | None) -> None:
     """Refuse a text that cannot name a node, a role or a set."""
-    if not _PLAIN_NAME.fullmatch(name):
+    if not PLAIN_NAME.fullmatch(name):
         hint = "use letters and digits, with `-`, `_` or `.` between them"
         raise errors.TalmError(f"{name!r} cannot name a {what}", where=where, hint=hint)
 

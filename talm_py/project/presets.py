@@ -84,7 +84,9 @@ def names() -> list[str]:
 
 
 def _tree(folder: pathlib.Path) -> dict[str, str]:
-    return {path.relative_to(folder).as_posix(): files.read(path) for path in files.list_files(folder, ("",))}
+    """Read a chart's files, but not its tests."""
+    paths = {path.relative_to(folder).as_posix(): path for path in files.list_files(folder, ("",))}
+    return {name: files.read(path) for name, path in paths.items() if not name.startswith("tests/")}
 
 
 def library() -> dict[str, str]:
@@ -100,7 +102,7 @@ def read_vendored(root: pathlib.Path) -> dict[str, str]:
 def load(name: str, root: pathlib.Path, relative_to: pathlib.Path) -> Preset:
     """Read a shipped preset by name, or the user's own by its path from `relative_to`."""
     if name in names():
-        return Preset(name, _with_schema(_tree(_SHIPPED / "presets" / name), name))
+        return Preset(name, with_schema(_tree(_SHIPPED / "presets" / name), name))
     folder = (relative_to / name).resolve()
     if not (folder / chartfile.NAME).is_file():
         hint = (
@@ -116,7 +118,7 @@ def load(name: str, root: pathlib.Path, relative_to: pathlib.Path) -> Preset:
         and not path.startswith(f"{layout.LIBRARY}/")
     }
     relative = pathlib.PurePath(os.path.relpath(folder, root)).as_posix()
-    return Preset(relative if "/" in relative else f"./{relative}", _with_schema(copied, name))
+    return Preset(relative if "/" in relative else f"./{relative}", with_schema(copied, name))
 
 
 def find_shipped(name: str) -> pathlib.Path | None:
@@ -149,7 +151,7 @@ def extend_schema(schema: dict[str, Any], extra_text: str, name: str) -> dict[st
     return {**schema, **extra, "properties": {key: rules[key] for key in order}}
 
 
-def _with_schema(texts: dict[str, str], preset: str) -> dict[str, str]:
+def with_schema(texts: dict[str, str], preset: str) -> dict[str, str]:
     """Join a preset's extra schema with the shared one, so that a project gets one file that stands alone."""
     if EXTRA_SCHEMA not in texts or SCHEMA in texts:
         return texts

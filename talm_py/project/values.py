@@ -19,6 +19,7 @@ class Flags(NamedTuple):
 
     files: tuple[pathlib.Path, ...] = ()
     assignments: Mapping[str, Sequence[str]] = types.MappingProxyType({})
+    trees: tuple[nodes.Map, ...] = ()  # read already, and just above `files`
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +61,15 @@ class Loader:
         root, chart = self._project.root, self._project.chart
         standing = [root / item.text for item in chart.items("templateOptions.valueFiles")]
         given = nodes.Map({}, nodes.Source("values.yaml"), 0)
-        for source in (*standing, *of_node, *self._flags.files):
+        for source in (*standing, *of_node, *self._flags.files, *self._flags.trees):
             given = merging.merge_adding(
                 given, source if isinstance(source, nodes.Map) else self._file(source)
             )
         for form, key in setflags.FORMS.items():
             for item in chart.items(f"templateOptions.{key}"):
-                given = _assign(given, form, item.text, item.where, root)
+                given = assign(given, form, item.text, item.where, root)
             for text in self._flags.assignments.get(form, ()):
-                given = _assign(given, form, text, errors.Location(form), pathlib.Path())
+                given = assign(given, form, text, errors.Location(form), pathlib.Path())
         defaults = [base.values() for base in self._charts.bases]
         defaults += [self._file(root / "values.yaml")] if (root / "values.yaml").exists() else []
         own = functools.reduce(merging.merge_adding, [*defaults, given])
@@ -109,7 +110,8 @@ class Loader:
                 )
 
 
-def _assign(tree: nodes.Map, form: str, text: str, where: errors.Location, folder: pathlib.Path) -> nodes.Map:
+def assign(tree: nodes.Map, form: str, text: str, where: errors.Location, folder: pathlib.Path) -> nodes.Map:
+    """Lay one argument of a flag such as `--set` over values."""
     for path, value in setflags.parse(form, text, where, lambda name: files.read(folder / name, name)):
         node = nodes.build(value, nodes.Source(where.file), where.line)
         changed = (

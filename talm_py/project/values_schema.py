@@ -15,7 +15,7 @@ from . import charts, files, presets
 from . import vault as vaults
 
 NAME = "values.schema.json"
-_USE = r"""(?:!ref +["']?|Values\.|Values(?:\[|\.get\()["'])"""
+USE = r"""(?:!ref +["']?|Values\.|Values(?:\[|\.get\()["'])"""
 _ABOUT_MEMBERS = ("items", "additionalItems", "properties", "additionalProperties")
 _REF_OUTSIDE_DEFINITIONS = re.compile(r'"\$ref": "(?!#/definitions/)')
 
@@ -93,6 +93,16 @@ def of_addon(addon: charts.Addon) -> Schema:
     return Schema(None if text is None else _parse(text, name), name)
 
 
+def read_uses(roots: Sequence[pathlib.Path]) -> str:
+    """Gather the lines of these charts' templates, patches and node files that may name a value."""
+    folders = [root / name for root in roots for name in ("templates", "patches", "nodes")]
+    paths = [
+        path for folder in folders for path in files.list_files(folder, (".yaml", ".yml", ".j2", ".tpl"))
+    ]
+    lines = (line for path in paths for line in files.read(path).splitlines())
+    return "\n".join(line for line in lines if "!ref" in line or "Values" in line)
+
+
 class Checker:
     """Checks the values at `path` against a schema. `own_keys` need not be in it, nor what `folders` use."""
 
@@ -156,20 +166,11 @@ class Checker:
         is_near_miss = decode.suggest(key, self._schema.get("properties", {}), closeness=0.9)
         if node.source.file in self._vault.secret_files and not is_near_miss:
             return True
-        return re.search(rf"{_USE}{re.escape(key)}(?![\w-])", self._uses) is not None
+        return re.search(rf"{USE}{re.escape(key)}(?![\w-])", self._uses) is not None
 
     @functools.cached_property
     def _uses(self) -> str:
-        folders = [root / name for root in self._folders for name in ("templates", "patches", "nodes")]
-        paths = [
-            path for folder in folders for path in files.list_files(folder, (".yaml", ".yml", ".j2", ".tpl"))
-        ]
-        return "\n".join(
-            line
-            for path in paths
-            for line in files.read(path).splitlines()
-            if "!ref" in line or "Values" in line
-        )
+        return read_uses(self._folders)
 
     def _explain(self, fault: Any, tree: nodes.Map) -> tuple[nodes.Path, errors.Problem]:
         path, node = _locate(tree, fault.name.removeprefix("data"))

@@ -10,10 +10,10 @@ _HEADER = ("apiVersion", "kind", "name")
 _NAMING_KEYS = ("address", "name", "interface", "path", "mountPath", "destination", "network", "gateway")
 
 
-def make_patch(before: configs.Config, after: configs.Config) -> list[nodes.Node]:
+def make_patch(before: configs.Config, after: configs.Config, *, as_written: bool = True) -> list[nodes.Node]:
     """Make the undecoded patch documents that turn one config into another.
 
-    A value that came from a `!ref` is written as that reference.
+    With `as_written`, a value that came from a `!ref` is written as that reference.
     """
     present, wanted = ([document.identity for document in config.documents] for config in (before, after))
     staying = set(wanted) - diff.find_moved(present, wanted, after.schema)
@@ -31,7 +31,7 @@ def make_patch(before: configs.Config, after: configs.Config) -> list[nodes.Node
         change = maker.value(old.body, document.body, schemas.Field(type=after.schema.root(document.kind)))
         if isinstance(change, nodes.Map):
             documents.append(_with_header(document, change.entries))
-    return [_as_written(document) for document in documents]
+    return [_as_written(document) for document in documents] if as_written else documents
 
 
 def _with_header(document: configs.Document, entries: dict[str, nodes.Node]) -> nodes.Map:

@@ -195,6 +195,9 @@ def test_no_command_shows_a_secret(planted, lab):
     for command in ("apply", "reboot", "upgrade"):
         run(command, "-f", FILE, "--yes", "--settle-time", "50ms")
     run("migrate", "--to", "v1.13", "--dry-run"), run("init", "--update"), run("init", "--decrypt")
+    project.write("tests/a.yaml", "values: {address: 198.51.100.7/24}\n")
+    run("lint", code=1), run("lint", "--set", "address=198.51.100.7/24")
+    run("test", "--update"), run("schema", "export", "--point")
 
     project.write(
         "patches/cluster/b.yaml", "machine:\n  install: {wipe: !ref token}\n  certSANs: {a: !ref token}\n"

@@ -31,7 +31,8 @@ def prod(fleet, tmp_path):
 
 def test_a_project_holds_only_its_overrides_and_renders_as_the_preset_does(project, tmp_path):
     prod = start(tmp_path, "generic", "--cluster-endpoint", harness.ENDPOINT)
-    own = {name for name in prod.files() if not name.startswith(("charts/", "secrets.", "talosconfig"))}
+    made = ("charts/", ".schemas/", "secrets.", "talosconfig")
+    own = {name for name in prod.files() if not name.startswith(made)}
     assert own == {".gitignore", "Chart.lock", "Chart.yaml", "nodes/.gitkeep", "talm.key", "values.yaml"}
     assert harness.documents(prod.read("values.yaml")) == {"v1alpha1": {"endpoint": harness.ENDPOINT}}
     prod.pin("v1.12")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ... import errors
 from ...chart import metadata
-from ...project import chartfile, files, layout
+from ...project import chartfile, editor_schemas, files, layout
 from ...project.packages import lock as locks
 from ...project.packages import sources, vendoring
 from ...secrets import redaction
@@ -129,6 +129,7 @@ def _finish(
     effect = preview.run(project, plan, chart_text, redactor)
     if not options.dry_run:
         vendoring.write(project.root, plan.writes)
+        editor_schemas.refresh(project.root)
     return Result(plan, effect)
 
 
@@ -138,6 +139,7 @@ def build(project: layout.Project, options: Options) -> vendoring.Plan:
         fetcher = sources.Fetcher(plain_http=options.plain_http)
         plan = vendoring.plan_build(project.root, project.chart.metadata, fetcher, force=options.force)
         vendoring.write(project.root, plan.writes)
+        editor_schemas.refresh(project.root)
     return plan
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ... import errors
 from ...api import talosconfig
-from ...project import chartfile, files, gitignore, layout, nodefile, presets
+from ...project import chartfile, editor_schemas, files, gitignore, layout, nodefile, presets
 from ...secrets import fields, redaction
 from ...talos import bundle as bundles
 from ...talos import contract as contracts
@@ -175,7 +175,8 @@ def _pin_versions(
 def publish(options: Options, stage: stages.Stage) -> None:
     """Copy a finished project to the user's folder, and have git ignore its secrets there."""
     root = options.root.resolve()
-    files.write([gitignore.plan_write(layout.load(stage.root))])
+    project = layout.load(stage.root)
+    files.write([gitignore.plan_write(project), *editor_schemas.plan_writes(project)])
     present = files.read(root / stages.IGNORE, verbatim=True) if (root / stages.IGNORE).is_file() else ""
     inputs = [path.resolve() for path in options.inputs if path.resolve().is_relative_to(root)]
     names = [path.relative_to(root).as_posix() for path in inputs]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ... import errors
 from ...compose import workspace as workspaces
-from ...project import chartfile, files, layout
+from ...project import chartfile, editor_schemas, files, layout
 from ...secrets import redaction
 from ...yamltree import edit
 
@@ -35,6 +35,9 @@ class Stage:
 
     def write(self, name: str, text: str | None, *, private: bool = False) -> None:
         """Write a file, or remove it if `text` is None. A `private` one gets mode 0600."""
+        # A new file is pointed at its schema now, so that the line numbers of later messages hold.
+        if text and not private and not self.has(name):
+            text = editor_schemas.with_pointer(name, text)
         files.write(
             [files.Write(files.resolve_inside(self.root, name), text, files.PRIVATE if private else None)]
         )

@@ -1,5 +1,6 @@
 """`init`: write a new project. The only place where secrets are made."""
 
+import contextlib
 import pathlib
 import re
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from ...api import talosconfig
 from ...api import target as targets
 from ...chart import versions
 from ...fleet import dialling
-from ...project import chartfile, files, gitignore, layout, merging, presets
+from ...project import chartfile, editor_schemas, files, gitignore, layout, merging, presets
 from ...project import vault as vaults
 from ...secrets import age, redaction
 from ...talos import bundle as bundles
@@ -87,7 +88,14 @@ def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle 
     writes += base.writes if base else []
     writes += [] if (root / "nodes").is_dir() else [files.Write(root / "nodes" / ".gitkeep", "")]
     files.write(writes)
-    result.written = [project.name_of(each.path) for each in writes]
+    # A preset's charts may have yet to be fetched. Nothing then points at the missing schemas.
+    with contextlib.suppress(errors.TalmError):
+        # The values of a user's own preset are copied as they are, unless they ask for a schema.
+        points = base or editor_schemas.POINTER in texts["values.yaml"]
+        for_editors = editor_schemas.plan_writes(project, point=["values.yaml"] if points else ())
+        files.write(for_editors)
+        writes += for_editors
+    result.written = list(dict.fromkeys(project.name_of(each.path) for each in writes))
     return result
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ... import errors
 from ...fleet import ui as uis
-from ...project import chartfile, files, gitignore, layout, presets
+from ...project import chartfile, editor_schemas, files, gitignore, layout, presets
 from ...secrets import redaction
 from ...yamltree import edit, reader
 
@@ -53,6 +53,7 @@ class Plan:
         ]
         writes.append(gitignore.plan_write(self.project))
         files.write(writes + ([files.Write(root / presets.LOCK, self.preset.lock())] if self.preset else []))
+        editor_schemas.refresh(root)
 
 
 def run(

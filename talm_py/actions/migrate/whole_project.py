@@ -11,7 +11,7 @@ from ...compose import mixing, node
 from ...compose import workspace as workspaces
 from ...fleet import selection
 from ...machine import facts as node_facts
-from ...project import chartfile, files, layout, nodefile
+from ...project import chartfile, editor_schemas, files, layout, nodefile
 from ...secrets import redaction
 from ...talos import compatibility, superseded
 from ...talos import contract as contracts
@@ -69,6 +69,7 @@ def run(root: pathlib.Path, options: Options, redactor: redaction.Redactor) -> P
                 plan.diff += _diff(name, old, text, redactor)
         if not options.dry_run:
             files.write(files.Write(files.resolve_inside(root, name), texts[name]) for name in plan.changed)
+            editor_schemas.refresh(root)
     return plan
 
 

@@ -129,6 +129,7 @@ nodes:
     networkInterfaces:
       - {deviceSelector: {hardwareAddr: "02:00:5e:00:53:02"}, dhcp: true, mtu: 9000}
 """
+POINTER = "# yaml-language-server: $schema=../../.schemas/patch.schema.json\n"
 SYSCTLS = '# For QUIC; costs $5.\nmachine:\n  sysctls:\n    net.core.rmem_max: "7500000"  # bytes\n'
 NETWORKS = {
     "v1.11": (
@@ -205,8 +206,10 @@ def test_a_talhelper_cluster_keeps_its_configs_and_reads_well(old, shape):
     assert (cp1["values"]["floatingIP"], w1["values"]["hostname"]) == ("192.0.2.100", "w1.example.com")
     assert data_of(new, "values.yaml")["podSubnets"] == ["10.42.0.0/16"]
     texts = {re.sub(r"\d+-", "", name): new.read(f"patches/{name}") for name in patches_of(new)}
-    assert texts["cluster/sysctls.yaml"] == SYSCTLS
-    assert texts["sets/controlplane/etcd-features.yaml"].startswith("# Metrics for Prometheus.\n")
+    assert texts["cluster/sysctls.yaml"] == POINTER + SYSCTLS
+    assert "patch.schema.json\n# Metrics for Prometheus.\n" in texts["sets/controlplane/etcd-features.yaml"]
+    assert new.read("inventory.yaml").startswith("# yaml-language-server: $schema=.schemas/inventory.")
+    new.ok("schema", "export", "--check", "--point")
     assert "{{ Installer.image }}" in texts["nodes/w1/annotations.yaml.j2"]
     before = new.files()
     new.ok("template", "-I", "--offline")
@@ -295,7 +298,7 @@ def test_talhelpers_order_and_json_patches_give_the_same_result(old):
     machine = new.full()["v1alpha1"]["machine"]
     assert machine["env"] == {"A": "cluster"}
     assert "diskQuotaSupport" not in machine["features"]
-    assert new.read("patches/cluster/120-features.yaml").startswith("# No quota.\nmachine:")
+    assert new.read("patches/cluster/120-features.yaml").startswith(POINTER + "# No quota.\nmachine:")
     assert "patches/nodes/cp1/900-as-before.yaml: this corrects" in result.err
     assert "not compared" in result.out
 

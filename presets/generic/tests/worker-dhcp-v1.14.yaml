@@ -1,0 +1,3 @@
+role: worker
+talosVersion: v1.14
+facts: worker-dhcp
