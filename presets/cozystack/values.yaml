@@ -51,6 +51,7 @@ disks: []
 installDiskIdentity: steady
 
 # What the cluster applies at bootstrap: files and folders of this project, or URLs.
+# An entry written as {path: manifests/app, sync: full} is kept in sync by `talm-py manifests sync` instead.
 manifests: []
 
 # An address that the control planes share, with no prefix length.

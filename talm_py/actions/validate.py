@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .. import errors
-from ..compose import across_nodes, node
+from ..compose import across_nodes, node, objects
 from ..compose import workspace as workspaces
 from ..fleet import dialling, endpoints
 from ..gates import cluster, offline
@@ -74,6 +74,7 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
         report.failures += verdict.taken + verdict.closed
         report.warnings += verdict.warnings
     report.warnings += across_nodes.warnings(workspace, selected, claims)
+    _check_manifests(workspace, report)
     report.notes += [*workspace.stand_in_notes(), *editor_schemas.find_faults(workspace.project)]
     report.failures, report.warnings = (
         list(dict.fromkeys(report.failures)),
@@ -82,10 +83,20 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
     return report
 
 
+def _check_manifests(workspace: workspaces.Workspace, report: Report) -> None:
+    try:
+        objects.load(workspace)
+    except standins.NeedsSecretsError as error:
+        report.warnings += error.problems
+    except errors.TalmError as error:
+        report.failures += error.problems
+
+
 def _compose(
     workspace: workspaces.Workspace, file: nodefile.NodeFile, report: Report
 ) -> node.Composed | None:
     try:
+        objects.check_scope(workspace, file)
         try:
             return node.from_file(workspace, file, file_lines=True)
         except node.StaleError as stale:

@@ -12,12 +12,14 @@ from . import options, state
 
 if TYPE_CHECKING:
     from ..actions.diff import comparison
+    from ..actions.manifests import changes as object_changes
     from ..compose import listing
 
 _IMPACTS = {
     "live": "live",
     "reboot": "needs a reboot",
     "install": "only at install",
+    "upgrade-k8s": "at the next upgrade-k8s",
     "no-effect": "accepted, no effect",
     "newer-talos": "needs a newer Talos",
 }
@@ -71,16 +73,19 @@ def command(
 
         chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY, side_patches=True)
         wanted = diff_against.Options(against, allow_stale=allow_stale, objections=output == "markdown")
-        reports, notes = diff_against.run(workspace, chosen, wanted)
+        reports, manifests, notes = diff_against.run(workspace, chosen, wanted)
     else:
         from ..actions import status
+        from ..actions.diff import synced
 
         chosen = session.select(workspace, files, side_patches=True)
         reports = [
             each.report for each in status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
         ]
+        manifests = synced.Report()
     printer = Printer(session, show_secrets=show_secrets, live=not against)
-    different = any(report.differs for report in reports)
+    different = any(report.differs for report in reports) or bool(manifests.changes)
+    summary = summarise(reports, manifests.summary)
     console.warn(notes, "note")
     for report in reports:
         console.warn(report.warnings)
@@ -88,6 +93,8 @@ def command(
             console.error(report.error, report.file)
         elif output == "text" and report.differs:
             console.diff(printer.text(report), show_secrets=show_secrets)
+    console.warn(manifests.gaps)
+    console.warn(manifests.failures, "error")
     if output == "json":
         console.json(
             {
@@ -95,9 +102,15 @@ def command(
                 "different": different,
                 "complete": all(
                     each.verdict.value not in ("skipped", "failed") and not each.gaps for each in reports
-                ),
+                )
+                and not (manifests.gaps or manifests.failures),
                 "standIns": bool(workspace.vault.stood_in),
                 "nodes": list(map(printer.data, reports)),
+                "manifests": {
+                    "changes": list(map(describe_object, manifests.changes)),
+                    "notCompared": list(map(console.describe, manifests.gaps)),
+                    "errors": list(map(console.describe, manifests.failures)),
+                },
                 "notes": list(map(console.describe, notes)),
             }
         )
@@ -105,27 +118,39 @@ def command(
         from . import diff_comment
 
         comment = diff_comment.Comment(reports, printer.blocks, session.redactor)
-        console.result(comment.text(against, summarise(reports), notes))
+        console.result(comment.text(against, summary, notes, manifests))
     else:
-        console.say(summarise(reports))
-    if any(report.error for report in reports):
+        console.show("\n".join(line for each in manifests.changes for line in each.lines), result=True)
+        console.say(summary)
+    if any(report.error for report in reports) or manifests.failures:
         return state.FAILED
-    return state.DIFFERENT if different or any(report.gaps for report in reports) else 0
+    return state.DIFFERENT if different or manifests.gaps or any(report.gaps for report in reports) else 0
 
 
-def summarise(reports: Sequence["comparison.Report"]) -> str:
-    """Count the nodes by how they compare."""
+def describe_object(change: "object_changes.Change") -> dict[str, object]:
+    """Give the change of a Kubernetes object for JSON output."""
+    return change.identity._asdict() | {
+        "action": change.action.value,
+        "reason": change.reason or None,
+        "file": change.where.file if change.where else None,
+        "line": change.where.line if change.where else None,
+        "fields": [{"path": e.path, "change": e.change, "old": e.old, "new": e.new} for e in change.fields],
+    }
+
+
+def summarise(reports: Sequence["comparison.Report"], manifests: str = "") -> str:
+    """Count the nodes by how they compare. `manifests` says how those differ, if they do."""
     if not reports:
-        return "There is no node to compare."
+        return manifests or "There is no node to compare."
     counts = collections.Counter(
         "different" if each.differs else "not compared in full" if each.gaps else each.state.value
         for each in reports
     )
     counts["to reboot"] = sum(report.needs_reboot for report in reports)
     listed = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
-    return (
-        f"No differences: {len(reports)} compared." if counts["same"] == len(reports) else f"Nodes: {listed}."
-    )
+    if counts["same"] == len(reports) and not manifests:
+        return f"No differences: {len(reports)} compared."
+    return f"Nodes: {listed}. {manifests}".strip()
 
 
 class Printer:

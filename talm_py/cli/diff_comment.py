@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from .. import errors
-from ..actions.diff import comparison, risks
+from ..actions.diff import comparison, risks, synced
+from ..actions.manifests import changes as object_changes
 from ..secrets import redaction
 from . import markdown
 
@@ -21,6 +22,7 @@ _RISKS = {
     risks.Risk.REBOOT: "Needs a reboot",
     risks.Risk.NETWORK: "Changes the network, which could cut a node off",
     risks.Risk.DISKS: "Changes disks or volumes",
+    risks.Risk.PRUNING: "Makes the next `upgrade-k8s` delete Kubernetes objects",
     risks.Risk.NEWER_TALOS: "Needs a newer Talos than the node runs",
     risks.Risk.NO_EFFECT: "Is accepted, and has no effect",
 }
@@ -59,7 +61,13 @@ class Comment:
             for finding, (place, lines) in zip(report.findings, describe(report.findings), strict=True)
         ]
 
-    def text(self, against: str | None, summary: str, notes: Sequence[errors.Problem]) -> str:
+    def text(
+        self,
+        against: str | None,
+        summary: str,
+        notes: Sequence[errors.Problem],
+        manifests: synced.Report | None = None,
+    ) -> str:
         """Write the comment. It is never longer than GitHub takes, and says what it leaves out."""
         title = f"## Changes against {self._code(against)}" if against else "## Changes to the running nodes"
         about = [f"- {self._code(str(note))}" for note in notes]
@@ -72,6 +80,7 @@ class Comment:
             parts += self._item(
                 _STATES[state], [_name(each) for each in self._reports if each.state is state]
             )
+        parts += self._manifests(manifests) if manifests and manifests.summary else []
         warnings = self._problems("Warnings", lambda r: (each for each in r.warnings if each not in r.gaps))
         room = GITHUB_LIMIT - markdown.size("\n\n".join([*parts, *warnings])) - _LEFT_OUT - 1_000
         parts.append(self._new_nodes(min(_NEW_NODES, room // 2 if self._changes else room)))
@@ -105,6 +114,18 @@ class Comment:
             for outline, name in sorted(found, key=lambda each: each[0].role)
         ]
         return "\n".join(markdown.fit(lines, room, lambda count: f"- and {count} more; `-o text` shows all"))
+
+    def _manifests(self, report: synced.Report) -> list[str]:
+        """List the objects, those to be deleted first, and then as many of their changes as fit."""
+        ordered = sorted(report.changes, key=lambda each: each.action is not object_changes.Action.PRUNE)
+        listed = [f"- Not compared: {self._code(str(each))}" for each in report.failures + report.gaps]
+        listed += (f"- {self._code(each.heading)}" for each in ordered)
+        blocks = [markdown.block(_shorten(each.lines), "diff") for each in ordered if each.fields]
+        return [
+            "### Manifests kept in sync",
+            "\n".join(markdown.fit(listed, _LIST, _more_items)),
+            *markdown.fit(blocks, _GROUP // 2, lambda count: f"{count} more; `-o text` shows all."),
+        ]
 
     def _item(self, heading: str, names: Sequence[str], details: Sequence[str] = ()) -> list[str]:
         lines = markdown.fit([f"- {line}" for line in details], _LIST, _more_items)

@@ -1,4 +1,4 @@
-"""The `manifests` value: files, folders and URLs for the cluster to apply at bootstrap."""
+"""The `manifests` value: its entries, and those that go into the config for Talos to apply at bootstrap."""
 
 import functools
 import hashlib
@@ -16,7 +16,9 @@ from ..yamltree import nodes, reader
 
 _SUFFIXES = (*files.YAML_SUFFIXES, ".json")
 _LONGEST_NAME = 200
-_IN_A_PATCH = "write this manifest in a patch, with `!yaml` and a `!ref` to an encrypted value"
+_USE_A_REF = "use a `!ref` to an encrypted value, in an entry with `sync: full` or in a patch with `!yaml`"
+_FORM = "write a path, a URL, or a mapping such as {path: manifests/app, sync: full}"
+FULL, ONE_TIME = "full", "one-time"
 
 
 class Inline(NamedTuple):
@@ -31,6 +33,29 @@ class External(NamedTuple):
 
     name: str
     url: str
+
+
+class File(NamedTuple):
+    """A manifest's file. A base chart's has the `name` that it would have in the project."""
+
+    name: str
+    text: str
+    documents: list[nodes.Node]
+
+
+def list_paths(values: nodes.Map, sync: str) -> list[nodes.Scalar]:
+    """List the paths and URLs of the entries that have this `sync`. A bare one is `one-time`."""
+    entries = values.find("manifests")
+    found = []
+    for entry in entries.items if isinstance(entries, nodes.Seq) else ():
+        path, mode = entry, ONE_TIME
+        if isinstance(entry, nodes.Map):
+            path, mode = entry.entries.get("path", entry), entry.text("sync")
+        if not isinstance(path, nodes.Scalar) or mode not in (FULL, ONE_TIME):
+            message = f"an entry of `manifests` needs a `path`, and a `sync` of `{FULL}` or `{ONE_TIME}`"
+            raise errors.TalmError(message, where=entry.where, hint=_FORM)
+        found += [path] if mode == sync else []
+    return found
 
 
 class Loader:
@@ -71,6 +96,13 @@ class Loader:
         return External(f"{_name(pathlib.PurePosixPath(url.path).name)}-{digest}", item.text)
 
     def _inline(self, item: nodes.Scalar) -> list[Inline]:
+        found = self.read_files(item)
+        for root in (root for file in found for root in file.documents):
+            _check_inline(root)
+        return [Inline(_name(file.name), file.text) for file in found]
+
+    def read_files(self, item: nodes.Scalar) -> list[File]:
+        """Read the files that a path names. Raises if there is none, or one holds no Kubernetes objects."""
         files.resolve_inside(self._project.root, item.text, item.where)
         located = self._charts.locate(item.text)
         path = self._charts.path_of(located)
@@ -87,7 +119,7 @@ class Loader:
         root = self._charts.path_of(prefix)
         return [self._file(prefix, each.relative_to(root).as_posix(), item) for each in found]
 
-    def _file(self, prefix: str, name: str, item: nodes.Scalar) -> Inline:
+    def _file(self, prefix: str, name: str, item: nodes.Scalar) -> File:
         try:
             text = self._read(prefix + name) or ""
         except errors.TalmError as error:
@@ -100,14 +132,14 @@ class Loader:
             raise errors.TalmError("this manifest is empty", where=errors.Location(prefix + name))
         for root in objects:
             _check_object(root)
-        return Inline(_name(name), text)
+        return File(name, text, objects)
 
 
 class Manifests:
     """`Manifests`, as templates see it."""
 
     def __init__(self, loader: Loader, values: nodes.Map) -> None:
-        self._loader, self._items = loader, values.scalars("manifests")
+        self._loader, self._items = loader, list_paths(values, ONE_TIME)
 
     @functools.cached_property
     def inline(self) -> list[Inline]:
@@ -137,12 +169,29 @@ def _check_object(root: nodes.Node) -> None:
     if root.text("apiVersion").startswith("kustomize.config.k8s.io/"):
         hint = "list the output of `kustomize build` instead"
         raise errors.TalmError("Talos does not run Kustomize", where=root.where, hint=hint)
-    if root.text("kind") == "Secret" and (root.get("data") or root.get("stringData")):
-        message = "this Secret would be copied, in the clear, into node files"
-        raise errors.TalmError(message, where=root.where, hint=_IN_A_PATCH)
+    for item in _list_items(root):
+        _check_object(item)
+
+
+def _list_items(root: nodes.Map) -> list[nodes.Node]:
+    items = root.find("items")
+    return items.items if root.text("kind").endswith("List") and isinstance(items, nodes.Seq) else []
+
+
+def unpack(root: nodes.Node) -> list[nodes.Map]:
+    """Give the objects of a checked document: the items of a `List`, or else itself."""
+    assert isinstance(root, nodes.Map)
+    if root.text("kind").endswith("List") and "items" in root.entries:
+        return [each for item in _list_items(root) for each in unpack(item)]
+    return [root]
+
+
+def _check_inline(root: nodes.Node) -> None:
+    for each in unpack(root):
+        if each.text("kind") == "Secret" and (each.get("data") or each.get("stringData")):
+            message = "this Secret would be copied, in the clear, into node files"
+            raise errors.TalmError(message, where=each.where, hint=_USE_A_REF)
     for _, leaf in nodes.leaves(root):
         if leaf.tag is not None or age.is_envelope(leaf) or sops.is_envelope(leaf):
             message = "a manifest is sent as it is, so nothing in it is decrypted or resolved"
-            raise errors.TalmError(message, where=leaf.where, hint=_IN_A_PATCH)
-    for item in root.maps("items") if root.text("kind").endswith("List") else ():
-        _check_object(item)
+            raise errors.TalmError(message, where=leaf.where, hint=_USE_A_REF)

@@ -173,6 +173,11 @@ class Contract:
     def reports_due_reboot(self) -> bool:
         return self.minor < 14
 
+    @property
+    def prunes_manifests(self) -> bool:
+        """The node lists its manifests' objects, and `upgrade-k8s` deletes those that are in no manifest."""
+        return self.minor >= 13
+
     # What a config does on a machine.
 
     @property

@@ -10,7 +10,7 @@ from ...fleet import filters, selection
 from ...project import nodefile as nodefiles
 from ...secrets import standins
 from ...yamltree import nodes
-from . import comparison, gaps
+from . import comparison, gaps, synced
 
 
 class Options(NamedTuple):
@@ -23,8 +23,8 @@ class Options(NamedTuple):
 
 def run(
     now: workspaces.Workspace, chosen: selection.Selection, options: Options
-) -> tuple[list[comparison.Report], list[errors.Problem]]:
-    """Compare each chosen node's config with the revision's. Return the reports, and notes on the project.
+) -> tuple[list[comparison.Report], synced.Report, list[errors.Problem]]:
+    """Compare each chosen node's config, and the synced manifests, with the revision's. Add notes on the project.
 
     A node goes by its name, wherever its file lies.
     """
@@ -47,15 +47,16 @@ def run(
             except errors.TalmError as error:
                 report.fail(error)
             reports.append(report)
+        manifests = synced.against(then, now, ref)
         if then is None:
             note = errors.Problem(f"{ref} has no project in this folder, so every node is new")
-            return reports, [note, *now.stand_in_notes()]
+            return reports, manifests, [note, *now.stand_in_notes()]
         unread = gaps.find_unread_secrets(then, now, ref)
         for report in reports:
             report.leave_out(unread)
         now.vault.stood_in |= then.vault.stood_in
         notes = _note_pins(then, now) + unread + gaps.note_untracked(then, now, ref) + now.stand_in_notes()
-        return reports + _list_removed(then, now, chosen), notes
+        return reports + _list_removed(then, now, chosen), manifests, notes
 
 
 def _compare(

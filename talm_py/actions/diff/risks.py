@@ -25,6 +25,7 @@ class Risk(enum.Enum):
     REBOOT = enum.auto()
     NETWORK = enum.auto()
     DISKS = enum.auto()
+    PRUNING = enum.auto()
     NEWER_TALOS = enum.auto()
     NO_EFFECT = enum.auto()
 
@@ -42,6 +43,7 @@ def classify(finding: comparison.Finding) -> list[Risk]:
         Risk.REBOOT: effect is impact.Impact.REBOOT,
         Risk.NETWORK: impact.touches_network(change),
         Risk.DISKS: touches_disks,
+        Risk.PRUNING: effect is impact.Impact.UPGRADE_K8S,
         Risk.NEWER_TALOS: effect is impact.Impact.NEWER_TALOS,
         Risk.NO_EFFECT: effect is impact.Impact.NO_EFFECT,
     }

@@ -71,7 +71,9 @@ def assess(change: diff.Change, release: contracts.Contract, among: Iterable[dif
         case _Class.MODULE:
             return _assess_module(fresh=is_new)
         case _Class.MANIFEST:
-            return _assess_manifest(change, fresh=is_new)
+            return _assess_manifest(
+                change, release, fresh=is_new, gone=not change.path and change.new is None
+            )
         case _Class.ADD_ON:
             return _assess_add_on(change)
         case _Class.VOLUME:
@@ -162,7 +164,9 @@ def _assess_legacy(
     if (section, key) == ("cluster", "etcd") and inner in ("image", "extraArgs"):
         return Assessment(Impact.REBOOT, "etcd reads it when it next starts")
     if section == "cluster" and key in _MANIFEST_KEYS:
-        return _assess_manifest(change, fresh=change.old is None and not _replaces_namesake(change, among))
+        is_edit = _has_namesake(change, among)
+        gone = change.new is None and not is_edit and key != "extraManifestHeaders"
+        return _assess_manifest(change, release, fresh=change.old is None and not is_edit, gone=gone)
     if section == "cluster" and (key in ("proxy", "coreDNS") or (key, inner) == ("network", "cni")):
         return _assess_add_on(change)
     return model.LIVE
@@ -201,18 +205,29 @@ def _assess_module(*, fresh: bool) -> Assessment:
     return model.LIVE if fresh else Assessment(Impact.REBOOT, "a loaded module stays, with its parameters")
 
 
-def _replaces_namesake(change: diff.Change, among: Iterable[diff.Change]) -> bool:
-    name = change.new.text("name") if isinstance(change.new, nodes.Map) else None
-    return any(
-        other.keys == change.keys and isinstance(other.old, nodes.Map) and other.old.text("name") == name
-        for other in among
+def _has_namesake(change: diff.Change, among: Iterable[diff.Change]) -> bool:
+    """Tell whether an added item and a removed one have one name, and so are the two halves of an edit."""
+    item = change.new or change.old
+    others = (other.old if change.new else other.new for other in among if other.keys == change.keys)
+    return isinstance(item, nodes.Map) and any(
+        isinstance(other, nodes.Map) and other.text("name") == item.text("name") for other in others
     )
 
 
-def _assess_manifest(change: diff.Change, *, fresh: bool) -> Assessment:
-    if change.new is None:
-        return Assessment(Impact.NO_EFFECT, "Talos does not delete the objects that a manifest made")
-    return Assessment(Impact.LIVE if fresh else Impact.NO_EFFECT, _NOT_UPDATED)
+def _assess_manifest(
+    change: diff.Change, release: contracts.Contract, *, fresh: bool, gone: bool
+) -> Assessment:
+    if fresh:
+        return Assessment(Impact.LIVE, _NOT_UPDATED)
+    if not release.prunes_manifests:
+        kept = "Talos does not delete the objects that a manifest made"
+        return Assessment(Impact.NO_EFFECT, kept if change.new is None else _NOT_UPDATED)
+    if gone:
+        reason = "it deletes the objects that are in no manifest, and a namespace with all in it"
+        return Assessment(Impact.UPGRADE_K8S, reason)
+    return Assessment(
+        Impact.NO_EFFECT, f"{_NOT_UPDATED}; `upgrade-k8s` does, and deletes those that left the manifest"
+    )
 
 
 def _assess_add_on(change: diff.Change) -> Assessment:

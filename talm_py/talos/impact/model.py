@@ -10,6 +10,7 @@ class Impact(enum.Enum):
     LIVE = "live"
     REBOOT = "reboot"
     INSTALL = "install"
+    UPGRADE_K8S = "upgrade-k8s"
     NO_EFFECT = "no-effect"
     NEWER_TALOS = "newer-talos"
 
