@@ -55,6 +55,9 @@ CASES = [
     (MODULE % "a=1", "", Impact.REBOOT, Impact.REBOOT),
     ("", MANIFEST % "a", Impact.LIVE, Impact.LIVE),
     (MANIFEST % "a", MANIFEST % "b", Impact.NO_EFFECT, Impact.NO_EFFECT),
+    (MANIFEST % "a", "", Impact.UPGRADE_K8S, Impact.UPGRADE_K8S),
+    ("cluster: {extraManifests: ['https://example.com/a']}", "", Impact.UPGRADE_K8S, Impact.UPGRADE_K8S),
+    ("cluster: {extraManifestHeaders: {A: b}}", "", Impact.NO_EFFECT, Impact.NO_EFFECT),
     ("", "cluster: {proxy: {mode: ipvs}}", Impact.NO_EFFECT, Impact.NO_EFFECT),
     ("cluster: {proxy: {disabled: true}}", "", Impact.LIVE, Impact.LIVE),
     ("", document("LinkConfig", "name: eth0, mtu: 9000"), Impact.LIVE, Impact.LIVE),
@@ -215,3 +218,8 @@ def test_an_empty_list_is_not_the_same_as_none_to_a_node(written, release, reboo
     other = samples.patched(plain, "machine: {sysctls: {vm.swappiness: '1'}}").normalised()
     assert impact.list_changes(empty, plain, plain.contract) == []
     assert impact.forces_reboot(impact.list_changes(empty, other, plain.contract), plain.contract) == reboots
+
+
+def test_up_to_v1_12_a_removed_manifests_objects_stay():
+    (removal,) = changes(MANIFEST % "a", "", "v1.12")
+    assert impact.classify(removal, contract.Contract(12)) is Impact.NO_EFFECT
