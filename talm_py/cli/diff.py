@@ -82,7 +82,7 @@ def command(
         reports = [
             each.report for each in status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
         ]
-        manifests = synced.Report()
+        manifests = synced.live(session.dialer(workspace))
     printer = Printer(session, show_secrets=show_secrets, live=not against)
     different = any(report.differs for report in reports) or bool(manifests.changes)
     summary = summarise(reports, manifests.summary)
@@ -93,7 +93,7 @@ def command(
             console.error(report.error, report.file)
         elif output == "text" and report.differs:
             console.diff(printer.text(report), show_secrets=show_secrets)
-    console.warn(manifests.gaps)
+    console.warn(manifests.gaps + manifests.warnings)
     console.warn(manifests.failures, "error")
     if output == "json":
         console.json(

@@ -24,6 +24,7 @@ COMMANDS = {
     "apply": "apply",
     "status": "status",
     "bootstrap": "bootstrap",
+    "manifests": "manifests",
     "upgrade": "upgrade",
     "reboot": "reboot",
     "reset": "reset",

@@ -30,6 +30,15 @@ class Identity(NamedTuple):
         group = body["apiVersion"].rpartition("/")[0]
         return cls(group, body["kind"], metadata.get("namespace") or "", metadata["name"])
 
+    @property
+    def key(self) -> "Identity":
+        """The same for an object with no namespace and one in `default`."""
+        return self._replace(namespace=self.namespace or "default")
+
+    def may_be(self, written: "Identity") -> bool:
+        """Tell whether a manifest may mean this object. It can give a namespace to a kind that has none."""
+        return self.key == written.key or self == written._replace(namespace="")
+
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
@@ -79,9 +88,9 @@ def list_plain(workspace: workspaces.Workspace) -> list[Object]:
 
 def refuse_repeats(synced: list[Object], plain: list[Object]) -> None:
     """Refuse an object that is written twice, as each would undo the other."""
-    seen = {each.identity: each for each in plain}
+    seen = {each.identity.key: each for each in plain}
     for each in synced:
-        if (first := seen.setdefault(each.identity, each)) is not each:
+        if (first := seen.setdefault(each.identity.key, each)) is not each:
             message = f"{each.identity} is also in {first.where}"
             hint = "keep it in one place; a plain entry's folder takes in the folders below it"
             raise errors.TalmError(message, where=each.where, hint=hint)

@@ -56,8 +56,19 @@ class Client:
         if not reply.is_success:
             raise model.SilenceError(f"{self.server} is not ready")
 
-    async def list_kinds(self, api_version: str) -> list[model.Kind]:
-        """List the kinds that the server has in a version of a group, such as `apps/v1`; none if it lacks that."""
+    async def list_versions(self) -> list[str]:
+        """List every version of every group, such as `apps/v1`. A group's preferred one comes first."""
+        async with self._call("list its API groups"):
+            reply = await self._http.get("/apis")
+            if not reply.is_success:
+                raise lightkube.ApiError(reply.request, reply)
+        return [
+            "v1",
+            *(each["groupVersion"] for group in reply.json()["groups"] for each in group["versions"]),
+        ]
+
+    async def list_kinds(self, api_version: str, *, verbs: tuple[str, ...] = ()) -> list[model.Kind]:
+        """List the kinds in a version of a group that take these `verbs`; none if the server lacks that version."""
         async with self._call(f"list the kinds of {api_version}"):
             reply = await self._http.get(f"/{'apis' if '/' in api_version else 'api'}/{api_version}")
             if reply.status_code == _GONE:
@@ -67,7 +78,7 @@ class Client:
         return [
             model.Kind(api_version, each["kind"], each["name"], each["namespaced"])
             for each in reply.json().get("resources") or ()
-            if "/" not in each["name"]
+            if "/" not in each["name"] and set(verbs) <= set(each["verbs"])
         ]
 
     async def get(self, kind: model.Kind, name: str, namespace: str | None = None) -> model.Object | None:
@@ -93,12 +104,23 @@ class Client:
             return [dict(each) async for each in found]
 
     async def apply(
-        self, kind: model.Kind, body: model.Object, *, force: bool = False, dry_run: bool = False
+        self,
+        kind: model.Kind,
+        body: model.Object,
+        *,
+        force: bool = False,
+        dry_run: bool = False,
+        manager: str | None = None,
     ) -> model.Object:
         """Apply an object server-side, and return the result. `force` takes fields from their other managers."""
         name, namespace = body["metadata"]["name"], body["metadata"].get("namespace")
         async with self._call(f"apply {_describe(kind, name, namespace)}"):
-            options = {"patch_type": types.PatchType.APPLY, "force": force, "dry_run": dry_run}
+            options = {
+                "patch_type": types.PatchType.APPLY,
+                "force": force,
+                "dry_run": dry_run,
+                "field_manager": manager,
+            }
             return dict(await self._api.patch(_class_of(kind), name, body, namespace=namespace, **options))
 
     async def patch(

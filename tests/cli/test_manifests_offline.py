@@ -83,16 +83,32 @@ def test_a_base_charts_manifests_are_found(project):
 
 BAD = [
     (FILE, "# all gone\n", f"{FILE}: this manifest is empty"),
-    (FILE, "{apiVersion: v1, kind: Pod, metadata: {generateName: a}}", ":1: this object has no `metadata.name`"),
+    (
+        FILE,
+        "{apiVersion: v1, kind: Pod, metadata: {generateName: a}}",
+        ":1: this object has no `metadata.name`",
+    ),
     (FILE, "{apiVersion: v1, kind: List, items: [3]}", ":1: this is no Kubernetes object"),
     (FILE, SETTINGS % ("a", "!reff x"), ":1: this tag is unknown"),
     (FILE, SETTINGS % ("a", "!ref nothing"), "the values have no such entry"),
     (FILE, SECRET % "data: {a: not base64!}", ":1: `data.a` is not base64"),
     ("manifests/app/more.yaml", SETTINGS % ("a", "x"), f"more.yaml:1: ConfigMap shop/a is also in {FILE}:1"),
-    ("values/nodes/cp1.yaml", "manifests: [{path: other, sync: full}]", "cp1.yaml:1: an entry with `sync: full`"),
+    (
+        "values/nodes/cp1.yaml",
+        "manifests: [{path: other, sync: full}]",
+        "cp1.yaml:1: an entry with `sync: full`",
+    ),
     ("values/sets/controlplane.yaml", "manifests: [{path: gone, sync: full}]", "`gone` does not exist"),
-    ("values/sets/controlplane.yaml", "manifests: [{path: a, sync: true}]", "`manifests[0].sync` must be one of"),
-    ("values/sets/controlplane.yaml", "manifests: [{path: 'https://a.example/b', sync: full}]", "takes a file"),
+    (
+        "values/sets/controlplane.yaml",
+        "manifests: [{path: a, sync: true}]",
+        "`manifests[0].sync` must be one of",
+    ),
+    (
+        "values/sets/controlplane.yaml",
+        "manifests: [{path: 'https://a.example/b', sync: full}]",
+        "takes a file",
+    ),
 ]
 
 

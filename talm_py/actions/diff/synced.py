@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from ... import errors
 from ...compose import objects, revision
 from ...compose import workspace as workspaces
+from ...fleet import dialling, kubernetes
+from ...kube import model
 from ...secrets import standins
+from .. import manifests
 from ..manifests import changes as object_changes
 
 
@@ -18,6 +21,7 @@ class Report:
     changes: list[object_changes.Change] = field(default_factory=list)
     gaps: list[errors.Problem] = field(default_factory=list)
     failures: list[errors.Problem] = field(default_factory=list)
+    warnings: list[errors.Problem] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
@@ -30,21 +34,30 @@ class Report:
 def against(then: workspaces.Workspace | None, now: workspaces.Workspace, ref: str) -> Report:
     """Compare the objects with those of a revision. `then` is None if that has no project."""
     with _reporting() as report:
-        new = {each.identity: each for each in objects.load(now)}
+        new = objects.load(now)
         with revision.label_errors(ref):
-            old = {each.identity: each.body for each in objects.load(then)} if then else {}
-        for identity, each in new.items():
-            if fields := object_changes.compare(old.get(identity), each.body, now.redactor):
-                action = object_changes.Action.UPDATE if identity in old else object_changes.Action.CREATE
-                report.changes.append(object_changes.Change(action, identity, each.where, fields))
-        left = [identity for identity in old if identity not in new]
-        plain = {each.identity for each in objects.list_plain(now)} if left else set()
+            old = {each.identity.key: each for each in objects.load(then)} if then else {}
+        for each in new:
+            before = old.pop(each.identity.key, None)
+            if fields := object_changes.compare(before.body if before else None, each.body, now.redactor):
+                action = object_changes.Action.UPDATE if before else object_changes.Action.CREATE
+                report.changes.append(object_changes.Change(action, each.identity, each.where, fields))
+        plain = [each.identity for each in objects.list_plain(now)] if old else []
         report.changes += (
-            object_changes.release(each)
-            if each in plain
-            else object_changes.Change(object_changes.Action.PRUNE, each)
-            for each in left
+            object_changes.release(each.identity)
+            if any(map(each.identity.may_be, plain))
+            else object_changes.Change(object_changes.Action.PRUNE, each.identity)
+            for each in old.values()
         )
+    return report
+
+
+def live(dialer: dialling.Dialer) -> Report:
+    """Compare the objects with the cluster's. A project with no such entry dials nothing."""
+    with _reporting() as report:
+        if objects.has_entries(dialer.workspace):
+            plan = manifests.plan(dialer.workspace, kubernetes.Access(dialer))
+            report.changes, report.failures, report.warnings = plan.steps, plan.refusals, plan.warnings
     return report
 
 
@@ -55,5 +68,8 @@ def _reporting() -> Iterator[Report]:
         yield report
     except standins.NeedsSecretsError as error:
         report.gaps += error.problems
+    except model.SilenceError as error:
+        message = f"the manifests with `sync: full` were not compared: {error}"
+        report.gaps.append(errors.Problem(message, hint=error.problems[0].hint))
     except errors.TalmError as error:
         report.failures += error.problems
