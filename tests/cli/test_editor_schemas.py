@@ -62,6 +62,7 @@ def test_patches(project):
     assert disagreements(judge(project, "patch"), valid, invalid) == []
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("shape", harness.SHAPES)
 def test_every_document_of_a_whole_config_passes(new_project, shape):
     project = new_project(shape, "cozystack")

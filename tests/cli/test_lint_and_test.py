@@ -88,6 +88,7 @@ def test_sets_flags_and_stray_files_are_checked(author):
     assert "warning: ntp/patches/stray.yaml: this is in no scope" in result.err
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
