@@ -64,6 +64,8 @@ def run(
     warnings += addons.warn_of_named_image(rendering.values.tree, rendering.charts)
     warnings += _lost_etcd_keys(rendering, stack)
     warnings += vips.warn_of_stray(rendering.values.tree, rendering.known.profile, machine)
+    if rendering.entry and machine.facts is None:
+        warnings += verification.warn_of_unmade_link(rendering.entry.settings.find("link"), machine)
     return warnings + _left_to_dhcp(rendering, machine) + lint.check(machine) + _literal_secrets(stack)
 
 

@@ -7,6 +7,21 @@ from . import disk_roles, disks
 _INSTALL_TYPES = {"nvme": "nvme", "mmc": "sd"}
 
 
+def check_distinct(entries: list[disk_roles.Entry]) -> None:
+    """Refuse two entries that name one disk, whatever the machine."""
+    owners: dict[tuple[str, str], disk_roles.Entry] = {}
+    for entry in entries:
+        for key in ("wwid", "serial", "device"):
+            text = entry.match.text(key)
+            claim = (key, _path(text) if key == "device" else text)
+            # Some enclosures give all their disks one serial, and another condition tells them apart.
+            is_whole = text and (key == "device" or len(entry.match.entries) == 1)
+            if is_whole and (owner := owners.setdefault(claim, entry)) is not entry:
+                raise entry.refusal(
+                    f"and {owner} both match the {key} {text}", "a disk has one role", "match"
+                )
+
+
 def install_target(entry: disk_roles.Entry) -> disks.Install:
     """Name the install disk for `machine.install`, and refuse a match that it cannot hold."""
     match = entry.match

@@ -193,7 +193,7 @@ def _enslave(entry: nodes.Map, made: list[plan.Link], links: _Links) -> None:
             if link.kind != "nic" and link.name == name and not (link.fixed or link.dhcp4 or link.dhcp6):
                 continue  # a bond or a VLAN that carries nothing keeps its document as a member
             if link.declared:
-                hint = f"move it to `{bond.name}`"
+                hint = f"move it to `{bond.name}`; for an inventory's address, set `link: {bond.name}`"
                 raise plan.value_error(
                     entry, f"`{link.name}` is declared, but `{name}` joins `{bond.name}`", hint
                 )

@@ -135,7 +135,9 @@ class Node:
     def install(self) -> disks.Install:
         """The install disk: by what lasts of it if it has the role `system`, else by its device name."""
         chosen = roles.with_role(self.disk_roles, roles.SYSTEM)
-        for entry in () if self.discovered else roles.entries(self._values):
+        declared = [] if self.discovered else roles.entries(self._values)
+        declared_disks.check_distinct(declared)
+        for entry in declared:
             if entry.role == roles.SYSTEM:
                 return declared_disks.install_target(entry)
         if chosen is None:

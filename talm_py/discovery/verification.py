@@ -1,13 +1,16 @@
 """Hold a machine against what the values declare of it."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .. import errors
 from ..machine import model
 from ..yamltree import nodes
-from . import declared_nics, disk_roles, extra_links, profile
+from . import declared_nics, disk_roles, extra_links, profile, vips
+
+_MADE_NAME = re.compile(r"(bond|br|vlan)\d+|.+\.\d+")
 
 
 class Line(NamedTuple):
@@ -28,7 +31,7 @@ def compare(
     `nics` are declared outside the values.
     """
     links = _nics(values, declared_nics.Nics(values, nics), node, machine)
-    return [*_host(values, node, machine), *links, *_disks(values, node, machine)]
+    return [*_host(values, node, machine), *links, *_vips(values, machine), *_disks(values, node, machine)]
 
 
 def find_contradictions(lines: list[Line]) -> list[errors.Problem]:
@@ -63,6 +66,18 @@ def warn_of_no_address(address: nodes.Node, link: str, machine: model.Machine) -
     example = f"{{interface: {next(iter(bare), link or 'eth0')}, dhcp: true}}"
     hint = f"give the address a prefix length, or have `{example}` in the node's `network.extraLinks`"
     return [errors.Problem(message, address.where, hint)]
+
+
+def warn_of_unmade_link(link: nodes.Node | None, machine: model.Machine) -> list[errors.Problem]:
+    """Warn of an inventory's `link` that is named like a VLAN, a bond or a bridge, and that nothing makes."""
+    if not (isinstance(link, nodes.Scalar) and _MADE_NAME.fullmatch(link.text)):
+        return []
+    if link.text not in machine.links or machine.links[link.text].is_made:
+        return []
+    hint = "declare it in `network.extraLinks`, unless the platform or a kernel argument makes it"
+    return [
+        errors.Problem(f"`{link.text}` is not a NIC's name, and nothing makes that link", link.where, hint)
+    ]
 
 
 def format_table(lines: list[Line]) -> str:
@@ -127,6 +142,15 @@ def _nics(
                 hint = 'use one of these names, or pick the NIC with `{mac: "..."}`'
                 problem = errors.Problem(f"the node has no link `{name}`; it has:{listed}", item.where, hint)
                 yield Line("link", name, "none", problem)
+
+
+def _vips(values: nodes.Map, machine: model.Machine) -> Iterator[Line]:
+    """Only the machine tells that a link's name and a member's MAC address are one NIC."""
+    declared = vips.addresses(values)
+    for vip in machine.vips:
+        if vip.ip in declared and vip.link in machine.links and (master := machine.links[vip.link].master):
+            problem = vips.report_on_member(str(vip.ip), vip.link, master, declared[vip.ip].where)
+            yield Line("VIP", f"{vip.ip} on {vip.link}", f"a member of {master}", problem)
 
 
 def _disks(values: nodes.Map, node: profile.Profile, machine: model.Machine) -> Iterator[Line]:

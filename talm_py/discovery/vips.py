@@ -100,13 +100,16 @@ def _left_out(floating: nodes.Node) -> errors.Problem:
     return errors.Problem(message, floating.where, "name the link in `vipLink`")
 
 
+def report_on_member(ip: str, link: str, master: str, where: errors.Location | None) -> errors.Problem:
+    """Make the error for a VIP on a member of a bond or a bridge."""
+    message = f"the VIP {ip} cannot go on {link}, which is a member of {master}"
+    return errors.Problem(message, where, f"put it on {master}, or on a VLAN of it")
+
+
 def _check(vip: plan.Vip, network: topology.Topology) -> None:
     for link in network.links:
         if vip.link in link.members:
-            message = f"the VIP {vip.ip} cannot go on {vip.link}, which is a member of {link.name}"
-            raise errors.TalmError(
-                message, where=vip.where, hint=f"put it on {link.name}, or on a VLAN of it"
-            )
+            raise errors.ProblemsError([report_on_member(vip.ip, vip.link, link.name, vip.where)])
         if any(
             route.gateway == literals.address(vip.ip)
             for route in link.kept_routes

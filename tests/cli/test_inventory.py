@@ -312,3 +312,21 @@ def test_a_control_plane_on_dhcp_is_told_how_to_get_the_vip(project):
     declare(project, on_dhcp(f"floatingIP: 192.0.2.100, {links}", "controlplane"))
     project.ok("validate", "--strict")
     assert [vip.link for vip in machine_of(project, "n1")[1].vips] == ["eth0"]
+
+
+@pytest.mark.parametrize("link", ["eth0.100", "bond0"])
+def test_a_link_that_nothing_makes_is_pointed_out(project, link):
+    declare(project, THREE.replace("link: eth0", f"link: {link}"))
+    assert f"inventory.yaml:3: `{link}` is not a NIC's name" in project.ok("validate").err
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("serial: S1", "serial: S1"), ("device: sda", "device: /dev/sda")]
+)
+def test_one_disk_cannot_have_two_roles(project, one, other):
+    disks = (
+        f"disks: [{{match: {{{one}}}, role: system}}, {{match: {{{other}}}, role: userVolume, name: data}}]"
+    )
+    project.write("inventory.yaml", THREE.replace(DISK, disks))
+    error = project.refused("template", "-I", "--offline")
+    assert "inventory.yaml:6: disks[1] (userVolume) and disks[0] (system) both match" in error

@@ -237,3 +237,11 @@ def test_a_declared_vlan_is_rediscovered_with_no_false_warning(project, booted):
     moved = node.address.replace(".101", ".11")
     flags = "--nodes", moved, "-e", moved, "-f", "nodes/cp1.yaml"
     assert "warning" not in project.ok("template", "-I", "--rediscover", *flags).err
+
+
+def test_a_vip_cannot_go_on_a_member_that_is_picked_by_mac(project, booted):
+    mac = '{mac: "02:00:5e:00:01:02"}'
+    bond = f"{{interface: bond0, bond: {{interfaces: [{mac}], mode: active-backup}}}}"
+    values = f"floatingIP: 127.0.8.10, vipLink: eth0, network: {{extraLinks: [{bond}]}}, disks:"
+    declare(project, ENTRY.replace(mac, "bond0").replace("disks:", values))
+    assert "cannot go on eth0, which is a member of bond0" in project.refused(*install(booted(), "--yes"))
