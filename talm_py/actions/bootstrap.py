@@ -17,6 +17,7 @@ from ..project import nodefile
 class Options:
     """The flags of `bootstrap`. `timeout` is how many seconds the installs may take, and then etcd."""
 
+    if_needed: bool = False
     timeout: float = 600.0
     skipped: frozenset[gates.Gate] = frozenset()
 
@@ -24,15 +25,24 @@ class Options:
 def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, ui: uis.UI) -> results.Row:
     """Start etcd on the first chosen control plane, and return its row.
 
-    It first waits until every control plane is installed and up, and raises if any has etcd's data.
+    It first waits until every control plane is installed and up, and raises if any has etcd's data. With
+    `if_needed` it then sends nothing, and waits for that etcd to be healthy.
     """
     named = survey.list_members(dialer, chosen.files, options.skipped)
     if len(named) > 1:
         wanted = _control_planes(dialer, chosen.files)
         named = [member for member in named if member.file in wanted] or named
     first, others = named[0], named[1:] + _list_peers(dialer, named, options)
-    etcd_data.Search(dialer, first, others, options.timeout, ui).run()
+    ui.track([member.row for member in (first, *others)])
+    search = etcd_data.Search(dialer, first, others, options.timeout, ui, accept_data=options.if_needed)
+    search.run()
     survey.enforce_gates([first, *others], ui)
+    if options.if_needed and search.holders:
+        names = ", ".join(member.row.name for member in search.holders)
+        ui.say(f"etcd's data is on {names}; waiting for it to be healthy")
+        asking.ask_one(search.holders, functools.partial(_wait_for_existing, seconds=options.timeout))
+        first.row.record(results.Result.UNCHANGED, f"no bootstrap is needed: etcd is on {names}")
+        return first.row
     asking.ask_one(first, functools.partial(_start_etcd, seconds=options.timeout))
     first.row.record(results.Result.STARTED, "etcd is bootstrapped")
     return first.row
@@ -62,16 +72,35 @@ def _list_peers(
     return survey.list_members(dialer.with_options(nodes=()), others, options.skipped) if others else []
 
 
+async def _wait_for_existing(holders: Sequence[survey.Member], seconds: float) -> None:
+    """Wait until etcd is healthy on one of the control planes that have its data."""
+
+    async def running(node: client.Node) -> str:
+        return "" if "etcd" in (await health.read(node)).healthy else "etcd has data, and is not healthy"
+
+    try:
+        await watch.wait_until([member.target for member in holders], running, seconds)
+    except watch.GaveUpError as error:
+        hint = "nothing was bootstrapped, as that would start a second cluster; `talm-py logs etcd` says more"
+        raise errors.TalmError(str(error), hint=hint) from None
+
+
 async def _start_etcd(member: survey.Member, seconds: float) -> None:
+    row = member.row
+
     async def started(node: client.Node) -> str:
+        earlier = row.result, row.detail
+        row.record(results.Result.UNKNOWN, "the bootstrap was sent, and no reply came")
         try:
             await node.bootstrap()
         except failures.StatusError as error:
+            row.record(*earlier)
             if error.code is failures.Code.FAILED_PRECONDITION:
                 raise  # not ready, or its clock is not set yet: ask again
             # It had no etcd when we looked, so that is an earlier request whose reply was lost.
             if error.code is not failures.Code.ALREADY_EXISTS:
                 raise errors.ProblemsError(error.problems) from None
+        row.record(results.Result.UNKNOWN, "the bootstrap was accepted, and etcd was not seen to be healthy")
         return ""
 
     async def running(node: client.Node) -> str:

@@ -1,6 +1,7 @@
 """`upgrade-k8s`: talosctl does the work, and the pin follows, or the next `apply` would undo it."""
 
 import re
+from collections.abc import Callable
 
 from .. import errors
 from ..fleet import dialling, results, selection, talosctl
@@ -12,12 +13,15 @@ _IMAGES = [f"--{name}-image" for name in ("apiserver", "controller-manager", "ku
 
 
 def run(
-    dialer: dialling.Dialer, chosen: selection.Selection, arguments: talosctl.Arguments
+    dialer: dialling.Dialer,
+    chosen: selection.Selection,
+    arguments: talosctl.Arguments,
+    on_line: Callable[[str], None] | None = None,
 ) -> tuple[int, results.Saved]:
     """Upgrade Kubernetes through the first chosen control plane. Return talosctl's exit code, and what was saved."""
     node = selection.list_control_planes(dialer, chosen.files)[0]
     if arguments.switch("--dry-run", default=False):
-        return talosctl.run(dialer, [node], arguments), results.Saved()
+        return talosctl.run(dialer, [node], arguments, on_line), results.Saved()
     version = (arguments.value("--to") or "").removeprefix("v")
     if not re.fullmatch(r"\d+\.\d+\.\d+(-[\w.-]+)?", version, re.ASCII):
         hint = "it becomes the pin in Chart.yaml, so write all three numbers, as in --to 1.35.4"
@@ -30,7 +34,7 @@ def run(
 
     with files.locked(path.parent):
         move_pin()  # a pin that cannot be moved is found before the cluster changes
-        if code := talosctl.run(dialer, [node], arguments):
+        if code := talosctl.run(dialer, [node], arguments, on_line):
             hint = "run it again before any `apply`, which would take upgraded nodes back to the pin"
             return code, results.Saved(
                 warnings=[errors.Problem("the upgrade failed, so the pin stays", hint=hint)]

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from . import changing, options, state
+from . import changing, options, outcome, state
 
 
 @click.command("apply")
@@ -53,6 +53,7 @@ from . import changing, options, state
 @options.allow_stale
 @options.maintenance
 @options.rendering
+@outcome.json_output
 @state.pass_session
 def command(
     session: state.Session,

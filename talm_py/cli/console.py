@@ -27,7 +27,9 @@ class Console:
 
     def __init__(self, redactor: redaction.Redactor) -> None:
         self._redactor = redactor
-        self._said: set[errors.Problem] = set()
+        self._said: dict[errors.Problem, str] = {}  # each with its label
+        self._step = ""
+        self.tracked: list[tuple[str, results.Row]] = []  # each row, after the name of its step
 
     def result(self, text: str) -> None:
         """Print text to stdout as it is. The caller has masked what must not show."""
@@ -70,11 +72,19 @@ class Console:
     def warn(self, problems: Iterable[errors.Problem], label: str = "warning") -> None:
         """Print each problem once in a run. Neighbours with the same hint share it."""
         fresh = [problem for problem in dict.fromkeys(problems) if problem not in self._said]
-        self._said.update(fresh)
+        self.remember(fresh, label)
         for problem, following in zip(fresh, [*fresh[1:], None], strict=False):
             self.say(f"{click.style(label, fg='red' if label == 'error' else 'yellow')}: {problem}")
             if problem.hint and (following is None or following.hint != problem.hint):
                 self.say(f"hint: {problem.hint}")
+
+    def remember(self, problems: Iterable[errors.Problem], label: str) -> None:
+        """Count problems as shown under this label."""
+        self._said |= dict.fromkeys(problems, label)
+
+    def list_shown(self, label: str) -> list[errors.Problem]:
+        """List the problems that were shown under this label."""
+        return [problem for problem, its_label in self._said.items() if its_label == label]
 
     def error(self, error: errors.TalmError, file: str | None = None) -> None:
         """Print an error's problems. Those with no place of their own are put in `file`."""
@@ -99,10 +109,20 @@ class Console:
             raise errors.TalmError(f"there is no terminal to ask on: {last}", hint="pass --yes to agree")
         return click.confirm(last, err=True)
 
+    def begin_step(self, name: str) -> None:
+        """Name the step that the rows from now on belong to."""
+        self._step = name
+
+    def track(self, rows: Sequence["results.Row"]) -> None:
+        """Keep rows for `-o json`, which reads them when the command ends."""
+        known = {id(row) for _, row in self.tracked}
+        self.tracked += [(self._step, row) for row in rows if id(row) not in known]
+
     def report(self, rows: Sequence["results.Row"]) -> None:
         """Print each node's warnings and errors, and then the table of what happened."""
         from ..fleet import results
 
+        self.track(rows)
         for row in rows:
             self.warn(row.warnings)
             self.warn(row.label(row.error.problems if row.error else ()), "error")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import click
 
 from .. import errors
-from . import options, state
+from . import options, outcome, state
 
 # talosctl's commands up to v1.14, with their short names. Of any other, we cannot tell what it changes.
 ON_NODES = (
@@ -39,11 +39,11 @@ class _Passed(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if ctx.resilient_parsing:
             return super().parse_args(ctx, args)
-        ours, theirs = _split(args)
+        ours, theirs = _split(args, has_output=self.name in _WHOLE_CLUSTER)
         return super().parse_args(ctx, [*ours, "--", *theirs])
 
 
-def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
+def _split(words: Sequence[str], *, has_output: bool) -> tuple[list[str], list[str]]:
     ours: list[str] = []
     theirs: list[str] = []
     rest = iter(words)
@@ -58,6 +58,10 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]]:
                 hint = "; talosctl's own -f is -F here" if word == "-f" else ""
                 raise click.UsageError(f"{word} needs a value{hint}")
             ours += [flag, given]
+        elif has_output and (found := re.fullmatch(r"(?:-o=?|--output=)(text|json)", word)):
+            ours += ["--output", found[1]]
+        elif has_output and word in ("text", "json") and theirs[-1:] in (["-o"], ["--output"]):
+            ours += [theirs.pop(), word]  # any other value is talosctl's, which takes a path
         elif word in _OUR_SWITCHES:
             ours.append(word)
         else:
@@ -82,6 +86,7 @@ def command_for(name: str, own_commands: Collection[str]) -> click.Command | Non
     @options.files()
     @options.select
     @options.skip_unreachable
+    @outcome.json_output
     @state.pass_session
     def command(session: state.Session, words: tuple[str, ...], files: tuple[pathlib.Path, ...]) -> int:
         if guesses:
@@ -99,14 +104,18 @@ def command_for(name: str, own_commands: Collection[str]) -> click.Command | Non
 def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple[pathlib.Path, ...]) -> int:
     from ..fleet import selection, talosctl
 
+    updated: list[str] = []
+    outcome.add(session, nodes=None, updated=updated)  # talosctl does not tell what became of each node
     arguments = talosctl.Arguments((name, *words))
+    # Under -o json, talosctl must not have our stdout.
+    on_line = None if session.outcome is None else lambda line: session.console.say(line.rstrip("\n"))
     narrowed = session.flags.get("select") or session.flags.get("skip_unreachable")
     if narrowed and name in _WHOLE_CLUSTER:
         raise click.UsageError(f"`{name}` acts on every node, so it has no --select or --skip-unreachable")
     if name in _LOCAL and (files or narrowed or session.flags.get("nodes") or session.flags.get("endpoints")):
         raise click.UsageError(f"`{name}` acts on no node; talosctl's own -f is -F here")
     if name in _LOCAL or arguments.has("-h", "--help") or (name == "version" and arguments.has("--client")):
-        return talosctl.execute(arguments)
+        return talosctl.execute(arguments, on_line=on_line)
     if cluster := session.flags.get("cluster"):
         arguments = arguments.with_flags("--cluster", cluster)
     if session.flags.get("skip_verify"):
@@ -126,8 +135,11 @@ def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple
     # Both act on the whole cluster, through any one control plane.
     chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY)
     if name == "upgrade-k8s":
-        code, saved = upgrade_k8s.run(dialer, chosen, arguments)
+        code, saved = upgrade_k8s.run(dialer, chosen, arguments, on_line)
     else:
         code, saved = rotate_ca.run(dialer, chosen, arguments, session.console)
     session.console.saved(saved)
+    updated += [name.partition(" (")[0] for name in saved.written]
+    if code:
+        session.console.remember([errors.Problem(f"talosctl ended with exit code {code}")], "error")
     return code

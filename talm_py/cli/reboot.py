@@ -4,7 +4,7 @@ import pathlib
 
 import click
 
-from . import changing, options, state
+from . import changing, options, outcome, state
 
 
 @click.command("reboot")
@@ -19,6 +19,7 @@ from . import changing, options, state
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)
 @changing.skips("--skip-identity-check", "--skip-quorum-check", "--skip-health-check")
 @options.call_timeout
+@outcome.json_output
 @state.pass_session
 def command(
     session: state.Session,

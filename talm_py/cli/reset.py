@@ -4,7 +4,7 @@ import pathlib
 
 import click
 
-from . import changing, options, state
+from . import changing, options, outcome, state
 
 
 @click.command("reset")
@@ -31,6 +31,7 @@ from . import changing, options, state
 @changing.yes
 @changing.skips("--skip-identity-check", "--skip-quorum-check")
 @options.call_timeout
+@outcome.json_output
 @state.pass_session
 def command(
     session: state.Session,

@@ -20,6 +20,8 @@ if TYPE_CHECKING:  # slow to import, and `--help` needs none of them
 
 FAILED = 1
 DIFFERENT = 3
+INTERRUPTED = 130
+TERMINATED = 143
 
 
 def command_in(root: pathlib.Path, command: str) -> str:
@@ -34,6 +36,8 @@ class Session:
         self.flags: dict[str, Any] = {}
         self.redactor = redaction.Redactor()
         self.console = console.Console(self.redactor)
+        self.outcome: dict[str, object] | None = None  # under `outcome.json_output`: the command's own keys
+        self.has_run = False
 
     def project(self, files: Sequence[pathlib.Path] = (), templates: Sequence[str] = ()) -> "layout.Project":
         """Find the project, and warn if its vendored charts have drifted; with --strict-charts, raise."""

@@ -4,7 +4,7 @@ import pathlib
 
 import click
 
-from . import changing, options, state
+from . import changing, options, outcome, state
 
 
 @click.command("upgrade")
@@ -49,6 +49,7 @@ from . import changing, options, state
 @options.allow_stale
 @options.rendering
 @options.call_timeout
+@outcome.json_output
 @state.pass_session
 def command(
     session: state.Session,

@@ -21,7 +21,10 @@ class _NotYetError(errors.TalmError):
 
 
 class Search:
-    """Looks at the `first` control plane, which is to be bootstrapped, and at its `peers`, for up to `seconds`."""
+    """Looks at the `first` control plane, which is to be bootstrapped, and at its `peers`, for up to `seconds`.
+
+    Data is a reason to refuse, unless `accept_data` is set. The search then ends as soon as it has any `holders`.
+    """
 
     def __init__(
         self,
@@ -30,9 +33,13 @@ class Search:
         peers: Sequence[survey.Member],
         seconds: float,
         ui: uis.UI,
+        *,
+        accept_data: bool = False,
     ) -> None:
         self._dialer, self._first, self._members = dialer, first, [first, *peers]
         self._seconds, self._ui = seconds, ui
+        self._accept_data = accept_data
+        self.holders: list[survey.Member] = []
         self._start = time.monotonic()
         self._odd_since: dict[str, float] = {}  # when each began to answer in a way that should not last
         self._told: set[str] = set()
@@ -57,10 +64,15 @@ class Search:
             member.findings = gates.Findings(member.findings.skipped)
         waiting = []
         for member, error in zip(self._members, asking.ask_all(self._members, self._look), strict=True):
-            if error and self._may_pass(member, error):
+            if error and self.holders and (member is not self._first or _is_absence(error)):
+                member.findings.warnings.append(
+                    errors.Problem(f"not asked about etcd: {_reason(member, error)}")
+                )
+            elif error and self._may_pass(member, error):
                 waiting.append((member, _reason(member, error)))
             elif error:
                 self._refuse(member, error)
+        self.holders.sort(key=lambda member: member.row.name)
         return [] if any(member.findings.refusals for member in self._members) else waiting
 
     async def _look(self, member: survey.Member) -> None:
@@ -80,6 +92,9 @@ class Search:
             return
         if is_first and not member.controlplane:
             raise errors.TalmError("it is a worker", hint="bootstrap one of the control planes")
+        if has_data and self._accept_data:
+            self.holders.append(member)
+            return
         if is_first and has_data:
             raise errors.TalmError("it already has etcd", hint="a cluster is bootstrapped only once")
         if has_data:
@@ -108,6 +123,10 @@ class Search:
         else:
             message = f"cannot tell whether it has etcd: {_reason(member, error)}"
             member.findings.refuse(gates.Gate.ETCD, [errors.Problem(message, hint="wait until it is up")])
+
+
+def _is_absence(error: errors.TalmError) -> bool:
+    return isinstance(error, _NotYetError | failures.ApiError)
 
 
 def _reason(member: survey.Member, error: errors.TalmError) -> str:

@@ -39,6 +39,7 @@ def run(
                 return
 
     rows = [*(turn.row for turn in turns), *absent]
+    ui.track(rows)
     try:
         asyncio.run(run_stages())
     finally:

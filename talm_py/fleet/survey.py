@@ -67,6 +67,7 @@ def inspect(
 
 def enforce_gates(candidates: Sequence[Candidate], ui: uis.UI, absent: Sequence[results.Row] = ()) -> None:
     """Name the `absent`, pass on the gates' warnings and notes, and raise with every refusal if there is any."""
+    ui.track([*(candidate.row for candidate in candidates), *absent])
     ui.warn(errors.Problem(f"{row.name}: skipped: {row.detail}") for row in absent)
     refusals = []
     for candidate in candidates:
@@ -74,6 +75,8 @@ def enforce_gates(candidates: Sequence[Candidate], ui: uis.UI, absent: Sequence[
         ui.warn(row.label(findings.warnings))
         for note in findings.notes:
             ui.say(f"{row.name}: {note}")
+        if findings.refusals:
+            row.error = errors.ProblemsError(findings.refusals)
         refusals += row.label(findings.refusals)
     if refusals:
         closing = [errors.Problem("no node was changed")] if len(candidates) > 1 else []

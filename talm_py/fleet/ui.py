@@ -29,6 +29,12 @@ class UI(Protocol):
     def progress(self, label: str, total: int) -> contextlib.AbstractContextManager[Callable[[], None]]:
         """Open a count of `total` pieces of work. The action calls the function as each ends."""
 
+    def begin_step(self, name: str) -> None:
+        """Take the name of the step that begins, in a command of several rollouts."""
+
+    def track(self, rows: Sequence[results.Row]) -> None:
+        """Take the rows of nodes before any is changed. The action keeps them true, and may pass one again."""
+
     def report(self, rows: Sequence[results.Row]) -> None:
         """Take what happened to each node when a rollout ends, even by Ctrl-C."""
 

@@ -87,6 +87,12 @@ class Script:
     def progress(self, label, total):
         return contextlib.nullcontext(lambda: None)
 
+    def begin_step(self, name):
+        self.said.append(name)
+
+    def track(self, rows):
+        self.tracked = rows
+
     def report(self, rows):
         self.reported = rows
 

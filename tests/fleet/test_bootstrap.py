@@ -58,3 +58,29 @@ def test_data_counts_whatever_the_state_of_the_service(cluster):
     error = made.project.refused("bootstrap", "-f", "nodes/cp2.yaml")
     assert "cannot tell whether it has etcd" in error and "`rebooting`" in error
     assert len(made.lab.cluster.etcds) == 1
+
+
+def test_if_needed_bootstraps_once(cluster):
+    made = cluster("cp1", "cp2", "cp3", "w1", bootstrap=False)
+    assert "etcd is bootstrapped" in made.project.ok("bootstrap", "-f", "nodes", "--if-needed").out
+    assert "no bootstrap is needed" in made.project.ok("bootstrap", "-f", "nodes", "--if-needed").out
+    assert "it is a worker" in made.project.refused("bootstrap", "-f", "nodes/w1.yaml", "--if-needed")
+
+    # One control plane with etcd settles it, whichever is away.
+    made.nodes["cp1"].inject(Fault.DOWN)
+    result = made.project.ok("bootstrap", "-f", "nodes", "--if-needed")
+    assert "etcd is on cp2, cp3" in result.out and "cp1: not asked about etcd" in result.err
+    assert [node.state().calls.count("Bootstrap") for node in made.nodes.values()] == [1, 0, 0, 0]
+
+
+def test_if_needed_does_not_bootstrap_in_doubt(cluster):
+    made = cluster("cp1", "cp2", installed=False)
+    made.project.ok("apply", "-f", "nodes/cp2.yaml", "-i")
+    made.project.ok("bootstrap", "-f", "nodes/cp2.yaml")
+    made.nodes["cp2"].inject(Fault.ETCD_WAITS)
+    made.project.ok("apply", "-f", "nodes/cp1.yaml", "-i")
+    words = ("bootstrap", "-f", "nodes", "--if-needed", "--timeout", "1s")
+    assert "etcd has data, and is not healthy" in made.project.refused(*words)
+    made.nodes["cp2"].inject(Fault.DOWN)
+    assert "cp2: cannot tell whether it has etcd" in made.project.refused(*words)
+    assert "Bootstrap" not in made.nodes["cp1"].state().calls
