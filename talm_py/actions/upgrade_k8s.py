@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from .. import errors
 from ..fleet import dialling, results, selection, talosctl
+from ..fleet import ui as uis
 from ..project import chartfile, files
 from ..yamltree import edit
+from .manifests import before_upgrade
 
 _PIN = ("templateOptions", "kubernetesVersion")
 _IMAGES = [f"--{name}-image" for name in ("apiserver", "controller-manager", "kubelet", "proxy", "scheduler")]
@@ -16,6 +18,7 @@ def run(
     dialer: dialling.Dialer,
     chosen: selection.Selection,
     arguments: talosctl.Arguments,
+    ui: uis.UI,
     on_line: Callable[[str], None] | None = None,
 ) -> tuple[int, results.Saved]:
     """Upgrade Kubernetes through the first chosen control plane. Return talosctl's exit code, and what was saved."""
@@ -34,6 +37,8 @@ def run(
 
     with files.locked(path.parent):
         move_pin()  # a pin that cannot be moved is found before the cluster changes
+        if not arguments.switch("--manifests-no-prune", default=False):
+            ui.warn(before_upgrade.check(dialer, node))
         if code := talosctl.run(dialer, [node], arguments, on_line):
             hint = "run it again before any `apply`, which would take upgraded nodes back to the pin"
             return code, results.Saved(

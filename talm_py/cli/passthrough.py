@@ -135,7 +135,7 @@ def _run(session: state.Session, name: str, words: tuple[str, ...], files: tuple
     # Both act on the whole cluster, through any one control plane.
     chosen = session.select(workspace, files, selection.Default.ALL_IF_ANY)
     if name == "upgrade-k8s":
-        code, saved = upgrade_k8s.run(dialer, chosen, arguments, on_line)
+        code, saved = upgrade_k8s.run(dialer, chosen, arguments, session.console, on_line)
     else:
         code, saved = rotate_ca.run(dialer, chosen, arguments, session.console)
     session.console.saved(saved)

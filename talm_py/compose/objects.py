@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -72,7 +73,10 @@ def load(workspace: workspaces.Workspace) -> list[Object]:
             raise errors.TalmError("`sync: full` takes a file or a folder", where=item.where, hint=hint)
         roots |= {file.name: file.documents for file in workspace.manifests.read_files(item)}
     found = [
-        _resolve(each, values) for file in roots.values() for root in file for each in manifests.unpack(root)
+        _resolve(workspace, each, values)
+        for file in roots.values()
+        for root in file
+        for each in manifests.unpack(root)
     ]
     refuse_repeats(found, list_plain(workspace) if found else [])
     return found
@@ -124,11 +128,26 @@ def _read_header(root: nodes.Map) -> dict[str, Any]:
     return {"apiVersion": root.text("apiVersion"), "kind": root.text("kind"), "metadata": metadata}
 
 
-def _resolve(written: nodes.Map, values: nodes.Map) -> Object:
+def _check_names(workspace: workspaces.Workspace, root: nodes.Map) -> None:
+    """A name is shown, listed in the cluster, and made part of a URL."""
+    for key in ("name", "namespace"):
+        node = root.find("metadata", key)
+        if not isinstance(node, nodes.Scalar):
+            continue
+        if node.source.written and workspace.is_secret(node):
+            hint = "it cannot be kept secret, so take it from a plain value"
+            raise errors.TalmError(f"`metadata.{key}` is an encrypted value", where=node.where, hint=hint)
+        if re.search(r"[/%?#\x00-\x1f]|^\.\.?$", node.text):
+            hint = "it may not hold `/`, `%`, `?`, `#` or a line break"
+            raise errors.TalmError(f"this is no valid `metadata.{key}`", where=node.where, hint=hint)
+
+
+def _resolve(workspace: workspaces.Workspace, written: nodes.Map, values: nodes.Map) -> Object:
     root = references.resolve(written, values)
     if not isinstance(root, nodes.Map) or not root.text("metadata", "name"):
         hint = "an object that is kept in sync is found again by its name, so `generateName` will not do"
         raise errors.TalmError("this object has no `metadata.name`", where=written.where, hint=hint)
+    _check_names(workspace, root)
     for each in nodes.walk(root):
         if each.tag is not None:
             hint = "the tags are !ref, !yaml and !json; quote a value that starts with `!`"

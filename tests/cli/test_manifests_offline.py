@@ -71,6 +71,14 @@ def test_a_changed_secret_shows_masked_with_the_key_and_without(project):
         (project.root / "talm.key").unlink(missing_ok=True)
 
 
+def test_a_name_cannot_be_a_secret(project):
+    project.set_secret_values({"db": {"name": "hidden-name"}})
+    project.write(FILE, SETTINGS % ("!ref db.name", "red"))
+    result = project.run("diff", "--against", "HEAD")
+    assert "`metadata.name` is an encrypted value" in result.err
+    assert (result.code, "hidden-name" in result.out + result.err) == (1, False)
+
+
 def test_a_base_charts_manifests_are_found(project):
     (project.root / "charts/fleet").mkdir()
     (project.root / "manifests").rename(project.root / "charts/fleet/manifests")
@@ -89,6 +97,7 @@ BAD = [
         ":1: this object has no `metadata.name`",
     ),
     (FILE, "{apiVersion: v1, kind: List, items: [3]}", ":1: this is no Kubernetes object"),
+    (FILE, SETTINGS % ("../a", "x"), ":1: this is no valid `metadata.name`"),
     (FILE, SETTINGS % ("a", "!reff x"), ":1: this tag is unknown"),
     (FILE, SETTINGS % ("a", "!ref nothing"), "the values have no such entry"),
     (FILE, SECRET % "data: {a: not base64!}", ":1: `data.a` is not base64"),

@@ -3,11 +3,14 @@
 import base64
 import itertools
 import json
+import types
 
 import pytest
 
+from talm_py.actions.manifests import before_upgrade
 from talm_py.fleet import asking
 from talm_py.kube import applying, client, model
+from talm_py.machine import facts
 from talm_py.yamltree import writer
 from tests.fleet import support
 
@@ -144,6 +147,7 @@ def test_a_namespace_and_a_crd_stay_while_they_hold_others_objects(site):
     assert not site.is_there(site.namespace) and not site.is_there(crd)
 
 
+@pytest.mark.exhaustive
 def test_what_appears_while_the_question_is_open_is_safe(site, monkeypatch):
     late = site.settings("late", whose="theirs")
     site.declare(site.namespace)
@@ -191,6 +195,7 @@ def test_from_plain_to_full_and_back(site):
     site.run("diff")
 
 
+@pytest.mark.exhaustive
 def test_two_projects_on_one_cluster(site, new_project, kube):
     other, ours = Site(new_project, kube), site.settings("ours")
     site.declare(site.namespace, ours)
@@ -208,6 +213,7 @@ def test_two_projects_on_one_cluster(site, new_project, kube):
     site.run("diff")
 
 
+@pytest.mark.exhaustive
 def test_a_run_that_broke_off_loses_no_object(site, monkeypatch):
     a, real = site.settings("a"), client.Client.apply
 
@@ -264,6 +270,7 @@ def test_secrets_arrive_and_never_show(site):
         assert word not in printed and base64.b64encode(word.encode()).decode() not in printed
 
 
+@pytest.mark.exhaustive
 def test_diff_asks_kubernetes_too(site, lab):
     site.declare(site.namespace, site.settings("a", colour="red"))
     support.Cluster(site.project, lab, ["cp1"], "v1.12")
@@ -283,3 +290,28 @@ def test_diff_says_when_kubernetes_was_not_asked(new_project, lab):
         3,
         "Nodes: 1 same. Manifests: not compared in full.",
     )
+
+
+def test_upgrade_k8s_names_what_it_deletes_and_spares_what_is_kept_in_sync(site, lab, monkeypatch):
+    upgrades = []
+    monkeypatch.setattr("talm_py.fleet.talosctl.run", lambda *given: upgrades.append(given) or 0)
+    moved, gone, stays = map(site.settings, ("moved", "gone", "stays"))
+    keys = {f"{site.name}_{name}__ConfigMap": "" for name in ("moved", "gone", "stays")}
+    site.put_as(
+        "talos", site.namespace, moved, gone, stays, body("ConfigMap", TALOS, "kube-system", data=keys)
+    )
+    site.declare(moved)
+
+    def with_manifests(machine):
+        held = facts.Facts.of(before_upgrade.MANIFESTS, {"99-app": [stays]})
+        return types.SimpleNamespace(facts=lambda: facts.Facts([*machine.facts().resources, *held.resources]))
+
+    site.project.pin("v1.13")
+    support.Cluster(site.project, lab, ["cp1"], "v1.13", extend=with_manifests)
+    upgrade = ("upgrade-k8s", "--to", "1.36.0")
+    assert f"{FILE}:1: ConfigMap {site.name}/moved is still on Talos's list" in site.project.refused(*upgrade)
+    assert not upgrades
+    site.run("sync", "--adopt", "--yes")
+    said = site.project.ok(*upgrade).err
+    assert f"ConfigMap {site.name}/gone is in no manifest any more, and will be deleted" in said
+    assert (said.count("will be deleted"), len(upgrades)) == (1, 1)

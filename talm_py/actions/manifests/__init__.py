@@ -1,7 +1,7 @@
 """`manifests diff` and `manifests sync`: keep the objects of the `sync: full` entries as the project has them.
 
 `planning` reads and `sending` writes. `ownership` knows whose an object is, `contents` what a deletion would take
-along, and `changes` how to show it all.
+along, and `changes` how to show it all. `before_upgrade` tells what `upgrade-k8s` is about to delete.
 """
 
 from collections.abc import Callable

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import errors
@@ -94,29 +94,35 @@ async def change_inventory(
 
 
 class TalosInventory(NamedTuple):
-    """The list that Talos keeps from v1.13. `upgrade-k8s` deletes what is on it and in no manifest."""
+    """The list that Talos keeps from v1.13, by key. `upgrade-k8s` deletes what is on it and in no manifest."""
 
-    keys: Collection[str]
+    entries: Mapping[str, objects.Identity]
+
+    def find_keys(self, identity: objects.Identity) -> list[str]:
+        """Find an object's keys. Where its kind has no namespace, v1.13 lists it under the one in its manifest."""
+        return [
+            key
+            for key, listed in self.entries.items()
+            if listed == identity or listed._replace(namespace="") == identity
+        ]
 
     def has(self, identity: objects.Identity) -> bool:
         """Tell whether an object is on the list."""
-        return talos_key(identity) in self.keys
-
-
-def talos_key(identity: objects.Identity) -> str:
-    """Spell an object as Talos's list does."""
-    return "_".join([identity.namespace, identity.name.replace(":", "__"), identity.group, identity.kind])
+        return bool(self.find_keys(identity))
 
 
 async def read_talos_inventory(api: "client.Client") -> TalosInventory:
-    """Read Talos's list, which is empty up to v1.12."""
-    found = await api.get(_CONFIG_MAP, _TALOS, _NAMESPACE)
-    return TalosInventory((found or {}).get("data") or {})
+    """Read Talos's list, which is empty up to v1.12. A key is NAMESPACE_NAME_GROUP_KIND, with `__` for a colon."""
+    found = await api.get(_CONFIG_MAP, _TALOS, _NAMESPACE) or {}
+    keys = (re.fullmatch(r"([^_]*)_(.+)_([^_]*)_([^_]+)", key) for key in found.get("data") or ())
+    return TalosInventory(
+        {key[0]: objects.Identity(key[3], key[4], key[1], key[2].replace("__", ":")) for key in keys if key}
+    )
 
 
-async def take_from_talos(api: "client.Client", identity: objects.Identity) -> None:
-    """Take an object off Talos's list."""
-    await api.patch(_CONFIG_MAP, _TALOS, {"data": {talos_key(identity): None}}, _NAMESPACE)
+async def take_from_talos(api: "client.Client", keys: Iterable[str]) -> None:
+    """Take keys off Talos's list."""
+    await api.patch(_CONFIG_MAP, _TALOS, {"data": dict.fromkeys(keys)}, _NAMESPACE)
 
 
 async def drop_former_managers(api: "client.Client", kind: model.Kind, live: model.Object) -> None:

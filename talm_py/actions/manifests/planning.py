@@ -57,7 +57,7 @@ class Planner:
     ) -> None:
         self._api, self._redactor, self._adopt = api, redactor, adopt
         self._plan, self._kinds = Plan(owner=owner), applying.Kinds(api)
-        self._talos = ownership.TalosInventory(())
+        self._talos = ownership.TalosInventory({})
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def run(self, synced: list[objects.Object], plain: list[objects.Object]) -> Plan:
@@ -117,7 +117,7 @@ class Planner:
         if not owner.owns(live):
             reason = f"it is {ownership.name_owner(live, talos_lists_it=is_listed)}"
             return changes.Change(_Action.ADOPT, identity, wanted.where, fields, reason)
-        reason = "Talos lists it too" if is_listed else "" if result else "it could not be tried first"
+        reason = "Talos lists it too" if is_listed else "" if result else "its fields could not be compared"
         return (
             changes.Change(_Action.UPDATE, identity, wanted.where, fields, reason)
             if fields or reason
@@ -209,5 +209,8 @@ def describe_failure(
 
     problem = error.problems[0]
     message = re.sub(r'(?<=")[^"]+(?=")|[\w+/=-]+', mask_whole, own.redact(redactor.redact(problem.message)))
+    message = re.sub(
+        r"invalid character '.*", "it is no JSON", message
+    )  # that would quote a piece of the value
     hint = "delete the object, and the next sync makes it anew" if "immutable" in message else problem.hint
     return errors.Problem(message, wanted.where, hint)

@@ -44,8 +44,8 @@ async def run(
                 await _apply(api, applier, plan.owner, wanted, adopt=step.action is _Action.ADOPT)
             except errors.TalmError as error:
                 raise errors.ProblemsError([planning.describe_failure(error, wanted, redactor)]) from None
-            if talos.has(step.identity):
-                await ownership.take_from_talos(api, step.identity)
+            if keys := talos.find_keys(step.identity):
+                await ownership.take_from_talos(api, keys)
             finish(step)
     await _let_go(api, plan, ui, finish)
 
