@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from .. import errors
-from . import changing, diff, options, state
+from . import changing, diff, options, outcome, state
 
 if TYPE_CHECKING:
-    pass
+    from ..actions.manifests import changes
 
 _kubeconfig = click.option(
     "--kubeconfig", type=options.PATH, help="Use this file's current context. Default: the project's cluster."
@@ -26,27 +26,20 @@ def command() -> None:
 @_kubeconfig
 @_adopt
 @options.call_timeout
-@options.output_format
 @options.rendering
+@outcome.json_output
 @state.pass_session
-def compare(session: state.Session, kubeconfig: pathlib.Path | None, adopt: bool, output: str) -> int:
+def compare(session: state.Session, kubeconfig: pathlib.Path | None, adopt: bool) -> int:
     """Show what `manifests sync` would create, update and prune. Exits 3 on a difference."""
     from ..actions import manifests
     from ..fleet import kubernetes
 
+    outcome.add(session, different=None, changes=[])
     workspace, console = session.workspace(), session.console
     plan = manifests.plan(workspace, kubernetes.Access(session.dialer(workspace), kubeconfig), adopt=adopt)
-    if output == "json":
-        console.json(
-            {
-                "different": bool(plan.steps or plan.refusals),
-                "changes": list(map(diff.describe_object, plan.steps)),
-                "warnings": list(map(console.describe, plan.warnings)),
-                "errors": list(map(console.describe, plan.refusals)),
-            }
-        )
-    else:
-        console.show(plan.text, result=True)
+    listed = list(map(diff.describe_object, plan.steps))
+    outcome.add(session, different=bool(plan.steps or plan.refusals), changes=listed)
+    console.show(plan.text, result=True)
     console.warn(plan.warnings)
     if plan.refusals:
         raise errors.ProblemsError(plan.refusals)
@@ -62,18 +55,27 @@ def compare(session: state.Session, kubeconfig: pathlib.Path | None, adopt: bool
 @changing.yes
 @options.call_timeout
 @options.rendering
+@outcome.json_output
 @state.pass_session
 def sync(session: state.Session, kubeconfig: pathlib.Path | None, adopt: bool, yes: bool) -> None:
     """Apply the objects server-side, and after a yes prune those that left the project."""
     from ..actions import manifests
     from ..fleet import kubernetes
 
+    listed: list[dict[str, object]] = []
+    outcome.add(session, changes=listed)
     workspace, console = session.workspace(), session.console
     access = kubernetes.Access(session.dialer(workspace), kubeconfig)
     plan = manifests.plan(workspace, access, adopt=adopt)
+    rows = {step.identity: diff.describe_object(step) | {"done": False} for step in plan.steps}
+    listed += rows.values()
+
+    def on_done(step: "changes.Change") -> None:
+        rows[step.identity]["done"] = True
+
     console.show(plan.text, result=True)
     console.warn(plan.warnings)
     if not yes:
         manifests.confirm(plan, console)
-    manifests.carry_out(plan, workspace, access, console)
+    manifests.carry_out(plan, workspace, access, console, on_done)
     console.say(f"In sync: {len(plan.wanted)} object{'s' * (len(plan.wanted) != 1)}.")

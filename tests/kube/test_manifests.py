@@ -106,7 +106,8 @@ def test_create_update_and_prune(site):
     assert "@ data.colour\n- green\n+ red\n" in site.run("diff", code=3).out
     assert "with 1 to prune" in site.run("sync", code=1).err
     assert site.is_there(b) and site.live(a)["data"]["colour"] == "green"
-    site.run("sync", "--yes")
+    done = json.loads(site.run("sync", "--yes", "-o", "json").out)["changes"]
+    assert [(each["action"], each["done"]) for each in done] == [("update", True)] * 3 + [("prune", True)]
     assert site.live(a)["data"] == {"colour": "red", "theirs": "kept"}
     assert (site.live(b), site.live(site.widget("w"))["spec"]) == (None, {"z": 2})
     site.run("diff")
@@ -226,7 +227,8 @@ def test_a_run_that_broke_off_loses_no_object(site, monkeypatch):
     site.declare(site.namespace, a, site.settings("b"))
     with monkeypatch.context() as patch:
         patch.setattr(client.Client, "apply", lose_the_answer)
-        assert "it hung up" in site.run("sync", code=1).err
+        found = json.loads(site.run("sync", "-o", "json", code=1).out)
+    assert [each["done"] for each in found["changes"]] == [True, False, False]
     site.declare(site.namespace, site.settings("b"))
     assert site.actions() == [("create", "b"), ("prune", "a")]
 
@@ -263,7 +265,7 @@ def test_secrets_arrive_and_never_show(site):
         assert base64.b64decode(data["password"]).decode() == password
         assert data.get("pin") == ("MDEyMw==" if "pin" in text else None)
     site.project.write("manifests/db.yaml", header % ("Secret", ", labels: {a: !ref db.password}"))
-    shown.append(site.run("sync", "--yes", code=1))
+    shown.append(site.run("sync", "--yes", "-o", "json", code=1))
     assert 'Invalid value: "***"' in shown[-1].err
     printed = "".join(each.out + each.err for each in shown)
     for word in ("first-secret", "second secret", "0123"):
