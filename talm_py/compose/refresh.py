@@ -18,6 +18,7 @@ from ..secrets import fields, references, standins
 from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import patch
+from ..yamltree import nodes
 from . import edits, layers, losses, mixing, node, render
 from . import workspace as workspaces
 
@@ -83,7 +84,7 @@ class Refresh:
         is_listed, contract = self._file.from_inventory, self._workspace.contract
         if is_listed and before and before.only_verifies:
             kept = dataclasses.replace(kept, only_verifies=True)
-        elif template_node.Node(
+        elif (is_listed and self._runs_what_was_declared(kept)) or template_node.Node(
             kept, self._values.tree, contract, [], in_inventory=is_listed
         ).runs_what_is_discovered:
             # Recorded, they would be copied as someone else's as soon as a value changed.
@@ -92,6 +93,16 @@ class Refresh:
         kept = dataclasses.replace(kept, node=modeline.nodes[0] if modeline and modeline.nodes else live.node)
         # Read back from its recorded form, so that a later offline render sees exactly the same.
         return profile.read(record.to_facts(kept, {}), subnets)
+
+    def _runs_what_was_declared(self, live: profile.Profile) -> bool:
+        """Tell whether the node's v1alpha1 interfaces are those of its file, and were not copied into that."""
+        was_copied = self._recorded and profile.read(self._recorded).running
+        if not live.running or was_copied or self._values.tree.get("network", "preserveExisting"):
+            return False
+        path = ("machine", "network", "interfaces")
+        running = configs.load_leniently(live.running, "the running config").legacy.get(*path)
+        written = (root.get(*path) for root in self._written.body_documents() if isinstance(root, nodes.Map))
+        return bool(running) and running in written
 
     def _patched(self, live: profile.Profile) -> configs.Config:
         """What the scoped patches and the own part declare by themselves."""

@@ -245,3 +245,19 @@ def test_a_vip_cannot_go_on_a_member_that_is_picked_by_mac(project, booted):
     values = f"floatingIP: 127.0.8.10, vipLink: eth0, network: {{extraLinks: [{bond}]}}, disks:"
     declare(project, ENTRY.replace(mac, "bond0").replace("disks:", values))
     assert "cannot go on eth0, which is a member of bond0" in project.refused(*install(booted(), "--yes"))
+
+
+@pytest.mark.parametrize("has_facts", [True, False])
+def test_the_declared_v1alpha1_interfaces_are_not_taken_for_someone_elses(new_project, booted, has_facts):
+    project, node = new_project("v1.11"), booted(1, "v1.11")
+    declare(project, ENTRY.replace("disks:", "floatingIP: 127.0.8.10, disks:"))
+    project.ok(*install(node))
+    if not has_facts:
+        (project.root / "facts/cp1.yaml").unlink()
+    moved = node.address.replace(".101", ".11")
+    flags = "--nodes", moved, "-e", moved, "-f", "nodes/cp1.yaml"
+    project.ok("template", "-I", *["--rediscover"] * has_facts, *flags)
+    project.ok("template", "--check")
+    declare(project, ENTRY.replace("8.11/", "8.31/"))
+    assert "127.0.8.31/24" in project.read("nodes/cp1.yaml")
+    assert "127.0.8.11/24" not in project.read("nodes/cp1.yaml")
