@@ -10,7 +10,7 @@ from ..api import client, failures, wire
 from ..api import target as targets
 from ..compose import node as composition
 from ..compose import workspace as workspaces
-from ..fleet import asking, dialling, health, selection, watch
+from ..fleet import asking, dialling, health, selection, software, watch
 from .diff import comparison, gaps
 
 MAINTENANCE = "maintenance"
@@ -36,6 +36,7 @@ class Status:
 class _Answer:
     version: str | None
     status: dict[str, object]
+    running: software.Software | None = None
     active: str | None = field(default=None, repr=False)
     stored: str | None = field(default=None, repr=False)
     denied: errors.TalmError | None = None
@@ -106,12 +107,14 @@ async def _wait_until_up(target: targets.Target, seconds: float, *, skip_unreach
 async def _read(target: targets.Target) -> _Answer:
     try:
         async with client.connect(target) as node:
-            version = await node.version()
             if target.maintenance:
-                return _Answer(version=version, status={"stage": MAINTENANCE})
+                return _Answer(version=await node.version(), status={"stage": MAINTENANCE})
+            running = await software.read(node)
             status = await node.get(*wire.MACHINE_STATUS)
             answer = _Answer(
-                version=version, status=status.spec if status and isinstance(status.spec, dict) else {}
+                version=running.version or None,
+                running=running,
+                status=status.spec if status and isinstance(status.spec, dict) else {},
             )
             try:
                 answer.active = await node.machine_config()
@@ -126,6 +129,17 @@ async def _read(target: targets.Target) -> _Answer:
             raise
     # A cluster that is being built has nodes of both kinds. Only the version is asked for.
     return await _read(dataclasses.replace(target, credentials=None, endpoints=()))
+
+
+def _judge_software(
+    report: comparison.Report, running: software.Software, composed: composition.Composed
+) -> None:
+    try:
+        image = composed.installer
+    except errors.TalmError as error:  # such a config can still be compared
+        report.upgrade = software.Verdict(software.Standing.UNKNOWN, error.problems[0].message)
+    else:
+        report.upgrade, report.image = software.judge(running, image), image.image
 
 
 def _status(
@@ -163,6 +177,8 @@ def _status(
             )
             report.warnings += composed.notes
             report.leave_out(gaps.find_unrendered(composed) if allow_stale else ())
+            if answer.running:
+                _judge_software(report, answer.running, composed)
             comparer = comparison.Comparer(report, workspace)
             comparer.compare(answer.active, composed.text)
             if answer.stored and comparer.findings(answer.active, answer.stored):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..actions.diff import comparison
     from ..actions.manifests import changes as object_changes
     from ..compose import listing
+    from ..secrets import redaction
 
 _IMPACTS = {
     "live": "live",
@@ -22,6 +23,10 @@ _IMPACTS = {
     "upgrade-k8s": "at the next upgrade-k8s",
     "no-effect": "accepted, no effect",
     "newer-talos": "needs a newer Talos",
+}
+_STANDINGS = {
+    "due": "An upgrade is due: {}. `talm-py upgrade` makes it.",
+    "ahead": "The node is ahead of the project: {}. Name its release in `schematic.version` or `image`.",
 }
 _STATES = {
     "unconfigured": "in maintenance mode, with no config; `talm-py apply -i` gives it one",
@@ -57,7 +62,7 @@ def command(
     output: str,
     allow_stale: bool,
 ) -> int:
-    """Show what `apply` would change on each node, and what each change does. Exits 3 on a difference."""
+    """Show what `apply` would change on each node, and which upgrades are due. Exits 3 on a difference."""
     dialling = any(session.flags.get(name) for name in ("nodes", "endpoints", "insecure"))
     if against is not None and (dialling or not against):
         raise click.UsageError(
@@ -93,6 +98,10 @@ def command(
             console.error(report.error, report.file)
         elif output == "text" and report.differs:
             console.diff(printer.text(report), show_secrets=show_secrets)
+        elif output == "text" and report.upgrade and report.standing:
+            # It does not count as a difference, so stdout stays empty.
+            message = _STANDINGS[report.standing].format(report.upgrade.reason)
+            console.warn([errors.Problem(message, errors.Location(report.file))], "note")
     console.warn(manifests.gaps + manifests.warnings)
     console.warn(manifests.failures, "error")
     if output == "json":
@@ -146,6 +155,8 @@ def summarise(reports: Sequence["comparison.Report"], manifests: str = "") -> st
         "different" if each.differs else "not compared in full" if each.gaps else each.state.value
         for each in reports
     )
+    counts["to upgrade"] = sum(report.standing == "due" for report in reports)
+    counts["ahead of the project"] = sum(report.standing == "ahead" for report in reports)
     counts["to reboot"] = sum(report.needs_reboot for report in reports)
     listed = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
     if counts["same"] == len(reports) and not manifests:
@@ -153,11 +164,23 @@ def summarise(reports: Sequence["comparison.Report"], manifests: str = "") -> st
     return f"Nodes: {listed}. {manifests}".strip()
 
 
+def describe_upgrade(report: "comparison.Report", redactor: "redaction.Redactor") -> dict[str, object] | None:
+    """Give a node's standing for JSON output, or None if it was not looked at."""
+    if report.upgrade is None:
+        return None
+    return {
+        "state": report.upgrade.standing.value,
+        "different": report.upgrade.differs,
+        "image": report.image and redactor.redact(report.image),
+        "reason": redactor.redact(report.upgrade.reason) or None,
+    }
+
+
 class Printer:
     """Words the reports as text or as data."""
 
     def __init__(self, session: state.Session, *, show_secrets: bool, live: bool) -> None:
-        self._console, self._live = session.console, live
+        self._session, self._console, self._live = session, session.console, live
         self._redactor = None if show_secrets else session.redactor
 
     def text(self, report: "comparison.Report") -> str:
@@ -165,9 +188,12 @@ class Printer:
         about = ", ".join(filter(None, [report.address, report.version and f"Talos {report.version}"]))
         count = len(report.findings)
         verdict = _STATES.get(report.state.value, f"{count or 'no'} change{'' if count == 1 else 's'}")
+        verdict += " to the config" if report.standing else ""
         lines = [f"{report.file}{f' ({about})' if about else ''}: {verdict}", *self._lines(report.findings)]
         if report.outline:
             lines.append(f"  {report.outline.describe()}")
+        if report.upgrade and report.standing:
+            lines.append(_STANDINGS[report.standing].format(report.upgrade.reason))
         if report.staged:
             lines.append(
                 "The next boot uses another config (staged, or stored before a try). The project changes it so:"
@@ -199,6 +225,7 @@ class Printer:
             "version": report.version,
             "state": report.verdict.value,
             "needsReboot": report.needs_reboot,
+            "upgrade": describe_upgrade(report, self._session.redactor),
             "changes": self._changes(report.findings),
             "staged": None if report.staged is None else staged,
             "notCompared": list(map(self._console.describe, report.gaps)),

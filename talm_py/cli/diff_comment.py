@@ -31,6 +31,7 @@ _STATES = {
     comparison.State.ADDED: "New",
     comparison.State.UNCONFIGURED: "In maintenance mode, with no config",
 }
+_STANDINGS = {"due": "An upgrade is due, with a reboot", "ahead": "Runs a newer Talos than the project"}
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -93,6 +94,12 @@ class Comment:
         skipped = [_name(report) for report in self._reports if report.state is comparison.State.SKIPPED]
         yield from self._item("Skipped, and not compared", skipped)
         yield from self._problems("`apply` would refuse or ask", lambda report: report.objections)
+        for standing, heading in _STANDINGS.items():
+            reasons = [
+                (_name(r), r.upgrade.reason) for r in self._reports if r.upgrade and r.standing == standing
+            ]
+            details = [f"{self._code(reason)}{self._on(names)}" for reason, names in _gather(reasons).items()]
+            yield from self._item(heading, [name for name, _ in reasons], details)
         classed = [(name, change, risks.classify(change.finding)) for name, change in self._changes]
         for risk, heading in _RISKS.items():
             found = [(name, change) for name, change, its in classed if risk in its]

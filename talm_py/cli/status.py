@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from . import changing, options, state
+from . import changing, diff, options, state
 
 if TYPE_CHECKING:
     from ..actions import status
     from ..actions.diff import comparison
+
+_STANDINGS = {"due": "upgrade due", "ahead": "ahead of the project"}
 
 
 @click.command("status")
@@ -47,6 +49,8 @@ def command(
         console.warn(each.report.warnings)
         if each.unmet and output == "text":
             console.say(f"{_name(each)} is not ready: {'; '.join(each.unmet)}")
+        if each.report.upgrade and each.report.standing and output == "text":
+            console.say(f"{_name(each)}: {_STANDINGS[each.report.standing]}: {each.report.upgrade.reason}")
         if each.report.error:
             console.error(each.report.error, each.report.file)
     return state.FAILED if any(each.report.error for each in found) else 0
@@ -72,7 +76,8 @@ def _drift(report: "comparison.Report") -> str:
     if report.error or report.state.value == "unconfigured":
         return "unknown" if report.error else "no config"
     count = len(report.findings)
-    parts = [f"{count} change{'' if count == 1 else 's'}" if count else "none"]
+    parts = [f"{count} change{'' if count == 1 else 's'}"] if count else [] if report.standing else ["none"]
+    parts += [_STANDINGS[report.standing]] if report.standing else []
     parts += ["needs a reboot"] if report.needs_reboot else []
     parts += [] if report.staged is None else ["other config staged" if report.staged else "staged"]
     return ", ".join(parts)
@@ -88,9 +93,10 @@ def _data(session: state.Session, found: "status.Status") -> dict[str, object]:
         "stage": found.stage,
         "ready": found.ready,
         "unmetConditions": found.unmet,
-        "drift": None if report.error or found.denied or found.skipped else report.differs,
+        "drift": None if report.error or found.denied or found.skipped else report.config_differs,
         "changes": len(report.findings),
         "needsReboot": report.needs_reboot,
+        "upgrade": diff.describe_upgrade(report, session.redactor),
         "staged": report.staged is not None,
         "skipped": found.skipped,
         "errors": list(map(session.console.describe, report.error.problems if report.error else ())),

@@ -21,6 +21,7 @@ class Installer(NamedTuple):
     extensions: tuple[str, ...] | None
     notes: tuple[errors.Problem, ...] = ()
     platform: str = ""
+    is_default_release: bool = False  # the project names no exact one
 
     @property
     def target(self) -> image_names.Target:
@@ -51,7 +52,9 @@ def installer(rendering: render.Render, machine: model.Machine) -> Installer:
         return named._replace(notes=named.notes + notes)
     extensions = wanted.build.schematic.extensions if wanted.build else None
     platform = wanted.build.booted_platform if wanted.build else ""
-    return Installer(wanted.image, wanted.version, extensions, wanted.notes + notes, platform)
+    return Installer(
+        wanted.image, wanted.version, extensions, wanted.notes + notes, platform, wanted.is_default_release
+    )
 
 
 def warn_of_missing_image(rendering: render.Render, machine: model.Machine) -> list[errors.Problem]:

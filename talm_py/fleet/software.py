@@ -1,5 +1,6 @@
 """Read which Talos and which extensions a node runs, and hold that against an installer image."""
 
+import enum
 import re
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from .. import errors
 from ..api import client
 from ..compose import images
 from ..machine import facts
-from ..talos import versions
+from ..talos import installer, versions
 from . import live
 
 _EXTENSIONS = facts.Kind("ExtensionStatuses.runtime.talos.dev", "runtime")
@@ -16,10 +17,32 @@ _SCHEMATIC, _MODULE_INDEX = "schematic", "modules.dep"
 
 
 class Software(NamedTuple):
-    """What a node calls its Talos, and the version of each of its extensions by name."""
+    """What a node calls its Talos, the version of each of its extensions by name, and its platform."""
 
     version: str
     extensions: dict[str, str]
+    platform: str = ""
+
+
+class Standing(enum.Enum):
+    """How what a node runs stands to the project's installer. The values are what JSON output shows."""
+
+    CURRENT = "current"
+    DUE = "due"
+    AHEAD = "ahead"
+    UNKNOWN = "unknown"
+
+
+class Verdict(NamedTuple):
+    """A node's standing, and the reason in words.
+
+    It `differs` if the node goes against something that the project says. A node that only goes against our
+    default release is due or ahead all the same, but does not differ.
+    """
+
+    standing: Standing
+    reason: str = ""
+    differs: bool = False
 
 
 async def read(node: client.Node) -> Software:
@@ -27,9 +50,47 @@ async def read(node: client.Node) -> Software:
     version = await node.version() or ""
     listed = await live.list_if_known(node, _EXTENSIONS)
     found = (item.spec.get("metadata") or {} for item in listed if isinstance(item.spec, dict))
-    return Software(
-        version, {str(each["name"]): str(each.get("version") or "") for each in found if each.get("name")}
-    )
+    extensions = {str(each["name"]): str(each.get("version") or "") for each in found if each.get("name")}
+    metadata = await live.list_if_known(node, facts.PLATFORM)
+    platforms = (str(item.spec.get("platform") or "") for item in metadata if isinstance(item.spec, dict))
+    return Software(version, extensions, next(platforms, ""))
+
+
+def judge(running: Software, image: images.Installer) -> Verdict:
+    """Tell whether a node is current, due for an upgrade to the project's installer, or ahead of it.
+
+    What is due never leads to an older release, and is no longer due after the upgrade.
+    """
+    has, wanted = versions.parse_release(running.version), versions.parse_release(image.version)
+    if running.platform == installer.CONTAINER:
+        return Verdict(Standing.UNKNOWN, "a container has no installer")
+    if wanted is None:
+        return Verdict(Standing.UNKNOWN, "the image's tag names no Talos release")
+    if has is None:
+        return Verdict(
+            Standing.UNKNOWN, f"the node's version, {running.version or 'none'}, names no Talos release"
+        )
+    promised, schematic = promised_version(image), _describe_other_schematic(running, image)
+    is_our_patch = image.is_default_release and has.minor == wanted.minor
+    source = "the default release" if image.is_default_release else "the project's"
+    if has > wanted and is_our_patch and not schematic:
+        return Verdict(Standing.CURRENT)
+    if has > wanted:
+        reason = f"{running.version} is newer than {source}, {promised}"
+        reason += f"; {schematic}" if schematic else ""
+        return Verdict(Standing.AHEAD, reason, differs=bool(schematic) or not image.is_default_release)
+    step = f"{running.version} to {promised}"
+    if has < wanted and is_our_patch and not schematic:
+        return Verdict(Standing.DUE, f"{step}, {source}")
+    # Of two builds of one release, both must give their suffix to be told apart.
+    is_other_build = running.version != promised and versions.spell(has) not in (running.version, promised)
+    if reasons := [text for text in (step if has < wanted or is_other_build else "", schematic) if text]:
+        return Verdict(Standing.DUE, "; ".join(reasons), differs=True)
+    if running.version != promised:
+        return Verdict(
+            Standing.UNKNOWN, f"the tag says {promised}, and the node calls its Talos {running.version}"
+        )
+    return Verdict(Standing.CURRENT)
 
 
 def promised_version(image: images.Installer) -> str:
@@ -39,9 +100,7 @@ def promised_version(image: images.Installer) -> str:
 
 def runs_image(running: Software, image: images.Installer) -> bool:
     """Tell whether a node is known to run an image."""
-    if running.version != promised_version(image) or _has_other_schematic(running, image):
-        return False
-    return _shares_schematic(running, image) or _short_names(image) <= running.extensions.keys()
+    return running.version == promised_version(image) and not _describe_other_schematic(running, image)
 
 
 def describe_rollback(running: Software, image: images.Installer, old: str, *, installed: bool) -> str:
@@ -68,6 +127,14 @@ def warn_of_dropped(running: Software, image: images.Installer) -> list[errors.P
     verb = "may drop" if image.extensions is None else "would drop"
     message = f"the new image {verb} extensions that the node runs: {', '.join(at_risk)}"
     return [errors.Problem(message, hint="list those to keep under `schematic.extensions` in the values")]
+
+
+def _describe_other_schematic(running: Software, image: images.Installer) -> str:
+    """Say what shows that a node was not built as an image is; empty if nothing does."""
+    if _has_other_schematic(running, image):
+        return f"schematic {running.extensions[_SCHEMATIC][:12]} to {(_schematic_of(image) or '')[:12]}"
+    missing = sorted(_short_names(image) - running.extensions.keys())
+    return f"the node lacks {', '.join(missing)}" if missing and not _shares_schematic(running, image) else ""
 
 
 def _schematic_of(image: images.Installer) -> str | None:

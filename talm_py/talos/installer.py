@@ -59,6 +59,7 @@ class Choice:
     version: str
     build: schematics.Build | None = None
     explicit: bool = False
+    is_default_release: bool = False  # neither the values nor the pin name an exact one
     faults: tuple[errors.Problem, ...] = ()
     doubts: tuple[errors.Problem, ...] = ()
     remarks: tuple[errors.Problem, ...] = ()
@@ -138,7 +139,10 @@ def choose(values: nodes.Map, pin: str, node: Booted = _UNKNOWN_NODE) -> Choice:
             f"the default installer is Talos {choice.version}, which is older than the node's {node.version}"
         )
         remarks.append(errors.Problem(message, hint=NAME_A_NEWER_RELEASE))
-    return dataclasses.replace(choice, explicit=bool(settings), remarks=tuple(remarks))
+    is_default = not asked and _parse_release(pin) is None
+    return dataclasses.replace(
+        choice, explicit=bool(settings), is_default_release=is_default, remarks=tuple(remarks)
+    )
 
 
 def _choose_built(values: nodes.Map, given: nodes.Map, version: str, target: image_names.Target) -> Choice:

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ... import errors
 from ...compose import workspace as workspaces
@@ -12,6 +12,9 @@ from ...talos import config as configs
 from ...talos import contract as contracts
 from ...talos import diff, impact
 from ...talos import schema as schemas
+
+if TYPE_CHECKING:  # `diff --against` dials nothing
+    from ...fleet import software
 
 
 class State(enum.Enum):
@@ -56,6 +59,7 @@ class Report:
 
     `staged` leads from the next boot's config to the project's. It is None if the next boot changes nothing.
     `gaps` are those of the `warnings` that say what was not compared. `objections` are what `apply` would have.
+    `upgrade` holds a running node against the project's installer, `image`.
     """
 
     file: str
@@ -69,14 +73,28 @@ class Report:
     gaps: list[errors.Problem] = field(default_factory=list)
     objections: list[errors.Problem] = field(default_factory=list)
     error: errors.TalmError | None = None
+    upgrade: "software.Verdict | None" = None
+    image: str | None = None
 
     @property
     def verdict(self) -> State:
-        """The state, but never `same` for a node that was not compared in full."""
+        """The state, but never `same` for a node that differs or was not compared in full."""
+        if self.differs and not self.config_differs:
+            return State.CHANGED
         return State.SKIPPED if self.gaps and self.state is State.SAME else self.state
 
     @property
+    def standing(self) -> str:
+        """`due` or `ahead` if the node's Talos is so, and else empty."""
+        word = self.upgrade.standing.value if self.upgrade else ""
+        return word if word in ("due", "ahead") else ""
+
+    @property
     def differs(self) -> bool:
+        return self.config_differs or bool(self.upgrade and self.upgrade.differs)
+
+    @property
+    def config_differs(self) -> bool:
         return self.state not in (State.SAME, State.SKIPPED, State.FAILED) or bool(self.staged)
 
     @property
