@@ -222,8 +222,16 @@ def test_no_command_shows_a_secret(planted, lab):
         code=1,
     )
     assert "a chart cannot hold" in seen["push"][0].err
-    # These print a whole config because they are asked to, or open no project; `import` has its own scan.
-    assert set(main.COMMANDS) - set(seen) == {"machineconfig", "import", "sim", "demo", "completion"}
+    # These print a whole config because they are asked to, or open no project; `import` has its own scan,
+    # and so has `manifests`, which needs Kubernetes.
+    assert set(main.COMMANDS) - set(seen) == {
+        "machineconfig",
+        "import",
+        "manifests",
+        "sim",
+        "demo",
+        "completion",
+    }
 
 
 def test_a_secret_left_out_of_a_node_file_is_put_back_around_an_edit(planted):

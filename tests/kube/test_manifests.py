@@ -233,6 +233,7 @@ def test_a_run_that_broke_off_loses_no_object(site, monkeypatch):
     assert site.actions() == [("create", "b"), ("prune", "a")]
 
 
+@pytest.mark.exhaustive
 def test_bad_input_changes_nothing(site):
     a = site.settings("a")
     site.declare(site.namespace, a)
@@ -294,6 +295,7 @@ def test_diff_says_when_kubernetes_was_not_asked(new_project, lab):
     )
 
 
+@pytest.mark.exhaustive
 def test_upgrade_k8s_names_what_it_deletes_and_spares_what_is_kept_in_sync(site, lab, monkeypatch):
     upgrades = []
     monkeypatch.setattr("talm_py.fleet.talosctl.run", lambda *given: upgrades.append(given) or 0)
