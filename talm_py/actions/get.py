@@ -1,25 +1,31 @@
 """`get`: resources of any type, from any number of nodes."""
 
+import asyncio
 import contextlib
 import dataclasses
+import functools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .. import errors
-from ..api import client, model
+from ..api import client, failures, model
 from ..compose import listing
 from ..compose import node as composition
 from ..compose import workspace as workspaces
 from ..fleet import asking, dialling, selection
+from ..fleet import ui as uis
 from ..machine import facts
-from ..project import nodefile
+from ..project import chartfile, nodefile
 from ..secrets import fields, redaction
 from ..talos import schema
 from ..yamltree import nodes, reader, writer
 
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[\]{}@]+)")
+# A node that loses its power closes no stream, so each watch is renewed after this many seconds.
+_RENEWAL = 60.0
+_RETRY_PAUSE = 1.0
 
 
 class Query(NamedTuple):
@@ -31,17 +37,19 @@ class Query(NamedTuple):
 
 
 class Found(NamedTuple):
-    """One resource of one node."""
+    """One resource of one node. In a watch, `event` is `created`, `updated` or `destroyed`."""
 
     node: str
     definition: model.Definition
     resource: facts.Resource
+    event: str = ""
 
     def data(self) -> dict[str, Any]:
         """Return the resource as `-o yaml` and `-o json` print it."""
         resource = self.resource
         metadata = {"namespace": resource.namespace, "type": resource.type, "id": resource.id}
-        return {"node": self.node, "metadata": metadata, "spec": resource.spec}
+        event = {"event": self.event} if self.event else {}
+        return event | {"node": self.node, "metadata": metadata, "spec": resource.spec}
 
 
 @dataclasses.dataclass
@@ -87,8 +95,111 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, query: Query, *, s
     return result
 
 
+def watch(
+    dialer: dialling.Dialer,
+    chosen: selection.Selection,
+    query: Query,
+    ui: uis.UI,
+    on_change: Callable[[list[Found] | errors.TalmError], None],
+    *,
+    show_secrets: bool,
+) -> None:
+    """Pass on each node's resources, and then their changes. It returns only when every node has failed.
+
+    A node that goes away later is waited for, and what changed meanwhile is passed on when it is back.
+    """
+    subjects = selection.list_nodes(dialer, chosen.files)
+    dialer.require_credentials()
+    masks = not show_secrets and not dialer.options.insecure
+    if masks:
+        _learn_secrets(dialer.workspace, chosen.files)
+    # Results are handed over outside the calls, which would take a closed stdout for a lost connection.
+    queue = asyncio.Queue[list[Found] | errors.TalmError]()
+
+    async def follow(subject: selection.Node) -> None:
+        try:
+            await _Watcher(dialer, subject, query, ui, queue.put_nowait).run()
+        except errors.TalmError as error:
+            queue.put_nowait(error)
+
+    async def follow_all() -> None:
+        tasks, left = [asyncio.create_task(follow(each)) for each in subjects], len(subjects)
+        while left:
+            news = await queue.get()
+            if isinstance(news, list):
+                on_change([_mask(each, dialer.workspace.redactor) for each in news] if masks else news)
+                continue
+            left -= 1
+            if (
+                left
+                and dialer.options.skip_unreachable
+                and isinstance(news, failures.ApiError)
+                and failures.is_silence(news)
+            ):
+                ui.warn(asking.SkippedError(news).problems)
+            else:
+                on_change(news)
+        await asyncio.gather(*tasks)
+
+    asyncio.run(follow_all())
+
+
+class _Watcher:
+    """Follows one node over any number of connections, and tells each change once."""
+
+    def __init__(
+        self,
+        dialer: dialling.Dialer,
+        subject: selection.Node,
+        query: Query,
+        ui: uis.UI,
+        tell: Callable[[list[Found]], None],
+    ) -> None:
+        self._target = dialer.target(subject.address, subject.file)
+        self._address, self._query, self._ui, self._tell = subject.address, query, ui, tell
+        self._known: dict[str, facts.Resource] | None = None
+        self._is_away = False
+
+    async def run(self) -> None:
+        while True:
+            try:
+                async with client.connect(self._target) as node:
+                    definition = await node.resolve(self._query.type)
+                    namespace = self._query.namespace or definition.default_namespace
+                    await node.watch(
+                        definition.type, namespace, _RENEWAL, functools.partial(self._take, definition)
+                    )
+            except (failures.ConnectError, failures.NoReplyError, failures.UnknownResourceError) as error:
+                if self._known is None:
+                    raise
+                # A node that boots lacks some types at first.
+                if not self._is_away:
+                    self._ui.say(f"{error.problems[0].message}; waiting for the node")
+                self._is_away = True
+                await asyncio.sleep(_RETRY_PAUSE)
+
+    def _take(self, definition: model.Definition, state: dict[str, facts.Resource]) -> None:
+        if self._is_away:
+            self._ui.say(f"{self._address}: watching again")
+        before, now = (
+            self._known or {},
+            {id: each for id, each in state.items() if self._query.id in ("", id)},
+        )
+        self._known, self._is_away = now, False
+        changes = [
+            (resource, "updated" if id in before else "created")
+            for id, resource in now.items()
+            if resource != before.get(id)
+        ]
+        changes += [(resource, "destroyed") for id, resource in before.items() if id not in now]
+        if changes:
+            self._tell([Found(self._address, definition, *change) for change in changes])
+
+
 def _learn_secrets(workspace: workspaces.Workspace, files: Sequence[nodefile.NodeFile]) -> None:
     """Compose the configs, which tells the redactor the project's secrets and what its templates make of them."""
+    if not (workspace.project.root / chartfile.NAME).exists():
+        return
     with contextlib.suppress(errors.TalmError):
         workspace.values()
         for file in files or selection.select(workspace, ()).files:

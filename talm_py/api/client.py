@@ -9,7 +9,7 @@ import contextlib
 import io
 import tarfile
 import zlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Literal
 
 from google.protobuf import message as protobuf
@@ -70,6 +70,41 @@ class Node:
         """Return one resource, or None if there is none with this id."""
         raw = await self._get(type, namespace, id)
         return None if raw is None else self._resource(raw)
+
+    async def watch(
+        self, type: str, namespace: str, seconds: float, on_state: Callable[[dict[str, facts.Resource]], None]
+    ) -> None:
+        """For `seconds`, pass on the resources of a type by id: first as they are, and then after each change."""
+        state: dict[str, facts.Resource] = {}
+        is_whole = False
+
+        def receive(reply: Any) -> None:
+            nonlocal is_whole
+            for event in reply.event:
+                if event.event_type == wire.ERRORED:
+                    raise failures.NoReplyError(self.target.node, "Watch", failures.scrub(event.error))
+                if event.event_type in (wire.CREATED, wire.UPDATED):
+                    state[event.resource.metadata.id] = self._resource(event.resource)
+                elif event.event_type == wire.DESTROYED:
+                    state.pop(event.resource.metadata.id, None)
+                is_whole = is_whole or event.event_type == wire.BOOTSTRAPPED
+                if is_whole:
+                    on_state(dict(state))
+
+        # Before version 1, nothing marks the end of the first listing.
+        fields = {
+            "namespace": namespace,
+            "type": type,
+            "options": {"bootstrap_contents": True},
+            "api_version": 1,
+        }
+        try:
+            await self._link.call(wire.WATCH, fields, repeatable=False, timeout=seconds, on_reply=receive)
+        except failures.NoReplyError as error:
+            if not (error.timed_out and is_whole):
+                raise
+        else:
+            raise failures.NoReplyError(self.target.node, "Watch", "the stream ended")
 
     async def definitions(self) -> builtins.list[model.Definition]:
         """List the node's resource types. It is asked only once."""

@@ -12,6 +12,7 @@ MACHINE_STATUS = ("MachineStatuses.runtime.talos.dev", "runtime", "machine")  # 
 BOOT_ID_PATH = "/proc/sys/kernel/random/boot_id"
 ETCD_DATA_PATH = "/var/lib/etcd"
 EVENT_TYPE_PREFIX = "talos/runtime/machine."
+CREATED, UPDATED, DESTROYED, BOOTSTRAPPED, ERRORED = range(5)  # the events of a watch
 
 # "NUMBER NAME TYPE", where * marks a repeated field. Enums travel as int32, maps as repeated pairs.
 _MESSAGES = {
@@ -59,6 +60,10 @@ _MESSAGES = {
     "GetRequest": "1 namespace string, 2 type string, 3 id string",
     "ListRequest": "1 namespace string, 2 type string",
     "ResourceReply": "1 resource Resource",
+    "WatchOptions": "1 bootstrap_contents bool",
+    "WatchRequest": "1 namespace string, 2 type string, 3 id string, 4 options WatchOptions, 5 api_version int32",
+    "WatchEvent": "1 resource Resource, 2 event_type int32, 4 error string",
+    "WatchReply": "1 event *WatchEvent",
     "Column": "1 name string, 2 json_path string",
     "DefinitionSpec": "1 resource_type string, 2 display_type string, 3 default_namespace string,"
     " 4 aliases *string, 5 all_aliases *string, 6 print_columns *Column, 7 sensitivity int32",
@@ -107,6 +112,7 @@ ETCD_STATUS = Method(_MACHINE + "EtcdStatus", "Empty", "EtcdStatusReply")
 ETCD_MEMBERS = Method(_MACHINE + "EtcdMemberList", "MembersRequest", "MembersReply")
 GET = Method("/cosi.resource.State/Get", "GetRequest", "ResourceReply")
 LIST = Method("/cosi.resource.State/List", "ListRequest", "ResourceReply", streams=True)
+WATCH = Method("/cosi.resource.State/Watch", "WatchRequest", "WatchReply", streams=True)
 
 
 @functools.cache

@@ -65,6 +65,23 @@ class Console:
         for line in lines:
             self.result("   ".join(map(str.ljust, line, widths)).rstrip() + "\n")
 
+    def growing_table(self) -> Callable[[Sequence[str], Iterable[Sequence[object]]], None]:
+        """Return a function that prints more rows of one table. Headings are printed whenever they change."""
+        shown: Sequence[str] = ()
+        widths: dict[int, int] = {}
+
+        def add(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+            nonlocal shown
+            lines = [] if headings == shown else [list(headings)]
+            lines += ([_one_line(self._redactor.redact(str(cell))) for cell in row] for row in rows)
+            shown = headings
+            for index, column in enumerate(zip(*lines, strict=True)):
+                widths[index] = max(widths.get(index, 0), *map(len, column))
+            for line in lines:
+                self.result("   ".join(map(str.ljust, line, widths.values())).rstrip() + "\n")
+
+        return add
+
     def say(self, text: str) -> None:
         """Print a line to stderr, with secrets masked."""
         click.echo(self._redactor.redact(text), err=True)

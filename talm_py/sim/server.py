@@ -9,7 +9,7 @@ from grpclib import const, exceptions, server
 from .. import errors
 from ..api import wire
 from . import cluster as clusters
-from . import events, faults, forwarding, refusals, service
+from . import events, faults, forwarding, refusals, service, watches
 from . import listener as listeners
 from . import machine as machines
 
@@ -63,10 +63,11 @@ class Server(server.Server):
                 await _silence()
             for reply in await self._route(method, request, stream):
                 await stream.send_message(wire.message(method.reply)(**reply))
-            if method is wire.EVENTS:
+            if method in (wire.EVENTS, wire.WATCH):
                 name = stream.metadata.get("node") or stream.metadata.get("nodes", "")
                 machine = await self._machine(name if self._listener.machine.configured else "")
-                async for event in events.watch(self._cluster, machine, request):
+                watch = events.watch if method is wire.EVENTS else watches.watch
+                async for event in watch(self._cluster, machine, request):
                     await stream.send_message(wire.message(method.reply)(**event))
         except refusals.Refusal as refusal:
             raise exceptions.GRPCError(const.Status(refusal.code), refusal.text) from None
@@ -79,7 +80,7 @@ class Server(server.Server):
     async def _route(self, method: wire.Method, request: Any, stream: Any) -> list[service.Fields]:
         subject = (stream.peer.cert() or {}).get("subject", ())
         roles = [value for part in subject for key, value in part if key == "organizationName"]
-        is_resource_call = method in (wire.GET, wire.LIST)
+        is_resource_call = method in (wire.GET, wire.LIST, wire.WATCH)
         configured = self._listener.machine.configured  # maintenance mode ignores both headers
         several = stream.metadata.getall("nodes", []) if configured else []
         if several and is_resource_call:

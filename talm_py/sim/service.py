@@ -21,7 +21,7 @@ def handle(method: wire.Method, call: Call) -> list[Fields]:
     """Answer a call: the node's entry for a plain one, or its messages for a stream."""
     handler, allowed = HANDLERS[method]
     if not call.machine.configured:
-        if not call.machine.release.one_api and method not in (wire.APPLY, wire.GET, wire.LIST):
+        if not call.machine.release.one_api and method not in (wire.APPLY, wire.GET, wire.LIST, wire.WATCH):
             raise refusals.Refusal(_Code.UNIMPLEMENTED, "API is not implemented in maintenance mode")
         call = call._replace(roles=_ADMIN if method is wire.APPLY else ("os:reader",))
     if not set(call.roles) & set(allowed):
@@ -54,6 +54,12 @@ def _get(call: Call) -> list[Fields]:
 
 def _list(call: Call) -> list[Fields]:
     return resources.read(call.cluster, call.machine, call.request, admin="os:admin" in call.roles, one=False)
+
+
+def _admit_watch(call: Call) -> list[Fields]:
+    """Refuse what a List would. The server streams the changes."""
+    _list(call)
+    return []
 
 
 def _read(call: Call) -> Fields:
@@ -102,6 +108,7 @@ HANDLERS: dict[wire.Method, tuple[Callable[[Call], Fields | list[Fields]], tuple
     wire.VERSION: (_version, _READER),
     wire.GET: (_get, _READER),
     wire.LIST: (_list, _READER),
+    wire.WATCH: (_admit_watch, _READER),
     wire.EVENTS: (lambda call: [], _READER),  # only admitted here: the server streams them
     wire.SERVICES: (_services, _READER),
     wire.FILES: (etcd.list_files, _READER),
