@@ -119,6 +119,23 @@ def test_without_talosctl(project, monkeypatch):
     assert "not on the PATH" in project.refused("dmesg", "--nodes", "127.0.0.1")
 
 
+def test_json_of_the_commands_that_talosctl_runs(project, lab, tmp_path, monkeypatch):
+    running.add(project, lab)
+    script = "import os, sys; print('progress'); sys.exit(int(os.environ['CODE']) + ('json' in sys.argv[2]))"
+    running.stand_in_talosctl(tmp_path, monkeypatch, script)
+    for code, words, updated in [
+        (7, ("upgrade-k8s", "-ojson", "--to", "1.35.9"), []),
+        (0, ("upgrade-k8s", "--output=json", "--to", "1.35.9"), ["Chart.yaml"]),
+        (0, ("rotate-ca", "-o", "json", "--init-node", "127.0.0.1"), []),
+    ]:
+        monkeypatch.setenv("CODE", str(code))
+        result = project.run(*words)
+        document = json.loads(result.out)
+        assert (document["exitCode"], document["nodes"], document["updated"]) == (code, None, updated)
+        assert "progress" in result.err and bool(document["errors"]) == bool(code)
+    assert "takes no --output" in project.refused("rotate-ca", "-o", "talosconfig")
+
+
 def test_upgrade_k8s_moves_the_pin_only_on_success(project, passed, monkeypatch):
     project.add_node("a-worker", "multi-nic", "worker", address="127.0.0.3")
     project.add_node("cp1", address="127.0.0.2")

@@ -73,6 +73,7 @@ def test_if_needed_bootstraps_once(cluster):
     assert [node.state().calls.count("Bootstrap") for node in made.nodes.values()] == [1, 0, 0, 0]
 
 
+@pytest.mark.exhaustive
 def test_if_needed_does_not_bootstrap_in_doubt(cluster):
     made = cluster("cp1", "cp2", installed=False)
     made.project.ok("apply", "-f", "nodes/cp2.yaml", "-i")

@@ -96,6 +96,7 @@ def test_a_watch_outlasts_a_reboot_and_masks_secrets(cluster):
         assert process.wait() == 143
 
 
+@pytest.mark.exhaustive
 def test_a_watch_is_renewed_in_silence_and_ends_when_it_is_refused(cluster, monkeypatch):
     made = cluster()
     monkeypatch.setattr(get, "_RENEWAL", 0.5)

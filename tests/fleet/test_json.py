@@ -3,8 +3,12 @@
 import json
 import signal
 
+import click
 import pytest
 
+from talm_py import errors
+from talm_py.cli import exits, outcome, state
+from talm_py.fleet import results
 from talm_py.sim import lab as labs
 from tests.cli import test_process as processes
 from tests.fleet import support
@@ -21,6 +25,7 @@ def read(code, out):
     return document["state"], {node["name"]: node["result"] for node in document["nodes"]}
 
 
+@pytest.mark.exhaustive
 def test_each_command_of_a_life_cycle(cluster):
     made = cluster("cp1", "w1", installed=False)
     for words, expected in [
@@ -67,6 +72,27 @@ def test_errors_before_any_node_is_dialled(project):
     result = project.run("reboot", "--timeout", "soon", *JSON)
     assert read(2, result.out) == ("failed", {}) and "soon" in result.out
     assert "exitCode" not in project.ok("reboot", *JSON, "--help").out
+
+
+def test_a_command_of_several_steps_with_a_key_of_its_own_and_no_secret(capsys):
+    @click.command()
+    @outcome.json_output
+    @state.pass_session
+    def command(session):
+        session.redactor.add(["made-up-secret-71"])
+        outcome.add(session, plan=["apply", "reboot"])
+        for step in ("apply", "reboot"):
+            row = results.Row("cp1", "192.0.2.4", results.Result.FAILED, "it said made-up-secret-71")
+            row.warn("it said made-up-secret-71")
+            session.console.begin_step(step)
+            session.console.report([row])
+        raise errors.TalmError("it said made-up-secret-71", hint="or made-up-secret-71")
+
+    assert exits.run(command, ["-o", "json"]) == 1
+    out = capsys.readouterr().out
+    document = json.loads(out)
+    assert [node["step"] for node in document["nodes"]] == document["plan"] == ["apply", "reboot"]
+    assert "it said ***" in out and "secret-71" not in out
 
 
 @pytest.mark.parametrize(
