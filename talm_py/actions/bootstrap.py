@@ -93,6 +93,9 @@ async def _start_etcd(member: survey.Member, seconds: float) -> None:
         row.record(results.Result.UNKNOWN, "the bootstrap was sent, and no reply came")
         try:
             await node.bootstrap()
+        except failures.ConnectError:
+            row.record(*earlier)
+            raise
         except failures.StatusError as error:
             row.record(*earlier)
             if error.code is failures.Code.FAILED_PRECONDITION:

@@ -122,8 +122,8 @@ def watch(
         except errors.TalmError as error:
             queue.put_nowait(error)
 
-    async def follow_all() -> None:
-        tasks, left = [asyncio.create_task(follow(each)) for each in subjects], len(subjects)
+    async def follow_all(nodes: Sequence[selection.Node]) -> None:
+        tasks, left = [asyncio.create_task(follow(each)) for each in nodes], len(nodes)
         while left:
             news = await queue.get()
             if isinstance(news, list):
@@ -141,7 +141,7 @@ def watch(
                 on_change(news)
         await asyncio.gather(*tasks)
 
-    asyncio.run(follow_all())
+    asking.ask_one(subjects, follow_all)
 
 
 class _Watcher:

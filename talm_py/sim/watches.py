@@ -35,7 +35,8 @@ async def watch(
     if request.id and not known:
         place = {"namespace": request.namespace, "type": request.type, "id": request.id}
         yield event(
-            wire.DESTROYED, {"metadata": place | {"version": "undefined", "phase": "running"}, "spec": {"yaml_spec": "{}"}}
+            wire.DESTROYED,
+            {"metadata": place | {"version": "undefined", "phase": "running"}, "spec": {"yaml_spec": "{}"}},
         )
     if not request.id and request.options.bootstrap_contents and request.api_version:
         yield event(wire.BOOTSTRAPPED)
