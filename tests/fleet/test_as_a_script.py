@@ -27,7 +27,7 @@ from talm_py.project import layout
 from talm_py.secrets import redaction
 
 class Silent:
-    say = warn = show = report = lambda *_, **__: None
+    say = warn = show = track = report = lambda *_, **__: None
 
 workspace = workspaces.Workspace(layout.load(pathlib.Path(sys.argv[1])), workspaces.Options(), redaction.Redactor())
 dialer = dialling.Dialer(workspace, dialling.Options())
