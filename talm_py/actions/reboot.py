@@ -33,21 +33,33 @@ def run(
     survey.enforce_gates(members, ui, absent)
     timing = watch.Timing(wait=options.timeout, settle=options.settle_time)
     guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui, absent=absent)
+    drainer = draining.for_rollout(dialer, options.drain, guard, members, wait=options.wait)
     turns = [
-        rollout.Turn(each.row, each.controlplane, functools.partial(_reboot, each, options, guard))
+        rollout.Turn(each.row, each.controlplane, functools.partial(_reboot, each, options, guard, drainer))
         for each in survey.order_for_reboot(members)
     ]
     return rollout.run(turns, ui, parallel=options.parallel, absent=absent)
 
 
-async def _reboot(member: survey.Member, options: Options, guard: guards.Guard) -> None:
+async def _reboot(
+    member: survey.Member, options: Options, guard: guards.Guard, drainer: draining.Drainer
+) -> None:
+    async def check() -> guards.Before:
+        async with client.connect(member.target) as node:
+            return await guard.check_before(node, member.row, quorum.Absence.CERTAIN)
+
+    async with drainer.drained(member, check) as before:
+        await _reboot_now(member, options, guard, before)
+
+
+async def _reboot_now(
+    member: survey.Member, options: Options, guard: guards.Guard, before: guards.Before
+) -> None:
     row = member.row
 
     async def start(node: client.Node) -> str:
         return await node.reboot(powercycle=options.powercycle)
 
-    async with client.connect(member.target) as node:
-        before = await guard.check_before(node, row, quorum.Absence.CERTAIN)
     outcome = await sequences.run("reboot", start, member.target, row, before, guard, wait=options.wait)
     if outcome is None:
         row.record(results.Result.STARTED, "the node is rebooting")

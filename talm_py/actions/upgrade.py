@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .. import errors
-from ..api import client, failures
+from ..api import client, failures, model
 from ..compose import images
 from ..compose import node as composition
 from ..fleet import (
@@ -69,7 +69,10 @@ def run(
     survey.refuse_containers(members, "upgraded")
     survey.enforce_gates(members, ui, absent)
     upgrade.guard = replace(upgrade.guard, absent=absent)
-    turns = [upgrade.turn(member) for member in survey.order_for_reboot(members)]
+    drainer = draining.for_rollout(dialer, options.drain, upgrade.guard, members, wait=options.wait)
+    if not options.dry_run:
+        drainer.lift_cordons([member for member in members if member.row.result is _Result.UNCHANGED])
+    turns = [upgrade.turn(member, drainer) for member in survey.order_for_reboot(members)]
     return rollout.run(turns, ui, parallel=options.parallel, absent=absent)
 
 
@@ -83,6 +86,7 @@ class _Upgrade:
         self._force = self._switch("force", options.force)
         self._preserve = self._switch("preserve", options.preserve)
         self._images = {member.row.address: self._image(member) for member in chosen}
+        self._stepwise: set[str] = set()  # the nodes that are upgraded through LifecycleService
 
     def _switch(self, name: str, given: bool | None) -> bool:
         return self._dialer.workspace.project.chart.flag(f"upgradeOptions.{name}") if given is None else given
@@ -105,6 +109,11 @@ class _Upgrade:
         if not self._options.reinstall and software.runs_image(found, wanted):
             member.row.record(_Result.UNCHANGED, f"already runs {running}")
             return
+        if contract.parse(running).has_lifecycle_service:
+            if reason := self._explain_old_call(config):
+                findings.notes.append(f"Talos's older upgrade call is used, as only that one {reason}")
+            else:
+                self._stepwise.add(member.row.address)
         if wanted.version:
             findings.refuse(
                 gates.Gate.VERSION,
@@ -132,6 +141,14 @@ class _Upgrade:
             message = "--image is not recorded, so a later upgrade or install may use another image"
             findings.warnings.append(errors.Problem(message, hint="set `image` or `schematic` in the values"))
 
+    def _explain_old_call(self, config: configs.Config) -> str:
+        """Say what this upgrade needs that LifecycleService lacks; empty if nothing."""
+        if config.legacy.scalars("machine", "install", "extraKernelArgs"):
+            return "gives machine.install.extraKernelArgs to the installer"
+        if self._stage:
+            return "can stage an upgrade"
+        return "" if self._options.wait else "goes on without us"
+
     async def _read_config(self, node: client.Node) -> configs.Config:
         config = configs.load_leniently(
             await node.machine_config() or "", f"the config of {node.target.node}"
@@ -139,36 +156,106 @@ class _Upgrade:
         self._dialer.workspace.redactor.add(fields.secrets_of(config))
         return config
 
-    def turn(self, member: _Member) -> rollout.Turn:
-        changes = member.row.result is not _Result.UNCHANGED
-        work = functools.partial(self._upgrade if changes else self._check_unchanged, member)
-        return rollout.Turn(member.row, member.controlplane, work, changes)
+    def turn(self, member: _Member, drainer: draining.Drainer) -> rollout.Turn:
+        if member.row.result is _Result.UNCHANGED:
+            work = functools.partial(self._check_unchanged, member)
+            return rollout.Turn(member.row, member.controlplane, work, changes=False)
+        return rollout.Turn(
+            member.row, member.controlplane, functools.partial(self._upgrade, member, drainer)
+        )
 
     async def _check_unchanged(self, member: _Member) -> None:
         if not self._options.dry_run:
             await self.guard.require_health(member.target, member.row)
 
-    async def _upgrade(self, member: _Member) -> None:
-        options, guard, row = self._options, self.guard, member.row
-        wanted, old = self._images[row.address], member.live.version
+    async def _check_before(self, member: _Member) -> guards.Before:
         async with client.connect(member.target) as node:
-            before = await guard.check_before(node, row, quorum.Absence.CERTAIN)
-        if options.dry_run:
+            before = await self.guard.check_before(node, member.row, quorum.Absence.CERTAIN)
+        if member.row.address in self._stepwise and member.controlplane and not self._force:
+            await quorum.check_for_upgrade(member.target, before.health)
+        return before
+
+    async def _upgrade(self, member: _Member, drainer: draining.Drainer) -> None:
+        guard, row = self.guard, member.row
+        wanted, old = self._images[row.address], member.live.version
+        if self._options.dry_run:
+            await self._check_before(member)
             row.record(_Result.CHECKED, f"would go from {old} to {wanted.image}")
             return
-        guard.say(row, f"upgrading from {old} to {wanted.image}")
+        pulled = ""
+        if row.address in self._stepwise:
+            # Before the drain, so that an image that cannot be had moves no workload.
+            guard.say(row, f"pulling {wanted.image}")
+            async with client.connect(member.target) as node:
+                pulled = await node.pull_installer(wanted.image, timeout=self._patience)
+        async with drainer.drained(member, functools.partial(self._check_before, member)) as before:
+            guard.say(row, f"upgrading from {old} to {wanted.image}")
+            if pulled:
+                await self._install(member, pulled)
+                await self._reboot(member, before)
+                await self._follow_boot(member, before, installed=True)
+            elif outcome := await self._run_old_call(member, before):
+                # A staged upgrade installs out of our sight.
+                await self._follow_boot(member, before, installed=outcome.finished and not self._stage)
+
+    @property
+    def _patience(self) -> float:
+        return min(client.UPGRADE_TIMEOUT, self.guard.timing.wait)
+
+    async def _install(self, member: _Member, pulled: str) -> None:
+        """Have LifecycleService write the new release, which the node starts at its next boot."""
+        row, old = member.row, member.live.version
+        self.guard.say(row, "running the installer")
+        row.record(
+            _Result.UNKNOWN, "the installer was not seen to end; the next boot may start the new release"
+        )
+        try:
+            async with client.connect(member.target) as node:
+                code, last_words = await node.install_upgrade(pulled, timeout=self._patience)
+        except failures.ApiError as error:
+            refused = isinstance(error, failures.StatusError) and error.code is not failures.Code.INTERNAL
+            if refused or not error.sent:
+                row.record(_Result.UNTOUCHED)
+            raise
+        if code:
+            reason = f"the installer ended with exit code {code}" + (f": {last_words}" if last_words else "")
+            row.record(_Result.FAILED, f"{reason}; it still runs {old}")
+            raise errors.TalmError(
+                f"the upgrade failed: {reason}", hint="`talm-py dmesg` has the installer's output"
+            )
+        row.record(_Result.STAGED, "the new release is installed, and starts at the next boot")
+
+    async def _reboot(self, member: _Member, before: guards.Before) -> None:
+        async def start(node: client.Node) -> str:
+            return await node.reboot(powercycle=self._options.powercycle)
+
+        outcome = await sequences.run(
+            "reboot", start, member.target, member.row, before, self.guard, wait=True
+        )
+        if outcome and outcome.failure is model.Failure.FATAL:
+            member.row.warn(f"it did not shut down cleanly: {outcome.reason}")
+
+    async def _run_old_call(self, member: _Member, before: guards.Before) -> sequences.Outcome | None:
+        """Have the node pull, install and reboot by itself. Returns None if it is not to be waited for."""
+        row, wanted, old = member.row, self._images[member.row.address], member.live.version
         name, start = "stageUpgrade" if self._stage else "upgrade", functools.partial(self._start, member)
-        outcome = await sequences.run(name, start, member.target, row, before, guard, wait=options.wait)
+        outcome = await sequences.run(
+            name, start, member.target, row, before, self.guard, wait=self._options.wait
+        )
         if outcome is None:
             row.record(_Result.STARTED, f"{old} to {wanted.version or wanted.image}")
-            return
-        if outcome.failure:
+        elif outcome.failure:
             row.record(_Result.FAILED, f"{outcome.reason}; it reboots into {old}")
             hint = "the node's console says more; run this again when it is back"
             raise errors.TalmError(f"the upgrade failed: {outcome.reason}", hint=hint)
+        return outcome
+
+    async def _follow_boot(self, member: _Member, before: guards.Before, *, installed: bool) -> None:
+        """Wait until the node is back and healthy, and raise if it has rolled back."""
+        options, guard, row = self._options, self.guard, member.row
+        wanted, old = self._images[row.address], member.live.version
         await guard.wait_for_reboot([member.target], row, before)
         await watch.wait_until([member.target], functools.partial(_probe_booted, before), guard.timing.wait)
-        installed = outcome.finished and not self._stage  # a staged upgrade installs out of our sight
         running = await self._check_for_rollback(member, installed=installed)
         row.record(_Result.UPGRADED, f"{old} to {running if wanted.version else wanted.image}")
         if (promised := software.promised_version(wanted)) not in ("", running):
@@ -192,7 +279,7 @@ class _Upgrade:
                 # Newer releases always keep the data, and some take this flag for `force`.
                 preserve=self._preserve and not contract.parse(member.live.version).upgrade_keeps_data,
                 powercycle=self._options.powercycle,
-                timeout=min(client.UPGRADE_TIMEOUT, self.guard.timing.wait),
+                timeout=self._patience,
             )
         except failures.StatusError as error:
             if "etcd" not in error.raw and "upgrade mutex" not in error.raw:

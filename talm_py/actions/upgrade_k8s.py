@@ -21,8 +21,17 @@ def run(
     ui: uis.UI,
     on_line: Callable[[str], None] | None = None,
 ) -> tuple[int, results.Saved]:
-    """Upgrade Kubernetes through the first chosen control plane. Return talosctl's exit code, and what was saved."""
+    """Upgrade Kubernetes to --to or else the pin, through the first chosen control plane.
+
+    Returns talosctl's exit code, and what was saved.
+    """
     node = selection.list_control_planes(dialer, chosen.files)[0]
+    to_pin = not arguments.has("--to")
+    if to_pin:
+        if not (pin := dialer.workspace.kubernetes_version):
+            hint = "pass --to, as in --to 1.35.4, or set templateOptions.kubernetesVersion in Chart.yaml"
+            raise errors.TalmError("no Kubernetes version is pinned to upgrade to", hint=hint)
+        arguments = arguments.with_flags("--to", pin.removeprefix("v"))
     if arguments.switch("--dry-run", default=False):
         return talosctl.run(dialer, [node], arguments, on_line), results.Saved()
     version = (arguments.value("--to") or "").removeprefix("v")
@@ -31,9 +40,11 @@ def run(
         raise errors.TalmError("upgrade-k8s needs --to with the new version", hint=hint)
     path = dialer.workspace.project.root / chartfile.NAME
 
-    def move_pin() -> files.Write:
+    def move_pin() -> list[files.Write]:
+        if to_pin:
+            return []
         text = files.read(path, chartfile.NAME, verbatim=True)
-        return files.Write(path, edit.set_value(text, chartfile.NAME, _PIN, f"v{version}"))
+        return [files.Write(path, edit.set_value(text, chartfile.NAME, _PIN, f"v{version}"))]
 
     with files.locked(path.parent):
         move_pin()  # a pin that cannot be moved is found before the cluster changes
@@ -41,11 +52,12 @@ def run(
             ui.warn(before_upgrade.check(dialer, node))
         if code := talosctl.run(dialer, [node], arguments, on_line):
             hint = "run it again before any `apply`, which would take upgraded nodes back to the pin"
+            hint = "run it again, and it goes on where it stopped" if to_pin else hint
             return code, results.Saved(
                 warnings=[errors.Problem("the upgrade failed, so the pin stays", hint=hint)]
             )
-        files.write([move_pin()])
-    saved = results.Saved([f"{chartfile.NAME} (kubernetesVersion: v{version})"])
+        files.write(move_pin())
+    saved = results.Saved([] if to_pin else [f"{chartfile.NAME} (kubernetesVersion: v{version})"])
     if arguments.has(*_IMAGES) or not arguments.switch("--upgrade-kubelet", default=True):
         message = "the pin sets the default image of every component, and the cluster now runs others"
         saved.warnings.append(

@@ -21,6 +21,10 @@ from . import target as targets
 
 _Code = failures.Code
 UPGRADE_TIMEOUT = 900.0  # the node pulls the installer before it replies
+_SYSTEM_IMAGES = {
+    "driver": 1,
+    "namespace": 1,
+}  # the namespace `system` of CRI's containerd, as talosctl has it
 
 
 @contextlib.asynccontextmanager
@@ -221,6 +225,25 @@ class Node:
         fields = {"image": image, "stage": stage, "force": force, "preserve": preserve}
         fields["reboot_mode"] = int(powercycle)
         return str((await self._one(wire.UPGRADE, fields, repeatable=False, timeout=timeout)).actor_id)
+
+    async def pull_installer(self, image: str, *, timeout: float = UPGRADE_TIMEOUT) -> str:
+        """Pull an image for `install_upgrade`, and return the name that the node keeps it under. From v1.13."""
+        fields = {"containerd": _SYSTEM_IMAGES, "image_ref": image}
+        replies = await self._link.call(wire.PULL, fields, repeatable=True, timeout=timeout)
+        if not replies or not replies[-1].name:
+            raise failures.NoReplyError(
+                self.target.node, wire.PULL.name, "it ended before the image was whole"
+            )
+        return str(replies[-1].name)
+
+    async def install_upgrade(self, pulled: str, *, timeout: float = UPGRADE_TIMEOUT) -> tuple[int, str]:
+        """Run a pulled installer, and return its exit code and last line. The node neither checks etcd nor reboots."""
+        fields = {"containerd": _SYSTEM_IMAGES, "source": {"image_name": pulled}}
+        replies = await self._link.call(wire.LIFECYCLE_UPGRADE, fields, repeatable=False, timeout=timeout)
+        if not replies or not replies[-1].progress.HasField("exit_code"):
+            raise failures.NoReplyError(self.target.node, "Upgrade", "it ended before the installer did")
+        lines = [line for reply in replies if (line := reply.progress.message.strip())]
+        return replies[-1].progress.exit_code, failures.scrub(lines[-1]) if lines else ""
 
     async def reboot(self, *, powercycle: bool = False) -> str:
         """Start a reboot, and return the actor ID of its events. `powercycle` avoids kexec."""

@@ -9,12 +9,14 @@ MAX_MESSAGE = 32 * 1024 * 1024
 DEFINITIONS = "ResourceDefinitions.meta.cosi.dev"
 MACHINE_CONFIGS = "MachineConfigs.config.talos.dev"
 MACHINE_STATUS = ("MachineStatuses.runtime.talos.dev", "runtime", "machine")  # type, namespace and id
+NODE_NAME = ("Nodenames.kubernetes.talos.dev", "k8s", "nodename")
 BOOT_ID_PATH = "/proc/sys/kernel/random/boot_id"
 ETCD_DATA_PATH = "/var/lib/etcd"
 EVENT_TYPE_PREFIX = "talos/runtime/machine."
 CREATED, UPDATED, DESTROYED, BOOTSTRAPPED, ERRORED = range(5)  # the events of a watch
 
-# "NUMBER NAME TYPE", where * marks a repeated field. Enums travel as int32, maps as repeated pairs.
+# "NUMBER NAME TYPE", where * marks a repeated field, and ? one whose zero differs from its absence.
+# Enums travel as int32, maps as repeated pairs.
 _MESSAGES = {
     "Empty": "",
     "Status": "1 code int32, 2 message string",
@@ -29,6 +31,13 @@ _MESSAGES = {
     "ApplyRequest": "1 data bytes, 4 mode int32, 5 dry_run bool, 6 try_mode_timeout Time",
     "BootstrapRequest": "1 recover_etcd bool, 2 recover_skip_hash_check bool",
     "UpgradeRequest": "1 image string, 2 preserve bool, 3 stage bool, 4 force bool, 5 reboot_mode int32",
+    "Containerd": "1 driver int32, 2 namespace int32",
+    "PullRequest": "1 containerd Containerd, 3 image_ref string",
+    "Pulled": "1 name string",
+    "InstallSource": "1 image_name string",
+    "InstallRequest": "1 containerd Containerd, 2 source InstallSource",
+    "InstallProgress": "1 message string, 2 exit_code ?int32",
+    "Installing": "1 progress InstallProgress",
     "RebootRequest": "1 mode int32",
     "Partition": "1 label string, 2 wipe bool",
     "ResetRequest": "1 graceful bool, 2 reboot bool, 3 system_partitions_to_wipe *Partition,"
@@ -110,6 +119,8 @@ EVENTS = Method(_MACHINE + "Events", "EventsRequest", "Event", streams=True)
 SERVICES = Method(_MACHINE + "ServiceList", "Empty", "ServicesReply")
 ETCD_STATUS = Method(_MACHINE + "EtcdStatus", "Empty", "EtcdStatusReply")
 ETCD_MEMBERS = Method(_MACHINE + "EtcdMemberList", "MembersRequest", "MembersReply")
+PULL = Method("/machine.ImageService/Pull", "PullRequest", "Pulled", streams=True)
+LIFECYCLE_UPGRADE = Method("/machine.LifecycleService/Upgrade", "InstallRequest", "Installing", streams=True)
 GET = Method("/cosi.resource.State/Get", "GetRequest", "ResourceReply")
 LIST = Method("/cosi.resource.State/List", "ListRequest", "ResourceReply", streams=True)
 WATCH = Method("/cosi.resource.State/Watch", "WatchRequest", "WatchReply", streams=True)
@@ -133,7 +144,10 @@ def _build_pool() -> descriptor_pool.DescriptorPool:
         for number, field_name, kind in map(str.split, filter(str.strip, fields.split(","))):
             label = kinds.LABEL_REPEATED if kind.startswith("*") else kinds.LABEL_OPTIONAL
             field = described.field.add(name=field_name, number=int(number), label=label)
-            kind = kind.removeprefix("*")
+            if kind.startswith("?"):
+                field.oneof_index = len(described.oneof_decl)
+                described.oneof_decl.add(name=f"_{field_name}")
+            kind = kind.lstrip("*?")
             if kind in table:
                 field.type, field.type_name = kinds.TYPE_MESSAGE, f".talm.{kind}"
             else:

@@ -27,6 +27,7 @@ from . import changing, options, outcome, state
 )
 @changing.duration("--wait-timeout", "How long a node may take to come back and be healthy.", "10m")
 @changing.parallel
+@changing.drain
 @changing.yes
 @click.option(
     "--force", is_flag=True, expose_value=False, help="No effect, as in talm: each gate has its own flag."
@@ -92,6 +93,7 @@ def command(
         debug=debug,
         allow_stale=allow_stale,
         skipped=changing.skipped(session),
+        drain=changing.draining_of(session),
     )
     workspace = session.workspace(files)
     chosen = session.select(workspace, files, side_patches=True)

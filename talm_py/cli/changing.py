@@ -9,7 +9,7 @@ import click
 from . import state
 
 if TYPE_CHECKING:
-    from ..fleet import dialling, results, selection
+    from ..fleet import dialling, draining, results, selection
     from ..gates import model as gates
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -102,6 +102,31 @@ def node_timeout(command: _F) -> _F:
 def settle_time(command: _F) -> _F:
     """Add --settle-time, for a command that makes no trial."""
     return duration("--settle-time", "A node must stay healthy for a fifth of this.", "10s")(command)
+
+
+def _keep_flag(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    context.ensure_object(state.Session).flags[str(parameter.name)] = value
+
+
+def drain(command: _F) -> _F:
+    """Add --no-drain and --drain-timeout. `draining_of` returns what they say."""
+    kept: dict[str, Any] = {"expose_value": False, "callback": _keep_flag}
+    text = "How long the pods may take to leave a node."
+    timeout = click.option(
+        "--drain-timeout", type=Duration(), default="5m", show_default=True, help=text, **kept
+    )
+    skip = click.option(
+        "--no-drain", is_flag=True, help="Do not cordon or drain a node before it goes down.", **kept
+    )
+    return skip(timeout(command))
+
+
+def draining_of(session: state.Session, *, required: bool = False) -> "draining.Options":
+    """Return how the flags say to drain."""
+    from ..fleet import draining
+
+    flags = session.flags
+    return draining.Options(enabled=not flags["no_drain"], timeout=flags["drain_timeout"], required=required)
 
 
 def skipped(session: state.Session) -> frozenset["gates.Gate"]:

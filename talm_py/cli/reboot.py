@@ -16,6 +16,7 @@ from . import changing, options, outcome, state
 @changing.node_timeout
 @changing.settle_time
 @changing.parallel
+@changing.drain
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)
 @changing.skips("--skip-identity-check", "--skip-quorum-check", "--skip-health-check")
 @options.call_timeout
@@ -40,5 +41,6 @@ def command(
         settle_time=settle_time,
         parallel=parallel,
         skipped=changing.skipped(session),
+        drain=changing.draining_of(session),
     )
     return changing.exit_code(reboot.run(*changing.choose_nodes(session, files), wanted, session.console))

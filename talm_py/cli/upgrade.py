@@ -18,7 +18,10 @@ from . import changing, options, outcome, state
     "-s", "--stage", text="Install during a reboot. Default: upgradeOptions.stage.", default=None
 )
 @changing.switch(
-    "-F", "--force", text="Skip the node's own etcd check. Default: upgradeOptions.force.", default=None
+    "-F",
+    "--force",
+    text="Skip the check that every etcd member is healthy. Default: upgradeOptions.force.",
+    default=None,
 )
 @changing.switch(
     "-p",
@@ -33,6 +36,7 @@ from . import changing, options, outcome, state
 @changing.node_timeout
 @changing.settle_time
 @changing.parallel
+@changing.drain
 @click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)
 @changing.skips(
     "--skip-version-check",
@@ -90,5 +94,6 @@ def command(
         dry_run=dry_run,
         allow_stale=allow_stale,
         skipped=changing.skipped(session),
+        drain=changing.draining_of(session),
     )
     return changing.exit_code(upgrade.run(*changing.choose_nodes(session, files), wanted, session.console))

@@ -67,6 +67,33 @@ async def check(
     raise errors.TalmError(message, hint=gates.Gate.QUORUM.hint(remedy))
 
 
+async def check_for_upgrade(target: targets.Target, state: health.Health) -> None:
+    """Raise unless every member is healthy, and there are not two. Talos's older upgrade call checks that itself."""
+    try:
+        own, members = await _ask_etcd(target, state)
+    except failures.ApiError:
+        if "etcd" in state.healthy:
+            raise
+        own, members = None, []
+    if own is None or not own.leader or own.errors:
+        reason = "this node's member is not healthy"
+    elif len(members) == 2:
+        reason = "it has two members, and neither can be spared"
+    else:
+        others = [member for member in members if member.id != own.member_id]
+        verdicts = await asyncio.gather(*(_is_healthy(target, member) for member in others))
+        sick = [
+            member.hostname or f"{member.id:016x}"
+            for member, well in zip(others, verdicts, strict=True)
+            if not well
+        ]
+        if not sick:
+            return
+        reason = f"not healthy: {', '.join(sick)}"
+    hint = "mend etcd first; to upgrade a member that is sick, --force skips this check"
+    raise errors.TalmError(f"etcd is not fit for an upgrade: {reason}", hint=hint)
+
+
 async def count_voters(target: targets.Target, state: health.Health) -> int:
     """Return etcd's number of members, or 0 if this node cannot tell."""
     with contextlib.suppress(failures.ApiError):

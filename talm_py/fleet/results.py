@@ -45,7 +45,8 @@ class Row:
 
     def warn(self, message: str, hint: str | None = None) -> None:
         """Add a warning, to be shown with the table."""
-        self.warnings.append(errors.Problem(f"{self.name}: {message}", hint=hint))
+        if (warning := errors.Problem(f"{self.name}: {message}", hint=hint)) not in self.warnings:
+            self.warnings.append(warning)
 
     def label(self, problems: Iterable[errors.Problem]) -> list[errors.Problem]:
         """Put the node's name before each message that lacks it."""

@@ -15,7 +15,6 @@ from lightkube.core import resource
 
 from . import kubeconfig, model
 
-FIELD_MANAGER = "talm-py"
 _CONNECT_SECONDS = 5.0
 _PAGE = 500
 _GONE = 404
@@ -29,12 +28,14 @@ class Client:
         self.server, self._timeout = server, timeout
         try:
             user = msgspec.convert(context.user, models.User)
-            config: Any = lightkube.KubeConfig.from_one(cluster=models.Cluster(server), user=user).get()
-            # The transport holds the TLS, which lightkube would set up through files.
+            # The transport holds the TLS, which lightkube would set up through files. Its own goes unused, and
+            # `insecure` only spares it the slow loading of the system's CAs.
+            cluster = models.Cluster(server, insecure=True)
+            config: Any = lightkube.KubeConfig.from_one(cluster=cluster, user=user).get()
             transport: Any = httpx2.AsyncHTTPTransport(verify=context.tls)
             limits = httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
             self._api: Any = lightkube.AsyncClient(
-                config, timeout=limits, field_manager=FIELD_MANAGER, transport=transport
+                config, timeout=limits, field_manager=model.FIELD_MANAGER, transport=transport
             )
             # For the paths that name no object, which lightkube has no call for.
             self._http = client_adapter.AsyncClient(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from .. import errors
 
 Object = dict[str, Any]
+FIELD_MANAGER = "talm-py"
 
 
 class Kind(NamedTuple):

@@ -10,6 +10,7 @@ from . import network, pods
 DEFINITIONS = facts.Kind(wire.DEFINITIONS, "meta")
 MACHINE_TYPE = facts.Kind("MachineTypes.config.talos.dev", "config")
 MACHINE_STATUS = facts.Kind("MachineStatuses.runtime.talos.dev", "runtime")
+NODE_NAME = facts.Kind(*wire.NODE_NAME[:2])
 BOOT_ID = facts.Kind("BootIDs.runtime.talos.dev", "runtime")
 EXTENSIONS = facts.Kind("ExtensionStatuses.runtime.talos.dev", "runtime")
 VOLUMES = facts.Kind("VolumeStatuses.block.talos.dev", "runtime")
@@ -86,6 +87,7 @@ _KNOWN = (
     Definition(EXTENSIONS, "Name=.metadata.name, Version=.metadata.version", ("extensions",)),
     Definition(facts.PLATFORM, "Platform=.platform"),
     Definition(facts.SECURITY, "SecureBoot=.secureBoot"),
+    Definition(NODE_NAME, "Nodename=.nodename"),
     Definition(pods.PODS),
     Definition(pods.STATUSES, "Ready=.conditions[0].status", ("podstatus",)),
     Definition(UNATTENDED_INSTALL, "Phase=.phase", since=14),

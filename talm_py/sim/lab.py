@@ -38,6 +38,7 @@ class State:
     quiet: bool
     busy: bool  # between the steps of a sequence, or its pods' status lags
     try_pending: bool
+    upgrade_pending: bool  # the next boot starts another release
     boots: int
     hostname: str
     ips: tuple[str, ...]
@@ -140,6 +141,7 @@ class Node:
             quiet=machine.quiet,
             busy=machine.busy,
             try_pending=machine.try_pending,
+            upgrade_pending=machine.at_next_boot is not None,
             boots=machine.boots,
             hostname=machine.hostname,
             ips=tuple(machine.net.ips),

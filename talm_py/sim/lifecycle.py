@@ -1,4 +1,7 @@
-"""The calls that take a node down: Reboot, Upgrade and Reset. Each replies first, and its events tell the rest."""
+"""The calls that take a node down: Reboot, Upgrade and Reset. Each replies first, and its events tell the rest.
+
+From v1.13 an upgrade can also be made in steps: pull, install, and a reboot.
+"""
 
 import uuid
 
@@ -36,6 +39,31 @@ def upgrade(call: calls.Call) -> calls.Fields:
     return {"ack": "Upgrade request received", "actor_id": actor}
 
 
+def pull(call: calls.Call) -> list[calls.Fields]:
+    """Pull an installer into a namespace of containerd."""
+    name = call.request.image_ref
+    _require_lifecycle_service(call, "ImageService")
+    if images.read(name, call.cluster.images.get(name, "")).release is None:
+        raise refusals.Refusal(_Code.NOT_FOUND, f"error pulling image: {name}: not found")
+    call.machine.pulled.add((call.request.containerd.namespace, name))
+    return [{"name": name}]
+
+
+def install_upgrade(call: calls.Call) -> list[calls.Fields]:
+    """Run a pulled installer beside the workloads. It looks at no etcd, and leaves the reboot to the caller."""
+    machine, name = call.machine, call.request.source.image_name
+    _require_lifecycle_service(call, "LifecycleService")
+    _refuse_container(call)
+    if not machine.system_disk:
+        raise refusals.Refusal(_Code.FAILED_PRECONDITION, "machine is not installed")
+    if (call.request.containerd.namespace, name) not in machine.pulled:
+        text = f'upgrade failed: installer image "{name}" not found in containerd store'
+        raise refusals.Refusal(_Code.INTERNAL, text)
+    done = sequences.install_for_next_boot(machine, images.read(name, call.cluster.images.get(name, "")))
+    message = "installation complete" if done else "pre-flight checks failed"
+    return [{"progress": {"message": message}}, {"progress": {"exit_code": 0 if done else 1}}]
+
+
 def reset(call: calls.Call) -> calls.Fields:
     """Check what is to be wiped, and begin a reset."""
     request = call.request
@@ -58,6 +86,11 @@ def reset(call: calls.Call) -> calls.Fields:
         returns=request.reboot,
     )
     return {"actor_id": actor}
+
+
+def _require_lifecycle_service(call: calls.Call, service: str) -> None:
+    if not call.machine.release.contract.has_lifecycle_service:
+        raise refusals.Refusal(_Code.UNIMPLEMENTED, f"unknown service machine.{service}")
 
 
 def _refuse_container(call: calls.Call) -> None:

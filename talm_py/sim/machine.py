@@ -46,6 +46,8 @@ class Machine:
         self.platform = found.platform or "metal"
         self.schematic: str | None = None  # of the last upgrade's image
         self.bootable = True
+        self.pulled: set[tuple[int, str]] = set()  # images, with their namespace
+        self.at_next_boot: Callable[[], None] | None = None  # starts the release that an upgrade installed
 
         self.boots = 0
         self.active: admission.Loaded | None = None

@@ -48,6 +48,7 @@ def table(cluster: clusters.Cluster, machine: machines.Machine) -> Table:
         definitions.UNATTENDED_INSTALL: {"unattended-install": machine.unattended}
         if machine.unattended
         else {},
+        definitions.NODE_NAME: {"nodename": {"nodename": machine.hostname.lower()}} if role else {},
         definitions.BOOT_ID: {"boot-id": {"bootID": machine.boot_id}},
         definitions.DEFINITIONS: {name.lower(): definition.spec() for name, definition in known.items()},
     }

@@ -1,5 +1,6 @@
 """The sequences that take an installed machine down and up again: reboot, upgrade and reset."""
 
+import functools
 from collections.abc import Collection
 
 from .. import errors
@@ -30,6 +31,16 @@ def upgrade(machine: _Machine, actor: str, image: images.Installer, *, staged: b
     name = "stageUpgrade" if staged else "upgrade"
     if machine.claim(name):
         machine.run((_staged_upgrade if staged else _upgrade)(machine, image), name, actor)
+
+
+def install_for_next_boot(machine: _Machine, image: images.Installer) -> bool:
+    """Run an upgrade's installer, and return whether it ended well. The release may yet fail to boot."""
+    assert image.release is not None
+    if machine.has(_Fault.SEQUENCE_FAILS) or not image.release.can_follow(machine.release):
+        machine.log(f"the installer of {image.release.tag} did not replace {machine.release.tag}")
+        return False
+    machine.at_next_boot = functools.partial(_boot_release, machine, image)
+    return True
 
 
 def reset(
@@ -92,7 +103,7 @@ def _upgrade(machine: _Machine, image: images.Installer) -> _Steps:
     steps.begin(machine, "upgrading")
     steps.run_tasks(machine, "cordonAndDrainNode", "stopAllPods")
     yield from steps.stop_workloads(machine)
-    if not _replace_release(machine, image):
+    if not install_for_next_boot(machine, image):
         yield from steps.fail(machine, "upgrade", steps.INSTALLER_FAILED)
         return
     steps.run_tasks(machine, "upgrade")
@@ -110,17 +121,14 @@ def _staged_upgrade(machine: _Machine, image: images.Installer) -> _Steps:
     machine.switch_on()
     machine.phase, machine.api_runs = "installing", machine.release.one_api
     yield machine.pace
-    _replace_release(machine, image)
+    install_for_next_boot(machine, image)
     steps.stop_api(machine)
     yield from steps.restart(machine)
 
 
-def _replace_release(machine: _Machine, image: images.Installer) -> bool:
-    """Run an upgrade's installer, and return whether it ended well. The release may yet fail to boot."""
+def _boot_release(machine: _Machine, image: images.Installer) -> None:
+    """Start an installed release for the first time, or roll back."""
     assert image.release is not None
-    if machine.has(_Fault.SEQUENCE_FAILS) or not image.release.can_follow(machine.release):
-        machine.log(f"the installer of {image.release.tag} did not replace {machine.release.tag}")
-        return False
     try:
         loads = machine.stored is None or admission.load(machine.stored.data, image.release).complete
     except errors.TalmError:
@@ -130,7 +138,6 @@ def _replace_release(machine: _Machine, image: images.Installer) -> bool:
     else:
         machine.release, machine.schematic = image.release, image.schematic
         steps.write_image(machine, image._replace(platform="") if _keeps_command_line(machine) else image)
-    return True
 
 
 def _keeps_command_line(machine: _Machine) -> bool:

@@ -34,6 +34,8 @@ def label(method: wire.Method, request: Any) -> str:
     """Name a call for logs and faults: `Reboot`, `ApplyConfiguration/try`, `ApplyConfiguration/dry-run`."""
     if method is wire.FILES:
         return "ListFiles"  # Talos has two calls named List
+    if method is wire.LIFECYCLE_UPGRADE:
+        return "LifecycleUpgrade"  # and two named Upgrade
     if method is not wire.APPLY:
         return method.name
     return f"{method.name}/{'dry-run' if request.dry_run else applying.mode_of(request).value}"
@@ -119,6 +121,8 @@ HANDLERS: dict[wire.Method, tuple[Callable[[Call], Fields | list[Fields]], tuple
     wire.BOOTSTRAP: (etcd.bootstrap, _ADMIN),
     wire.KUBECONFIG: (_kubeconfig, _ADMIN),
     wire.READ: (_read, _ADMIN),
+    wire.PULL: (lifecycle.pull, _OPERATOR),
+    wire.LIFECYCLE_UPGRADE: (lifecycle.install_upgrade, _ADMIN),
     wire.UPGRADE: (lifecycle.upgrade, _ADMIN),
     wire.RESET: (lifecycle.reset, _ADMIN),
 }

@@ -69,6 +69,9 @@ def restart(machine: _Machine, *, returns: bool = True) -> _Steps:
     """Switch the machine off, and boot it again if it `returns`."""
     machine.events.publish("RestartEvent", machine.actor, cmd=_RESTART if returns else _POWER_OFF)
     machine.switch_off()
+    if first_boot := machine.at_next_boot:
+        machine.at_next_boot = None
+        first_boot()
     if returns:
         yield machine.downtime
         if not machine.has(_Fault.NEVER_RETURNS):

@@ -170,6 +170,10 @@ class Contract:
         return self.minor >= 8
 
     @property
+    def has_lifecycle_service(self) -> bool:
+        return self.minor >= 13
+
+    @property
     def reports_due_reboot(self) -> bool:
         return self.minor < 14
 

@@ -136,11 +136,23 @@ def test_json_of_the_commands_that_talosctl_runs(project, lab, tmp_path, monkeyp
     assert "takes no --output" in project.refused("rotate-ca", "-o", "talosconfig")
 
 
+def test_upgrade_k8s_goes_to_the_pin_by_default(project, passed):
+    project.add_node("cp1", address="127.0.0.2")
+    project.pin("v1.12", "1.34.2")
+    before = project.files()
+    for flags in ([], ["--dry-run"]):
+        project.ok("upgrade-k8s", *flags)
+        assert passed()[passed().index("--to") + 1] == "1.34.2"
+    assert project.files() == before
+    project.pin("v1.12", "")
+    assert "no Kubernetes version is pinned" in project.refused("upgrade-k8s")
+
+
 def test_upgrade_k8s_moves_the_pin_only_on_success(project, passed, monkeypatch):
     project.add_node("a-worker", "multi-nic", "worker", address="127.0.0.3")
     project.add_node("cp1", address="127.0.0.2")
     chart = project.read("Chart.yaml")
-    assert "--to" in project.refused("upgrade-k8s")
+    assert "--to" in project.refused("upgrade-k8s", "--to", "1.35")
     project.ok("upgrade-k8s", "--to", "1.35.9", "--dry-run")
     assert passed()[-4:] == ["--nodes", "127.0.0.2", "--endpoints", "127.0.0.2"]
     monkeypatch.setenv("CODE", "1")

@@ -17,7 +17,9 @@ from talm_py.sim import lab as labs
 from tests.fleet import support
 
 Fault = labs.Fault
-NEW = "v1.13.9"
+# From which release to which. From v1.13 an upgrade goes in steps, through LifecycleService.
+UPGRADES = {"upgrade": ("v1.12", "v1.13.9"), "stepwise": ("v1.13", "v1.14.0")}
+NEW = UPGRADES["upgrade"][1]
 # The job, and the call that the fault strikes or follows. A lasting fault after the change hits the wait for health.
 STEPS = [
     ("network", "Version"),
@@ -31,12 +33,17 @@ STEPS = [
     ("upgrade", "EtcdMemberList"),
     ("upgrade", "Events"),
     ("upgrade", "Upgrade"),
+    ("stepwise", "Pull"),
+    ("stepwise", "EtcdMemberList"),
+    ("stepwise", "LifecycleUpgrade"),
+    ("stepwise", "Events"),
+    ("stepwise", "Reboot"),
 ]
 ONLY = {
-    Fault.ROLLBACK: ("upgrade",),
-    Fault.SEQUENCE_FAILS: ("upgrade",),
-    Fault.NEVER_RETURNS: ("reboot", "upgrade"),
-    Fault.BROKEN_POD: ("reboot", "upgrade"),
+    Fault.ROLLBACK: (*UPGRADES,),
+    Fault.SEQUENCE_FAILS: (*UPGRADES,),
+    Fault.NEVER_RETURNS: ("reboot", *UPGRADES),
+    Fault.BROKEN_POD: ("reboot", *UPGRADES),
     Fault.WIPE_FAILS: (),
 }
 OF_CONTROL_PLANES = (Fault.BROKEN_POD, Fault.ETCD_WAITS, Fault.ETCD_HANGS)
@@ -48,8 +55,8 @@ GOOD = ("applied", "upgraded")
 
 
 def run(made, job, seconds, *flags):
-    if job == "upgrade":
-        image = f"r.example/installer:{NEW}"
+    if job in UPGRADES:
+        image = f"r.example/installer:{UPGRADES[job][1]}"
         return made.project.run(
             "upgrade",
             "-f",
@@ -68,7 +75,11 @@ def run(made, job, seconds, *flags):
 
 def done(job, state):
     mark = b"nas" if job == "network" else b"A: b"
-    return state.version == NEW if job == "upgrade" else mark in state.stored
+    return state.version == UPGRADES[job][1] if job in UPGRADES else mark in state.stored
+
+
+def release_of(job):
+    return UPGRADES[job][0] if job in UPGRADES else "v1.12"
 
 
 def rows(table, *sample):
@@ -96,6 +107,9 @@ def strike(made, victim, job, call, fault, *flags):
         old = before[name]
         if said[name] == "not touched":
             assert (state.active, state.stored, state.boots) == (old.active, old.stored, old.boots)
+            assert not state.upgrade_pending
+        elif said[name] == "staged":
+            assert (job, state.boots, state.upgrade_pending) == ("stepwise", old.boots, True)
         elif said[name] in (*GOOD, "unhealthy"):
             assert done(job, state)
         elif said[name] in ("reverted", "rolled back", "failed"):
@@ -103,7 +117,13 @@ def strike(made, victim, job, call, fault, *flags):
             assert state.active == old.active
         else:
             assert said[name] == "unknown"
-    return said, bool(after[victim].faults_struck) and fault in STOPPING
+    # Once the installer has ended, this fault only spoils the shutdown, and the node reboots all the same.
+    too_late = (
+        job == "stepwise"
+        and fault is Fault.SEQUENCE_FAILS
+        and call in ("LifecycleUpgrade", "Events", "Reboot")
+    )
+    return said, bool(after[victim].faults_struck) and fault in STOPPING and not too_late
 
 
 def finish(made, job, *flags):
@@ -122,9 +142,10 @@ def finish(made, job, *flags):
     ("network", "ApplyConfiguration/no-reboot", Fault.DROP_REPLY),
     ("reboot", "ApplyConfiguration/auto", Fault.QUIET),
     ("upgrade", "Upgrade", Fault.ROLLBACK),
+    ("stepwise", "Reboot", Fault.REFUSE),
 )
 def test_fault(cluster, job, call, fault):
-    made = cluster("cp1", "cp2", "cp3")
+    made = cluster("cp1", "cp2", "cp3", version=release_of(job))
     said, must_stop = strike(made, "cp2", job, call, fault)
     for earlier, later in itertools.pairwise(said.values()):
         assert earlier in GOOD or later == "not touched"
@@ -140,12 +161,12 @@ def test_fault(cluster, job, call, fault):
 )
 def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     """w2 is held at its first step until w1 has ended, so it is under way then, and w3 still waits."""
-    made = cluster("cp1", "w1", "w2", "w3")
+    made = cluster("cp1", "w1", "w2", "w3", version=release_of(job))
     (made.project.root / "nodes/cp1.yaml").unlink()  # it only signs for the workers
     del made.nodes["cp1"]
     roll = rollout.run
 
-    def overlapping(turns, ui, parallel):
+    def overlapping(turns, ui, **options):
         ended = asyncio.Event()
 
         async def work(turn):
@@ -157,15 +178,13 @@ def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
                 if turn.row.name == "w1":
                     ended.set()
 
-        return roll(
-            [turn._replace(work=functools.partial(work, turn)) for turn in turns], ui, parallel=parallel
-        )
+        return roll([turn._replace(work=functools.partial(work, turn)) for turn in turns], ui, **options)
 
     with monkeypatch.context() as patched:
         patched.setattr(rollout, "run", overlapping)
         said, must_stop = strike(made, "w1", job, call, fault, "--parallel", "2")
     # A worker is held to how it was, so one that ailed before its turn only earns a warning.
-    ailed = fault is Fault.UNHEALTHY and call in ("Version", "ApplyConfiguration/dry-run")
+    ailed = fault is Fault.UNHEALTHY and call in ("Version", "ApplyConfiguration/dry-run", "Pull")
     assert not must_stop or ailed or said["w1"] not in GOOD
     if said["w1"] not in GOOD:
         assert said["w3"] == "not touched"

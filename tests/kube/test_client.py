@@ -11,6 +11,7 @@ from talm_py.fleet import asking, dialling, kubernetes
 from talm_py.kube import model
 from talm_py.project import layout
 from talm_py.secrets import redaction
+from talm_py.talos import bundle, pki
 from tests.fleet import support
 
 
@@ -66,6 +67,16 @@ def test_behind_a_tunnel_only_a_named_address_on_loopback_is_dialled(kube, proje
     project.replace("kubeconfig", "https://127.0.0.1:6443", kube.url)
     assert "default" in list_namespaces(project)
     assert "default" in list_namespaces(project, project.root / "kubeconfig")
+
+
+def test_a_server_of_another_ca_is_not_trusted(kube, project):
+    foreign = bundle.encode_pem(pki.new_ca("other", "ecdsa").crt)
+    project.write("other", kube.kubeconfig.read_text())
+    project.replace(
+        "other", "certificate-authority-data: ", f"certificate-authority-data: {foreign}\n      unused: "
+    )
+    with pytest.raises(model.SilenceError, match="certificate verify failed"):
+        list_namespaces(project, project.root / "other")
 
 
 def test_a_silent_server_is_given_up_on(kube, project):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ... import errors
 from ...compose import listing
 from ...compose import workspace as workspaces
-from ...fleet import dialling, results, rollout, selection, survey, watch
+from ...fleet import dialling, draining, results, rollout, selection, survey, watch
 from ...fleet import guard as guards
 from ...fleet import ui as uis
 from ...gates import hostname
@@ -66,8 +66,12 @@ def run(
                 uis.require_yes(ui, "\n".join([*disruptions, "Go on?"]))
 
         # 4. Change the nodes in turn, each between a check of etcd's quorum and a wait for its health.
+        #    One that reboots is drained first.
         guard = guards.Guard(timing=timing, skipped=options.skipped, ui=ui, absent=absent)
-        sender = sending.Sender(dialer, options, guard, try_timeout)
+        drainer = draining.for_rollout(dialer, options.drain, guard, planned)
+        if not options.dry_run:
+            drainer.lift_cordons([plan for plan in planned if not (plan.mode or plan.target.maintenance)])
+        sender = sending.Sender(dialer, options, guard, drainer, try_timeout)
         return rollout.run(
             [sender.turn(plan) for plan in planned], ui, parallel=options.parallel, absent=absent
         )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ... import errors
 from ...api import client, failures, model
 from ...api import target as targets
-from ...fleet import address_changes, dialling, health, live, quorum, results, rollout, watch
+from ...fleet import address_changes, dialling, draining, health, live, quorum, results, rollout, watch
 from ...fleet import guard as guards
 from ...gates import model as gates
 from ...gates import paths
@@ -39,9 +39,15 @@ class Sender:
     """Sends the configs of one apply, and remembers the addresses that moved, as others may be reached by them."""
 
     def __init__(
-        self, dialer: dialling.Dialer, options: plans.Options, guard: guards.Guard, try_timeout: float
+        self,
+        dialer: dialling.Dialer,
+        options: plans.Options,
+        guard: guards.Guard,
+        drainer: draining.Drainer,
+        try_timeout: float,
     ) -> None:
         self._dialer, self._options, self._guard, self._try_timeout = dialer, options, guard, try_timeout
+        self._drainer = drainer
         self._moves: dict[str, str] = {}
 
     def turn(self, plan: _Plan) -> rollout.Turn:
@@ -55,7 +61,17 @@ class Sender:
 
     async def _change(self, plan: _Plan) -> None:
         plan.target = plan.target.moved(self._moves)
-        before = None if plan.target.maintenance else await self._check_before(plan)
+        if plan.target.maintenance:
+            await self._change_now(plan, None)
+        elif plan.reboots and not self._options.dry_run:
+            async with self._drainer.drained(plan, functools.partial(self._check_before, plan)) as before:
+                await self._change_now(plan, before)
+        else:
+            await self._change_now(plan, await self._check_before(plan))
+            if plan.row.result is _Result.APPLIED:
+                await self._drainer.lift_cordon(plan)
+
+    async def _change_now(self, plan: _Plan, before: guards.Before | None) -> None:
         if self._options.dry_run:
             due = "; a reboot would be due" if _leaves_reboot_due(plan) else ""
             plan.row.record(_Result.CHECKED, f"would be applied {_describe_mode(plan)}{due}")
