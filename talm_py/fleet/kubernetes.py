@@ -75,7 +75,7 @@ class Access:
         planes = self._list_control_planes()
         dialled = _list_dialled(self._near or planes)
         # Behind a tunnel, the addresses that the cluster has for itself lead somewhere else, if anywhere.
-        tunnelled = bool(dialled) and all(_is_loopback(each.host) for each in dialled)
+        tunnelled = any(_is_loopback(each.host) for each in dialled)
         if tunnelled:
             planes = [plane for plane in planes if all(_is_loopback(x.host) for x in _list_dialled([plane]))]
         found = await self._find_credentials(planes)
@@ -127,7 +127,8 @@ class Access:
             # A broken file of another node must not stop this command.
             with contextlib.suppress(errors.TalmError):
                 if selection.is_controlplane(file := workspace.node_file(path)):
-                    found += [dialer.target(each, file) for each in selection.addresses_of(dialer, file)]
+                    named = [dialer.target(each, file) for each in selection.addresses_of(dialer, file)]
+                    found += [target for target in named if target.routes()]  # raises for a bad address
         if not found:
             ends = [each for target in self._near for each in target.endpoints or [target.node]]
             ends = ends or [*(dialer.options.endpoints or dialling.endpoints_of(dialer.credentials))]

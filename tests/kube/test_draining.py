@@ -19,7 +19,7 @@ from talm_py.project import layout
 from talm_py.secrets import redaction
 from talm_py.sim import lab as labs
 from tests import judges
-from tests.fleet import support
+from tests.fleet import support, test_roles
 
 NUMBERS = itertools.count()
 IMAGE = "r.example/installer:"
@@ -283,6 +283,29 @@ def test_a_dead_node_is_drained_and_deleted(world):
     assert made.cordoned and made.pods()["web"]["metadata"]["deletionTimestamp"]
     assert asking.ask_one(row, lambda row: drainer.delete(made.name, row))
     assert made.node() is None
+
+
+@pytest.mark.exhaustive
+def test_an_operator_drains_with_the_projects_kubeconfig(world):
+    made = world()
+    made.add_pod("web")
+    operator = test_roles.as_role(made.project, "os:operator")
+    made.project.forget_secrets()
+    assert "there are no credentials for Kubernetes" in made.run("reboot", *operator).err
+    assert list(made.pods()) == ["web"]
+    made.project.write("kubeconfig", made.kube.kubeconfig.read_text())
+    assert made.run("reboot", *operator).code == 0
+    assert (made.reboots, made.cordoned, made.pods()) == (2, False, {})
+
+
+@pytest.mark.exhaustive
+def test_a_worker_is_drained_through_a_control_plane_that_was_not_chosen(kube, new_project, lab):
+    project = new_project(values={"endpoint": kube.url})
+    support.Cluster(project, lab, ["cp1", "w-drained"], "v1.12")
+    project.write("nodes/cp2.yaml", '# talm: nodes=["a b"], templates=["templates/controlplane.yaml"]\n')
+    kube.put({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "w-drained"}})
+    said = project.ok("reboot", "-f", "nodes/w-drained.yaml", *support.QUICK).err
+    assert "w-drained: cordoned" in said and "w-drained: uncordoned" in said
 
 
 def test_without_kubernetes_a_command_warns_unless_the_drain_is_required(project, lab):
