@@ -1,11 +1,14 @@
 """The manual is true: its tutorial runs, and its reference matches the code."""
 
+import contextlib
+import json
 import os
 import re
 import shlex
 import subprocess
 import sys
 
+import pyrage
 import pytest
 
 from talm_py.machine import facts
@@ -49,6 +52,18 @@ def follow(page, folder, **variables):
     return done
 
 
+@contextlib.contextmanager
+def simulating(line):
+    """Run a guide's `$ talm-py sim ...` meanwhile."""
+    command = [sys.executable, "-m", "talm_py", *shlex.split(line.removeprefix("$ talm-py"))]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=judges.ROOT) as simulator:
+        try:
+            assert b"listening" in simulator.stdout.readline()
+            yield
+        finally:
+            simulator.terminate()
+
+
 @pytest.mark.exhaustive
 def test_the_tutorial_runs_while_the_installs_take_time(tmp_path, lab):
     control_plane = lab.add(machine("cp1", 11), install_time=3)
@@ -60,15 +75,8 @@ def test_the_tutorial_runs_while_the_installs_take_time(tmp_path, lab):
 
 @pytest.mark.exhaustive
 def test_six_declared_nodes_go_through_a_review_and_onto_machines(tmp_path):
-    command = shlex.split(blocks("docs/declaring.md", "console")[1].removeprefix("$ talm-py"))
-    with subprocess.Popen(
-        [sys.executable, "-m", "talm_py", *command], stdout=subprocess.PIPE, cwd=judges.ROOT
-    ) as simulator:
-        try:
-            assert b"listening" in simulator.stdout.readline()
-            done = follow("docs/declaring.md", tmp_path / "prod")
-        finally:
-            simulator.terminate()
+    with simulating(blocks("docs/declaring.md", "console")[1]):
+        done = follow("docs/declaring.md", tmp_path / "prod")
     assert blocks("docs/declaring.md", "text")[0] in done.stderr
     assert "exit code 3: there are differences" in done.stdout
     assert "6 nodes" in (tmp_path / "comment.md").read_text()
@@ -99,6 +107,26 @@ def test_a_new_version_of_a_base_rolls_through_two_clusters(tmp_path):
             assert config["ResolverConfig"]["nameservers"][1] == {"address": "192.0.2.54"}
         assert config["v1alpha1"]["cluster"]["network"]["cni"] == {"name": "none"}
         assert ({"subnet": "0.0.0.0/0"} in config["NetworkRuleConfig/kubernetes-api"]["ingress"]) is is_open
+
+
+@pytest.mark.exhaustive
+def test_a_cluster_survives_the_loss_of_one_control_plane_and_then_of_all(tmp_path):
+    with simulating(blocks("docs/recovery.md", "console")[0]):
+        done = follow("docs/recovery.md", tmp_path / "prod")
+        project = harness.Project(tmp_path / "prod")
+        status = json.loads(project.ok("status", "--wait", "1m", "-o", "json").out)
+        project.ok("backup", "-o", "../restored.age")
+    assert "cp2 does not answer" in done.stdout
+    assert ([node["stage"] for node in status["nodes"]], status["unknownEtcdMembers"]) == (
+        ["running"] * 3,
+        [],
+    )
+    # Each new etcd of the simulator has data of its own.
+    key = [pyrage.x25519.Identity.from_str(project.read("talm.key").split()[-1])]
+    before, after = (
+        pyrage.decrypt((tmp_path / name).read_bytes(), key) for name in ("etcd.age", "restored.age")
+    )
+    assert before == after
 
 
 def test_the_example_inventory_is_valid(project):

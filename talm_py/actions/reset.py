@@ -39,7 +39,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class _Wipe:
+class Wipe:
     """What one node loses. With no `labels` that is the whole system disk, if `system` is set."""
 
     system: bool
@@ -60,10 +60,10 @@ def run(
 ) -> list[results.Row]:
     """Wipe the chosen nodes one at a time, after asking, and return what happened to each."""
     members = survey.list_members(dialer, chosen.files, options.skipped, wait=options.wait)
-    wipes: dict[str, _Wipe] = {}
+    wipes: dict[str, Wipe] = {}
 
     async def plan(member: survey.Member, node: client.Node) -> None:
-        wipes[member.row.address] = await _plan_wipe(member, node, options)
+        wipes[member.row.address] = await plan_wipe(member, node, options)
 
     members, absent = survey.inspect_members(dialer, members, plan)
     survey.refuse_containers(members, "wiped")
@@ -79,14 +79,14 @@ def run(
         rollout.Turn(
             each.row,
             each.controlplane,
-            functools.partial(_reset, each, wipes[each.row.address], options, guard),
+            functools.partial(wipe_node, each, wipes[each.row.address], options, guard),
         )
         for each in members
     ]
     return rollout.run(turns, ui, workers_first=True, absent=absent)
 
 
-async def _plan_wipe(member: survey.Member, node: client.Node, options: Options) -> _Wipe:
+async def plan_wipe(member: survey.Member, node: client.Node, options: Options) -> Wipe:
     """Work out what a node loses, and warn of cluster state that the named labels leave behind."""
     volumes = await live.list_if_known(node, _VOLUMES)
     located = {
@@ -97,11 +97,11 @@ async def _plan_wipe(member: survey.Member, node: client.Node, options: Options)
     if _EPHEMERAL in labels and (left := [label for label in split_off if label not in labels]):
         message = f"these partitions are no part of EPHEMERAL, and keep their data: {', '.join(left)}"
         member.findings.warnings.append(errors.Problem(message, hint="add them to --system-labels-to-wipe"))
-    return _Wipe(options.wipe_mode != "user-disks", labels, options.user_disks)
+    return Wipe(options.wipe_mode != "user-disks", labels, options.user_disks)
 
 
-def _phrase_question(members: Sequence[survey.Member], wipes: dict[str, _Wipe], options: Options) -> str:
-    names: dict[_Wipe, list[str]] = {}
+def _phrase_question(members: Sequence[survey.Member], wipes: dict[str, Wipe], options: Options) -> str:
+    names: dict[Wipe, list[str]] = {}
     for member in members:
         names.setdefault(wipes[member.row.address], []).append(f"{member.row.name} ({member.row.address})")
     parts = "; ".join(f"{wipe} on {', '.join(nodes)}" for wipe, nodes in names.items())
@@ -125,7 +125,8 @@ def _check_disks(dialer: dialling.Dialer, chosen: Sequence[survey.Member], optio
             disks.check_wipe(options.user_disks, member.live, recorded, member.findings)
 
 
-async def _reset(member: survey.Member, wipe: _Wipe, options: Options, guard: guards.Guard) -> None:
+async def wipe_node(member: survey.Member, wipe: Wipe, options: Options, guard: guards.Guard) -> None:
+    """Reset one inspected node, and record in its row what was seen."""
     row = member.row
     async with client.connect(member.target) as node:
         before = await guard.check_before(

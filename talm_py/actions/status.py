@@ -4,13 +4,14 @@ import dataclasses
 import pathlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from .. import errors
-from ..api import client, failures, wire
+from ..api import client, failures, model, wire
 from ..api import target as targets
 from ..compose import node as composition
 from ..compose import workspace as workspaces
-from ..fleet import asking, dialling, health, selection, software, watch
+from ..fleet import asking, certificates, dialling, health, membership, selection, software, watch
 from .diff import comparison, gaps
 
 MAINTENANCE = "maintenance"
@@ -30,6 +31,14 @@ class Status:
     unmet: list[str] = field(default_factory=list)
     denied: errors.TalmError | None = None
     skipped: bool = False
+
+
+class Cluster(NamedTuple):
+    """etcd's members that no node file has, or None if that is not known; and the certificates that end soon."""
+
+    strays: list[model.EtcdMember] | None
+    expiring: list[certificates.Expiry]
+    warnings: list[errors.Problem]
 
 
 @dataclass(kw_only=True)
@@ -196,3 +205,24 @@ def _status(
         denied=answer.denied,
         unmet=[workspace.redactor.redact(f"{each.get('name')}: {each.get('reason')}") for each in unmet],
     )
+
+
+def inspect_cluster(
+    dialer: dialling.Dialer, chosen: selection.Selection, statuses: Sequence[Status]
+) -> Cluster:
+    """Find what belongs to no one node. Only the control planes that have just answered are asked about etcd."""
+    if dialer.options.insecure:
+        return Cluster(None, [], [])
+    planes = {file.file: file for file in chosen.files if selection.is_controlplane(file)}
+    asked = [
+        selection.Node(planes[each.report.file].name, each.report.address, planes[each.report.file])
+        for each in statuses
+        if each.report.file in planes and each.report.address and each.stage in health.CHECKED_STAGES
+    ]
+    try:
+        strays = membership.list_strays(dialer, asked)
+        warnings = list(map(membership.warn_of_stray, strays or ()))
+    except errors.TalmError as error:
+        strays, warnings = None, list(error.problems)
+    expiring = certificates.list_expiring(dialer)
+    return Cluster(strays, expiring, warnings + [each.warning for each in expiring])

@@ -1,4 +1,7 @@
-"""`talosconfig`: issue a new admin certificate from the secrets. Nothing is dialled."""
+"""`talosconfig`: issue a new client certificate from the secrets. Nothing is dialled."""
+
+import datetime
+from collections.abc import Sequence
 
 from .. import errors
 from ..api import talosconfig
@@ -7,12 +10,22 @@ from ..fleet import credentials, dialling, results, selection
 from ..project import files
 
 
-def run(dialer: dialling.Dialer) -> results.Saved:
-    """Write a new certificate into the talosconfig and its twin. Endpoints, nodes and other contexts stay."""
+def run(dialer: dialling.Dialer, roles: Sequence[str] = (), seconds: float | None = None) -> results.Saved:
+    """Write a new certificate into the talosconfig and its twin. Endpoints, nodes and other contexts stay.
+
+    With no `roles` it is an admin's, and with no `seconds` it lasts a year.
+    """
     workspace, options = dialer.workspace, dialer.options
     path = dialer.talosconfig_path
+    is_projects = path.resolve() == workspace.project.talosconfig.resolve()
+    if roles and talosconfig.ADMIN not in roles and is_projects and not options.context:
+        raise errors.UsageError(
+            "this would replace the project's admin certificate: name another file with --talosconfig, "
+            "or another context with --context"
+        )
+    lifetime = datetime.timedelta(seconds=seconds) if seconds else None
     with files.locked(workspace.project.root):
-        fresh = talosconfig.issue(workspace.bundle, "", [])["contexts"][""]
+        fresh = talosconfig.issue(workspace.bundle, "", [], roles=roles, lifetime=lifetime)["contexts"][""]
         data = credentials.read(workspace, path)
         contexts = data.get("contexts") or {}
         if not isinstance(contexts, dict) or not all(isinstance(each, dict) for each in contexts.values()):
@@ -36,6 +49,9 @@ def run(dialer: dialling.Dialer) -> results.Saved:
         data |= {"context": current if current in contexts else name, "contexts": contexts}
         saved = credentials.save(workspace, path, data)
     saved.warnings += warnings
+    if roles and not is_projects and path.resolve().is_relative_to(workspace.project.root):
+        message = f"{workspace.project.name_of(path)} holds a key, and lies inside the project"
+        saved.warnings.append(errors.Problem(message, hint="keep it out of git"))
     return saved
 
 

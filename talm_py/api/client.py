@@ -9,7 +9,7 @@ import contextlib
 import io
 import tarfile
 import zlib
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import Any, Literal
 
 from google.protobuf import message as protobuf
@@ -161,9 +161,28 @@ class Node:
         used = model.WIRE_MODES[reply.mode] if stated else None
         return model.Applied(used, tuple(reply.warnings), reply.mode_details)
 
-    async def bootstrap(self) -> None:
-        """Start etcd here. Talos does not notice when another node already did: ask them first."""
-        await self._link.call(wire.BOOTSTRAP, {}, repeatable=True, done_if_repeated=_Code.ALREADY_EXISTS)
+    async def bootstrap(self, *, recover: bool = False, skip_hash_check: bool = False) -> None:
+        """Start etcd here. Talos does not notice when another node already did: ask them first.
+
+        To `recover` is to start from the uploaded snapshot. The node replies before it reads that.
+        """
+        fields = {"recover_etcd": recover, "recover_skip_hash_check": skip_hash_check}
+        await self._link.call(wire.BOOTSTRAP, fields, repeatable=True, done_if_repeated=_Code.ALREADY_EXISTS)
+
+    async def download_snapshot(self, write: Callable[[bytes], object]) -> None:
+        """Pass a snapshot of etcd to `write`, piece by piece. A stream that was cut can end without an error."""
+        await self._link.transfer(wire.ETCD_SNAPSHOT, [{}], lambda reply: write(reply.bytes))
+
+    async def upload_snapshot(self, pieces: Iterable[bytes]) -> None:
+        """Store a snapshot on the node, for a bootstrap to recover from. The node does not check it."""
+        await self._link.transfer(wire.ETCD_RECOVER, ({"bytes": each} for each in pieces), lambda _: None)
+
+    async def remove_etcd_member(self, member_id: int) -> None:
+        """Take a member out of etcd. Its machine keeps its data."""
+        fields = {"member_id": member_id}
+        await self._link.call(
+            wire.ETCD_REMOVE_MEMBER, fields, repeatable=True, done_if_repeated=_Code.NOT_FOUND
+        )
 
     async def kubeconfig(self) -> str:
         """Download an admin's kubeconfig from a control plane."""
@@ -282,7 +301,12 @@ class Node:
         """List the node's services, with their state and health."""
         reply = await self._one(wire.SERVICES, repeatable=True)
         return [
-            model.Service(item.id, item.state, None if item.health.unknown else item.health.healthy)
+            model.Service(
+                item.id,
+                item.state,
+                None if item.health.unknown else item.health.healthy,
+                failures.scrub(item.events.events[-1].msg) if item.events.events else "",
+            )
             for item in reply.services
         ]
 

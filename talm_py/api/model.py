@@ -47,6 +47,7 @@ class Service:
     id: str
     state: str
     healthy: bool | None  # None when the service has no health check, or no result yet
+    last_event: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The content of a talosconfig: the client's certificate, and whom to dial."""
 
+import datetime
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from .. import errors
 from ..talos import bundle as bundles
 
+ADMIN = "os:admin"
 _REISSUE = "`talm-py talosconfig` makes a new one from secrets.yaml"
 
 
@@ -67,16 +69,23 @@ def credentials(data: object, file: str, context: str | None = None) -> Credenti
 
 
 def issue(
-    bundle: bundles.Bundle, name: str, endpoints: Iterable[str], nodes: Iterable[str] = ()
+    bundle: bundles.Bundle,
+    name: str,
+    endpoints: Iterable[str],
+    nodes: Iterable[str] = (),
+    *,
+    roles: Iterable[str] = (),
+    lifetime: datetime.timedelta | None = None,
 ) -> dict[str, Any]:
-    """Make a talosconfig with one context and a fresh admin certificate."""
+    """Make a talosconfig with one context and a fresh certificate, by default an admin's for a year."""
     from ..talos import pki  # cryptography is slow to import, and reading a talosconfig needs none
 
-    admin = pki.issue_client(pki.Pair(bundle.pem("certs.os.crt"), bundle.pem("certs.os.key")), ["os:admin"])
+    ca = pki.Pair(bundle.pem("certs.os.crt"), bundle.pem("certs.os.key"))
+    issued = pki.issue_client(ca, sorted(set(roles)) or [ADMIN], lifetime=lifetime or pki.CLIENT_LIFETIME)
     entry: dict[str, Any] = {"endpoints": list(endpoints)}
     if listed := list(nodes):
         entry["nodes"] = listed
     entry["ca"] = bundle.get("certs.os.crt")
-    entry["crt"] = bundles.encode_pem(admin.crt)
-    entry["key"] = bundles.encode_pem(admin.key)
+    entry["crt"] = bundles.encode_pem(issued.crt)
+    entry["key"] = bundles.encode_pem(issued.key)
     return {"context": name, "contexts": {name: entry}}

@@ -2,7 +2,7 @@
 
 import asyncio
 import collections
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 import h2.exceptions
@@ -78,6 +78,34 @@ class Transport:
                 return replies
         raise unanswered or _combined(refusals)
 
+    async def transfer(
+        self, method: wire.Method, requests: Iterable[dict[str, Any]], on_reply: Callable[[Any], object]
+    ) -> None:
+        """Send or receive a stream of any length, once, over the route that last worked.
+
+        The deadline and the cap apply to each message, and not to the whole.
+        """
+        route, timeout = self._routes[0], self.target.timeout
+        connection = await self._connection(route)
+
+        async def exchange() -> list[Any]:
+            async with asyncio.timeout(timeout) as deadline, _open(connection, route, method, None) as stream:
+                now = asyncio.get_running_loop().time
+                for fields in requests:
+                    await stream.send_message(wire.message(method.request)(**fields), end=not method.uploads)
+                    deadline.reschedule(now() + timeout)
+                if method.uploads:
+                    await stream.end()
+                renew_cap = self._cap(stream._stream, method)
+                async for reply in stream:
+                    self._check_reply(route, method, reply)
+                    on_reply(reply)
+                    renew_cap()
+                    deadline.reschedule(now() + timeout)
+            return []
+
+        await self._explain(connection, route, method, timeout, exchange())
+
     async def _connection(self, route: targets.Route) -> dial.Connection:
         earlier = self._failed_dials.get(route)
         async with self._dialling[route]:
@@ -103,14 +131,27 @@ class Transport:
         timeout: float,
         on_reply: Callable[[Any], None] | None,
     ) -> list[Any]:
-        node = self.target.node
         connection = await self._connection(route)
+        exchange = self._exchange(connection, route, method, request, timeout, on_reply)
+        replies = await self._explain(connection, route, method, timeout, exchange)
+        for reply in replies:
+            self._check_reply(route, method, reply)
+        return replies
+
+    async def _explain(
+        self,
+        connection: dial.Connection,
+        route: targets.Route,
+        method: wire.Method,
+        timeout: float,
+        exchange: Coroutine[Any, Any, list[Any]],
+    ) -> list[Any]:
+        """Run an exchange, and turn each way in which it can fail into an ApiError."""
+        node = self.target.node
         try:
             # grpclib ends a broken call by cancelling its task, and never takes that back. In the caller's
             # task, a timeout around this call would later end in a CancelledError.
-            replies = await asyncio.create_task(
-                self._exchange(connection, route, method, request, timeout, on_reply)
-            )
+            return await asyncio.create_task(exchange)
         except exceptions.GRPCError as error:
             raise self._status(route, method, _Code(error.status.value), error.message or "") from None
         except TimeoutError:
@@ -123,13 +164,13 @@ class Transport:
         except (protobuf.DecodeError, NotImplementedError, AssertionError):
             # grpclib raises the last two for a compressed message and for a cut one.
             raise failures.BadReplyError(node, f"the reply to {method.name} cannot be decoded") from None
-        for reply in replies:
-            for entry in getattr(reply, "messages", [reply]):
-                if (metadata := getattr(entry, "metadata", None)) and metadata.error:
-                    code = metadata.status.code
-                    known = _Code(code) if 0 < code <= max(_Code) else _Code.UNKNOWN
-                    raise self._status(route, method, known, metadata.status.message or metadata.error)
-        return replies
+
+    def _check_reply(self, route: targets.Route, method: wire.Method, reply: Any) -> None:
+        for entry in getattr(reply, "messages", [reply]):
+            if (metadata := getattr(entry, "metadata", None)) and metadata.error:
+                code = metadata.status.code
+                known = _Code(code) if 0 < code <= max(_Code) else _Code.UNKNOWN
+                raise self._status(route, method, known, metadata.status.message or metadata.error)
 
     async def _exchange(
         self,
@@ -140,14 +181,7 @@ class Transport:
         timeout: float,
         on_reply: Callable[[Any], None] | None,
     ) -> list[Any]:
-        async with connection.request(
-            method.path,
-            const.Cardinality.UNARY_STREAM if method.streams else const.Cardinality.UNARY_UNARY,
-            type(request),
-            wire.message(method.reply),
-            timeout=timeout,
-            metadata={"node": route.forward_to} if route.forward_to else None,
-        ) as stream:
+        async with _open(connection, route, method, timeout) as stream:
             await stream.send_message(request, end=True)
             self._cap(stream._stream, method)
             replies: list[Any] = []
@@ -155,8 +189,11 @@ class Transport:
                 (on_reply or replies.append)(reply)
             return replies
 
-    def _cap(self, stream: Any, method: wire.Method) -> None:
-        """Refuse a reply by its announced length, before it is buffered, as grpclib has no size limit."""
+    def _cap(self, stream: Any, method: wire.Method) -> Callable[[], None]:
+        """Refuse a reply by its announced length, before it is buffered, as grpclib has no size limit.
+
+        Returns the function that starts the count anew.
+        """
         receive, left = stream.recv_data, wire.MAX_MESSAGE
 
         async def capped(size: int) -> Any:
@@ -167,7 +204,12 @@ class Transport:
                 raise failures.BadReplyError(self.target.node, message)
             return await receive(size)
 
+        def renew() -> None:
+            nonlocal left
+            left = wire.MAX_MESSAGE
+
         stream.recv_data = capped
+        return renew
 
     def _status(
         self, route: targets.Route, method: wire.Method, code: failures.Code, text: str
@@ -196,6 +238,19 @@ class Transport:
         if code is _Code.PERMISSION_DENIED:
             return "the talosconfig's certificate lacks the role for this; os:admin may do everything"
         return "this Talos release, or a node of this role, does not offer the call"
+
+
+def _open(
+    connection: dial.Connection, route: targets.Route, method: wire.Method, timeout: float | None
+) -> Any:
+    return connection.request(
+        method.path,
+        const.Cardinality[method.cardinality],
+        wire.message(method.request),
+        wire.message(method.reply),
+        timeout=timeout,
+        metadata={"node": route.forward_to} if route.forward_to else None,
+    )
 
 
 def _explain_failed_handshake(node: str, endpoint: targets.Address, text: str) -> failures.ConnectError:

@@ -61,6 +61,7 @@ _MESSAGES = {
     " 5 raft_index uint64, 6 raft_term uint64, 7 raft_applied_index uint64, 8 errors *string,"
     " 9 is_learner bool, 10 member_id uint64",
     "MembersRequest": "1 query_local bool",
+    "RemoveMemberRequest": "1 member_id uint64",
     "Member": "2 id uint64, 3 hostname string, 4 peer_urls *string, 5 client_urls *string, 6 is_learner bool",
     "ResourceMeta": "1 namespace string, 2 type string, 3 id string, 4 version string, 5 owner string,"
     " 6 phase string, 7 created Time, 8 updated Time, 10 labels *Pair, 11 annotations *Pair",
@@ -83,7 +84,7 @@ _MESSAGES = {
 _PER_NODE = {
     "Version": "2 version VersionInfo, 3 platform Platform, 4 features Features",
     "Apply": "2 warnings *string, 3 mode int32, 4 mode_details string",
-    "Bootstrap": "",
+    "Done": "",
     "Upgrade": "2 ack string, 3 actor_id string",
     "Action": "2 actor_id string",
     "Services": "2 services *Service",
@@ -93,22 +94,27 @@ _PER_NODE = {
 
 
 class Method(NamedTuple):
-    """A gRPC method, with the names of its messages in the table."""
+    """A gRPC method, with the names of its messages in the table. One that `uploads` takes a stream of requests."""
 
     path: str
     request: str
     reply: str
     streams: bool = False
+    uploads: bool = False
 
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    @property
+    def cardinality(self) -> str:
+        return "STREAM_UNARY" if self.uploads else "UNARY_STREAM" if self.streams else "UNARY_UNARY"
+
 
 _MACHINE = "/machine.MachineService/"
 VERSION = Method(_MACHINE + "Version", "Empty", "VersionReply")
 APPLY = Method(_MACHINE + "ApplyConfiguration", "ApplyRequest", "ApplyReply")
-BOOTSTRAP = Method(_MACHINE + "Bootstrap", "BootstrapRequest", "BootstrapReply")
+BOOTSTRAP = Method(_MACHINE + "Bootstrap", "BootstrapRequest", "DoneReply")
 KUBECONFIG = Method(_MACHINE + "Kubeconfig", "Empty", "Data", streams=True)
 UPGRADE = Method(_MACHINE + "Upgrade", "UpgradeRequest", "UpgradeReply")
 REBOOT = Method(_MACHINE + "Reboot", "RebootRequest", "ActionReply")
@@ -121,6 +127,9 @@ ETCD_STATUS = Method(_MACHINE + "EtcdStatus", "Empty", "EtcdStatusReply")
 ETCD_MEMBERS = Method(_MACHINE + "EtcdMemberList", "MembersRequest", "MembersReply")
 PULL = Method("/machine.ImageService/Pull", "PullRequest", "Pulled", streams=True)
 LIFECYCLE_UPGRADE = Method("/machine.LifecycleService/Upgrade", "InstallRequest", "Installing", streams=True)
+ETCD_REMOVE_MEMBER = Method(_MACHINE + "EtcdRemoveMemberByID", "RemoveMemberRequest", "DoneReply")
+ETCD_SNAPSHOT = Method(_MACHINE + "EtcdSnapshot", "Empty", "Data", streams=True)
+ETCD_RECOVER = Method(_MACHINE + "EtcdRecover", "Data", "DoneReply", uploads=True)
 GET = Method("/cosi.resource.State/Get", "GetRequest", "ResourceReply")
 LIST = Method("/cosi.resource.State/List", "ListRequest", "ResourceReply", streams=True)
 WATCH = Method("/cosi.resource.State/Watch", "WatchRequest", "WatchReply", streams=True)

@@ -15,15 +15,41 @@ from . import changing, options, outcome, state
     is_flag=True,
     help="Where a control plane has etcd already, only wait for it to be healthy.",
 )
+@click.option(
+    "--recover-from",
+    type=options.PATH,
+    help="Restore this file of `backup`, or of `talosctl etcd snapshot`, instead of starting empty.",
+)
+@click.option(
+    "--recover-skip-hash-check",
+    "skip_hash_check",
+    is_flag=True,
+    help="That file is a copy of etcd's own database, which has no checksum.",
+)
 @changing.duration("--timeout", "How long to wait for etcd.", "10m")
 @changing.skips("--skip-identity-check", "--skip-etcd-check")
 @options.call_timeout
 @outcome.json_output
 @state.pass_session
-def command(session: state.Session, files: tuple[pathlib.Path, ...], if_needed: bool, timeout: float) -> None:
+def command(
+    session: state.Session,
+    files: tuple[pathlib.Path, ...],
+    if_needed: bool,
+    recover_from: pathlib.Path | None,
+    skip_hash_check: bool,
+    timeout: float,
+) -> None:
     """Start etcd on one control plane, unless any of the project's has it already."""
     from ..actions import bootstrap
 
-    wanted = bootstrap.Options(if_needed=if_needed, timeout=timeout, skipped=changing.skipped(session))
+    if skip_hash_check and not recover_from:
+        raise click.UsageError("--recover-skip-hash-check needs --recover-from")
+    wanted = bootstrap.Options(
+        if_needed=if_needed,
+        recover_from=recover_from,
+        skip_hash_check=skip_hash_check,
+        timeout=timeout,
+        skipped=changing.skipped(session),
+    )
     row = bootstrap.run(*changing.choose_nodes(session, files), wanted, session.console)
     session.console.result(f"{row.name} ({row.address}): {row.detail}\n")

@@ -157,6 +157,12 @@ def call_timeout(command: _F) -> _F:
     )(command)
 
 
+def fingerprints(command: _F) -> _F:
+    """Add --cert-fingerprint."""
+    text = "Of a node in maintenance mode, accept only this server key."
+    return _flag("--cert-fingerprint", "fingerprints", multiple=True, help=text)(command)
+
+
 def maintenance(command: _F) -> _F:
     """Add the flags for dialling a node that may be in maintenance mode."""
     return _group(
@@ -166,9 +172,7 @@ def maintenance(command: _F) -> _F:
             is_flag=True,
             help="The node is in maintenance mode: connect without a certificate.",
         ),
-        _flag(
-            "--cert-fingerprint", "fingerprints", multiple=True, help="With -i, accept only this server key."
-        ),
+        fingerprints,
         call_timeout,
     )(command)
 

@@ -41,8 +41,9 @@ def command(
     found = status.run(
         session.dialer(workspace), chosen, allow_stale=allow_stale, drift_optional=True, wait=wait or 0.0
     )
+    cluster = status.inspect_cluster(session.dialer(workspace), chosen, found)
     if output == "json":
-        console.json({"nodes": [_data(session, each) for each in found]})
+        console.json({"nodes": [_data(session, each) for each in found], **_cluster_data(cluster)})
     else:
         console.table(["NAME", "NODE", "VERSION", "STAGE", "READY", "DRIFT"], map(_row, found))
     for each in found:
@@ -53,6 +54,7 @@ def command(
             console.say(f"{_name(each)}: {_STANDINGS[each.report.standing]}: {each.report.upgrade.reason}")
         if each.report.error:
             console.error(each.report.error, each.report.file)
+    console.warn(cluster.warnings)
     return state.FAILED if any(each.report.error for each in found) else 0
 
 
@@ -100,4 +102,18 @@ def _data(session: state.Session, found: "status.Status") -> dict[str, object]:
         "staged": report.staged is not None,
         "skipped": found.skipped,
         "errors": list(map(session.console.describe, report.error.problems if report.error else ())),
+    }
+
+
+def _cluster_data(cluster: "status.Cluster") -> dict[str, object]:
+    strays = [
+        {"id": f"{each.id:016x}", "hostname": each.hostname, "peerUrls": each.peer_urls}
+        for each in cluster.strays or ()
+    ]
+    expiring = [
+        {"name": each.name, "file": each.file, "expires": each.end.isoformat()} for each in cluster.expiring
+    ]
+    return {
+        "unknownEtcdMembers": None if cluster.strays is None else strays,
+        "expiringCertificates": expiring,
     }

@@ -134,6 +134,6 @@ def list_unwritten(project: layout.Project, entries: inventory.Inventory) -> lis
 
 def warn_of_left(file: nodefile.NodeFile) -> errors.Problem:
     """Make the warning for a file whose node the inventory no longer lists."""
-    hint = "list it again, or delete the file once the machine is retired; "
+    hint = f"list it again, or retire the machine and its files with `talm-py remove {file.name}`; "
     hint += f"`talm-py template -f {file.file} -I --rediscover` keeps it as a node outside the inventory"
     return errors.Problem(f"{file.name} has left {inventory.NAME}; its file stays as it is", file.where, hint)

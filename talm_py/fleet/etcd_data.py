@@ -24,6 +24,7 @@ class Search:
     """Looks at the `first` control plane, which is to be bootstrapped, and at its `peers`, for up to `seconds`.
 
     Data is a reason to refuse, unless `accept_data` is set. The search then ends as soon as it has any `holders`.
+    A `remedy` replaces the hint of that refusal.
     """
 
     def __init__(
@@ -35,10 +36,11 @@ class Search:
         ui: uis.UI,
         *,
         accept_data: bool = False,
+        remedy: str = "",
     ) -> None:
         self._dialer, self._first, self._members = dialer, first, [first, *peers]
         self._seconds, self._ui = seconds, ui
-        self._accept_data = accept_data
+        self._accept_data, self._remedy = accept_data, remedy
         self.holders: list[survey.Member] = []
         self._start = time.monotonic()
         self._odd_since: dict[str, float] = {}  # when each began to answer in a way that should not last
@@ -96,9 +98,11 @@ class Search:
             self.holders.append(member)
             return
         if is_first and has_data:
-            raise errors.TalmError("it already has etcd", hint="a cluster is bootstrapped only once")
+            raise errors.TalmError(
+                "it already has etcd", hint=self._remedy or "a cluster is bootstrapped only once"
+            )
         if has_data:
-            hint = "the other control planes join it by themselves"
+            hint = self._remedy or "the other control planes join it by themselves"
             member.findings.refuse(gates.Gate.ETCD, [errors.Problem("it already has etcd", hint=hint)])
 
     def _may_pass(self, member: survey.Member, error: errors.TalmError) -> bool:

@@ -37,7 +37,7 @@ async def check(
     The `absent` nodes count as down even if they answer by now, as the survey did not see them.
     """
     try:
-        own, members = await _ask_etcd(target, state)
+        own, members = await ask_etcd(target, state)
     except failures.ApiError:
         if "etcd" in state.healthy:
             raise
@@ -55,7 +55,7 @@ async def check(
             row.warn("this is etcd's only member, so Kubernetes has no API while it is away")
         return 1
     asked = [member for member in others if not any(_is_node(member, each) for each in absent)]
-    verdicts = await asyncio.gather(*(_is_healthy(target, member) for member in asked))
+    verdicts = await asyncio.gather(*(is_healthy(target, member) for member in asked))
     well = [member for member, verdict in zip(asked, verdicts, strict=True) if verdict]
     down = [member.hostname for member in others if member not in well]
     size = len(others) if absence is Absence.LEAVES else len(voters)
@@ -70,7 +70,7 @@ async def check(
 async def check_for_upgrade(target: targets.Target, state: health.Health) -> None:
     """Raise unless every member is healthy, and there are not two. Talos's older upgrade call checks that itself."""
     try:
-        own, members = await _ask_etcd(target, state)
+        own, members = await ask_etcd(target, state)
     except failures.ApiError:
         if "etcd" in state.healthy:
             raise
@@ -81,7 +81,7 @@ async def check_for_upgrade(target: targets.Target, state: health.Health) -> Non
         reason = "it has two members, and neither can be spared"
     else:
         others = [member for member in members if member.id != own.member_id]
-        verdicts = await asyncio.gather(*(_is_healthy(target, member) for member in others))
+        verdicts = await asyncio.gather(*(is_healthy(target, member) for member in others))
         sick = [
             member.hostname or f"{member.id:016x}"
             for member, well in zip(others, verdicts, strict=True)
@@ -97,11 +97,11 @@ async def check_for_upgrade(target: targets.Target, state: health.Health) -> Non
 async def count_voters(target: targets.Target, state: health.Health) -> int:
     """Return etcd's number of members, or 0 if this node cannot tell."""
     with contextlib.suppress(failures.ApiError):
-        return sum(not member.is_learner for member in (await _ask_etcd(target, state))[1])
+        return sum(not member.is_learner for member in (await ask_etcd(target, state))[1])
     return 0
 
 
-async def _ask_etcd(
+async def ask_etcd(
     target: targets.Target, state: health.Health
 ) -> tuple[model.EtcdStatus | None, list[model.EtcdMember]]:
     """Return the status of the node's own member if it runs, and the list of members if it has a leader."""
@@ -113,18 +113,19 @@ async def _ask_etcd(
         return own, await node.etcd_members() if own.leader else []
 
 
-def _list_hosts(member: model.EtcdMember) -> list[str]:
+def list_hosts(member: model.EtcdMember) -> list[str]:
+    """List the addresses at which the other members reach one."""
     return [host for url in member.peer_urls if (host := urllib.parse.urlsplit(url).hostname)]
 
 
 def _is_node(member: model.EtcdMember, row: results.Row) -> bool:
-    return member.hostname == row.name or targets.parse_address(row.address).host in _list_hosts(member)
+    return member.hostname == row.name or targets.parse_address(row.address).host in list_hosts(member)
 
 
-async def _is_healthy(through: targets.Target, member: model.EtcdMember) -> bool:
+async def is_healthy(through: targets.Target, member: model.EtcdMember) -> bool:
     """Ask a member through the endpoints in use, as its own address may be out of our reach."""
     endpoints = tuple(str(route.endpoint) for route in through.routes())
-    for host in _list_hosts(member):
+    for host in list_hosts(member):
         target = dataclasses.replace(through, node=host, endpoints=endpoints)
         with contextlib.suppress(failures.ApiError):
             async with client.connect(watch.shorten_deadline(target, target.timeout)) as peer:

@@ -6,7 +6,7 @@ import os
 import pathlib
 import stat
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from .. import errors, limits
 
@@ -72,7 +72,7 @@ def write(writes: Iterable[Write], *, durable: bool = True) -> None:
             if each.text is None:
                 staged.append((None, each.path))
             elif not _holds(path, each):
-                temporary = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.talm-tmp")
+                temporary = _name_temporary(path)
                 staged.append((temporary, path))
                 _stage(temporary, path, each.data, each.mode, durable)
         for source, path in staged:
@@ -88,6 +88,32 @@ def write(writes: Iterable[Write], *, durable: bool = True) -> None:
             if source:
                 with contextlib.suppress(OSError):
                     source.unlink()
+
+
+@contextlib.contextmanager
+def writing(path: pathlib.Path, mode: int) -> Iterator[BinaryIO]:
+    """Open a file that is too large to hold in memory. It takes its place only if the block ends well."""
+    path = pathlib.Path(os.path.realpath(path))
+    temporary = _name_temporary(path)
+    try:
+        if path.exists() and not path.is_file():
+            raise OSError(errno.EINVAL, "it is not a regular file")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with os.fdopen(os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode), "w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        where = errors.Location(display_path(path))
+        raise errors.TalmError(f"cannot write the file: {error.strerror or error}", where=where) from None
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def _name_temporary(path: pathlib.Path) -> pathlib.Path:
+    return path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.talm-tmp")
 
 
 def _holds(path: pathlib.Path, wanted: Write) -> bool:

@@ -19,9 +19,16 @@ class Store:
         self._project, self._vault = project, vault
         # By the secret and its place: one that is used twice has two ciphertexts.
         self._envelopes: dict[tuple[str, str], str] = {}
+        self._assumed: dict[str, node_facts.Facts | None] = {}
+
+    def assume(self, name: str, facts: node_facts.Facts | None) -> None:
+        """Let `load` give these facts for a node, to try out what is not recorded yet."""
+        self._assumed[name] = facts
 
     def load(self, name: str) -> node_facts.Facts | None:
         """Read a node's facts, or give None if none are recorded."""
+        if name in self._assumed:
+            return self._assumed[name]
         path = self._project.facts(name)
         if not path.exists():
             return None

@@ -4,11 +4,14 @@ import base64
 import datetime
 import math
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
 from .. import errors
 from ..yamltree import nodes
 
 PREFIX = "ENC[AGE,data:"
+# How a whole age file starts, plain or armoured.
+FILE_STARTS = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE-----")
 # After its header, an age file has a nonce, and chunks that each end in a tag.
 _NONCE, _CHUNK, _TAG = 16, 65536, 16
 
@@ -35,13 +38,37 @@ class Key:
             sealed = base64.b64decode(envelope.removeprefix(PREFIX).removesuffix("]"), validate=True)
             return str(pyrage.decrypt(sealed, [pyrage.x25519.Identity.from_str(self.secret)]).decode())
         except (ValueError, OSError, pyrage.DecryptError) as error:
-            if "No matching keys" in str(error):
-                hint = f"put the key that the file was encrypted for in {self.file}"
-                raise errors.TalmError(
-                    f"{self.file} is not the key for this file", where=where, hint=hint
-                ) from None
-            hint = "restore the file from git"
-            raise errors.TalmError("this encrypted value is damaged", where=where, hint=hint) from None
+            raise self._explain(
+                error, where, "this encrypted value is damaged", "restore the file from git"
+            ) from None
+
+    def encrypt_stream(self, plain: BinaryIO, sealed: BinaryIO) -> None:
+        """Write a whole age file, as the program `age` does."""
+        import pyrage
+
+        try:
+            pyrage.encrypt_io(plain, sealed, [pyrage.x25519.Identity.from_str(self.secret).to_public()])
+        except pyrage.EncryptError as error:
+            raise OSError(str(error)) from None
+
+    def decrypt_stream(self, sealed: BinaryIO, plain: BinaryIO, where: errors.Location) -> None:
+        """Open a whole age file. Raises at `where` if it is damaged, or is for another key."""
+        import pyrage
+
+        try:
+            pyrage.decrypt_io(sealed, plain, [pyrage.x25519.Identity.from_str(self.secret)])
+        except (ValueError, OSError, pyrage.DecryptError) as error:
+            raise self._explain(
+                error, where, "this encrypted file is damaged or cut short", "take another copy"
+            ) from None
+
+    def _explain(
+        self, error: Exception, where: errors.Location | None, damage: str, hint: str
+    ) -> errors.TalmError:
+        if "No matching keys" in str(error):
+            hint = f"put the key that the file was encrypted for in {self.file}"
+            return errors.TalmError(f"{self.file} is not the key for this file", where=where, hint=hint)
+        return errors.TalmError(damage, where=where, hint=hint)
 
 
 def new_key_file() -> str:

@@ -25,9 +25,10 @@ class Member:
 
 @dataclass(eq=False)
 class Etcd:
-    """One etcd cluster."""
+    """One etcd cluster. Its `database` is only carried from a restore to a snapshot."""
 
     ca: str
+    database: bytes = field(repr=False)
     members: list[Member] = field(default_factory=list)
     leader: Member | None = None
     term: int = 1
@@ -43,6 +44,32 @@ class Etcd:
     def member(self, machine: Machine) -> Member | None:
         """Return the member whose data a machine holds, or None."""
         return next((member for member in self.members if member.machine is machine), None)
+
+    def admit(self, machine: Machine) -> None:
+        """Let a machine with no data try to join, as Talos does: it first removes any member of its own name."""
+        for member in [each for each in self.members if each.hostname == machine.hostname]:
+            if not self.refuse_removal(member):
+                self.remove(member)
+        # etcd takes no member while one is down, nor a second with one address.
+        taken = {member.ip for member in self.members} - {""}
+        if self.healthy == self.members and machine.net.main_ip not in taken:
+            self.join(machine)
+
+    def refuse_removal(self, member: Member) -> str:
+        """Return etcd's reason to keep a member, if it has one."""
+        if not self.has_quorum:
+            return "etcdserver: no leader"
+        if len(self.members) == 1:
+            return "etcdserver: re-configuration failed due to not enough started members"
+        if member in self.healthy and 2 * (len(self.healthy) - 1) <= len(self.members) - 1:
+            return "etcdserver: unhealthy cluster"
+        return ""
+
+    def remove(self, member: Member) -> None:
+        """Remove a member. Its machine keeps data with which etcd can no longer start."""
+        self.members.remove(member)
+        if member.machine:
+            member.machine.has_stale_etcd = True
 
     def join(self, machine: Machine) -> None:
         """Add a machine as a new member."""
@@ -69,13 +96,18 @@ class Cluster:
         """Return the etcd that a machine has data of, or None."""
         return next((etcd for etcd in self.etcds if etcd.member(machine)), None)
 
-    def bootstrap(self, machine: Machine) -> None:
+    def has_data(self, machine: Machine) -> bool:
+        """Tell whether a machine's etcd folder holds anything."""
+        return machine.has_stale_etcd or self.etcd_of(machine) is not None
+
+    def bootstrap(self, machine: Machine, database: bytes) -> None:
         """Start a new etcd on a machine."""
-        self.etcds.append(Etcd(_setting(machine, "cluster", "etcd", "ca", "crt")))
+        self.etcds.append(Etcd(_setting(machine, "cluster", "etcd", "ca", "crt"), database))
         self.etcds[-1].join(machine)
 
     def forget(self, machine: Machine, *, leave: bool) -> None:
         """Take a machine's etcd data away. With `leave`, its member goes too."""
+        machine.has_stale_etcd = False
         if (etcd := self.etcd_of(machine)) and (member := etcd.member(machine)):
             member.machine = None
             if leave:
@@ -93,7 +125,7 @@ class Cluster:
                     and etcd.has_quorum
                     and _setting(machine, "cluster", "etcd", "ca", "crt") == etcd.ca
                 ):
-                    etcd.join(machine)
+                    etcd.admit(machine)
             for member in etcd.healthy:
                 assert member.machine is not None
                 member.hostname, member.ip = member.machine.hostname, member.machine.net.main_ip
@@ -120,7 +152,7 @@ class Cluster:
 
     def stage(self, machine: Machine) -> str:
         """Return a machine's stage. A control plane's boot does not end before its etcd has started."""
-        waits = machine.phase == "running" and machine.is_controlplane and not self.etcd_of(machine)
+        waits = machine.phase == "running" and machine.is_controlplane and not self.has_data(machine)
         return "booting" if waits else machine.phase
 
     def ready(self, machine: Machine) -> bool:

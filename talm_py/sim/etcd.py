@@ -1,12 +1,17 @@
-"""The calls about etcd: its bootstrap, status, members and data."""
+"""The calls about etcd: its bootstrap, status, members, snapshots and data."""
 
+import hashlib
+import os
 import posixpath
 
 from ..api import wire
-from . import calls, refusals
+from . import calls, faults, refusals
 from . import cluster as clusters
 
 _Code = refusals.Code
+# As far as a simulated node looks into a database: the page header, and then bbolt's magic number.
+_DATABASE_START = bytes(8) + b"\x04" + bytes(7) + b"\xed\xda\x0c\xed"
+_PIECE = 32 * 1024
 
 
 def bootstrap(call: calls.Call) -> calls.Fields:
@@ -18,11 +23,72 @@ def bootstrap(call: calls.Call) -> calls.Fields:
         text = "bootstrap can only be performed on a control plane node"
         raise refusals.Refusal(_Code.FAILED_PRECONDITION, text)
     call.require_control_plane("bootstrap")
-    if call.cluster.etcd_of(machine):
+    if call.cluster.has_data(machine):
         raise refusals.Refusal(_Code.ALREADY_EXISTS, "etcd data directory is not empty")
-    call.cluster.bootstrap(machine)
-    machine.log("bootstrapped etcd")
+    machine.etcd_failure = ""
+    if call.request.recover_etcd:
+        _restore(call)
+    else:
+        call.cluster.bootstrap(machine, _DATABASE_START + os.urandom(4 * _PIECE - len(_DATABASE_START)))
+        machine.log("bootstrapped etcd")
     machine.changed()
+    return {}
+
+
+def _restore(call: calls.Call) -> None:
+    """Start etcd from the uploaded snapshot. The caller is never told of a failure: only the service shows it."""
+    machine, checks_hash = call.machine, not call.request.recover_skip_hash_check
+    data = machine.uploaded_snapshot or b""
+    has_hash = len(data) % 512 == 32
+    database = data[:-32] if has_hash else data
+    if machine.uploaded_snapshot is None:
+        reason = "error verifying snapshot: stat /var/lib/etcd.snapshot: no such file or directory"
+    elif data[16:20] != _DATABASE_START[16:]:
+        reason = "error verifying snapshot: invalid database"
+    elif checks_hash and not has_hash:
+        reason = "error recovering from the snapshot: snapshot missing hash but --skip-hash-check=false"
+    elif checks_hash and hashlib.sha256(database).digest() != data[-32:]:
+        reason = "error recovering from the snapshot: expected sha256 differs"
+    else:
+        call.cluster.bootstrap(machine, database)
+        machine.uploaded_snapshot = None
+        machine.log("restored etcd from a snapshot")
+        return
+    machine.etcd_failure = f"Failed to run pre stage: {reason}"
+    machine.log(f"etcd failed: {reason}")
+
+
+def store_snapshot(call: calls.Call) -> calls.Fields:
+    """Keep an uploaded snapshot, unchecked."""
+    if not call.machine.mounted:
+        raise refusals.Refusal(_Code.FAILED_PRECONDITION, "etcd service is not ready for recovery yet")
+    call.require_control_plane("etcd recover")
+    call.machine.uploaded_snapshot = call.request.bytes
+    return {}
+
+
+def take_snapshot(call: calls.Call) -> list[calls.Fields]:
+    """Stream the database and its SHA-256, which takes no leader. A stream that etcd cuts ends as if it were whole."""
+    database = _connect(call, "etcd snapshot").database
+    data = database + hashlib.sha256(database).digest()
+    if call.machine.has(faults.Fault.SNAPSHOT_CUT):
+        data = data[: len(data) // 2]
+    return [{"bytes": data[at : at + _PIECE]} for at in range(0, len(data), _PIECE)]
+
+
+def remove_member(call: calls.Call) -> calls.Fields:
+    """Remove a member by its ID, if etcd agrees."""
+    etcd, wanted = _connect(call, "etcd remove member"), call.request.member_id
+    member = next((each for each in etcd.members if each.id == wanted), None)
+    failed = f"failed to remove member {wanted}"
+    if member is None and etcd.leader:
+        raise refusals.Refusal(_Code.NOT_FOUND, f"{failed}: etcdserver: member not found")
+    if refusal := etcd.refuse_removal(member) if member else "etcdserver: no leader":
+        raise refusals.Refusal(_Code.UNKNOWN, f"failed to remove member: {failed}: {refusal}")
+    assert member is not None
+    etcd.remove(member)
+    call.machine.log(f"removed the etcd member {member.hostname}")
+    call.machine.changed()
     return {}
 
 
@@ -71,7 +137,7 @@ def list_files(call: calls.Call) -> list[calls.Fields]:
     machine, root = call.machine, posixpath.join("/", call.request.root).rstrip("/")
     if root != wire.ETCD_DATA_PATH or not (machine.is_controlplane and machine.mounted):
         raise refusals.Refusal(_Code.UNKNOWN, f"lstat {root or '/'}: no such file or directory")
-    names = [".", "member"] if call.cluster.etcd_of(machine) else ["."]
+    names = [".", "member"] if call.cluster.has_data(machine) else ["."]
     return [
         {"name": posixpath.normpath(f"{root}/{name}"), "relative_name": name, "is_dir": True}
         for name in names

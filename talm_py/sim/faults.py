@@ -22,6 +22,7 @@ class Fault(enum.Enum):
     UNHEALTHY = enum.auto()  # the API answers, but etcd and the kubelet are down
     ETCD_WAITS = enum.auto()  # etcd does not start, as before the clock is set
     ETCD_HANGS = enum.auto()  # etcd runs and does not serve; a reboot ends this too
+    SNAPSHOT_CUT = enum.auto()  # a snapshot of etcd ends early, with no error
     BROKEN_POD = enum.auto()  # a static pod that starts from now on crashes
     SEQUENCE_FAILS = enum.auto()  # an install, reboot, upgrade or reset ends with a fatal error
     WIPE_FAILS = enum.auto()  # a reset fails after its API has stopped, and the node reboots

@@ -171,7 +171,8 @@ class Lab:
         self.nodes: list[Node] = []
         self._loop, self._pace, self._log = loop, pace, log
         self._listeners: list[listeners.Listener] = []
-        self._moving: dict[listeners.Listener, set[str]] = {}
+        self._moving: dict[machines.Machine, int] = {}  # each with its port
+        self._refused: set[str] = set()
 
     @property
     def quorum_lost(self) -> bool:
@@ -214,7 +215,7 @@ class Lab:
             listener = self.listen(machine, listen)
             self.cluster.machines.append(machine)
             if moves:
-                self._moving[listener] = {listener.address.host}
+                self._moving[machine] = listener.address.port
             if loaded:
                 machine.store(loaded)
                 machine.activate(loaded)
@@ -259,8 +260,9 @@ class Lab:
         """Stop every node."""
 
         async def close() -> None:
+            for machine in self.cluster.machines:
+                machine.stop()
             for listener in self._listeners:
-                listener.machine.stop()
                 await listener.close()
             calls = asyncio.all_tasks() - {asyncio.current_task()}
             for call in calls:
@@ -272,18 +274,28 @@ class Lab:
     def _await(self, work: Coroutine[Any, Any, _T]) -> _T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    def _listen_at_new_addresses(self, first: listeners.Listener, served: set[str]) -> None:
-        machine = first.machine
-        for ip in [ip for ip in machine.net.ips if ip not in served and ip.startswith("127.")]:
-            served.add(ip)
+    def _listen_at(self, machine: machines.Machine, ip: str, port: int) -> None:
+        """Answer at an address that a machine has, also in place of one that had it and is off."""
+        holder = next((each for each in self._listeners if each.address == (ip, port)), None)
+        if (
+            holder
+            and holder.machine is not machine
+            and machine.powered
+            and (holder.quiet or not holder.machine.powered)
+        ):
+            holder.hand_over(self.cluster, machine, ip)
+            machine.log(f"listening on {holder.address}")
+        elif not holder and ip not in self._refused:
             try:
-                machine.log(f"listening on {self.listen(machine, f'{ip}:{first.address.port}', ip).address}")
+                machine.log(f"listening on {self.listen(machine, f'{ip}:{port}', ip).address}")
             except errors.TalmError as error:
+                self._refused.add(ip)
                 machine.log(str(error))
 
     def _changed(self) -> None:
-        for first, served in self._moving.items():
-            self._listen_at_new_addresses(first, served)
+        for machine, port in self._moving.items():
+            for ip in [ip for ip in machine.net.ips if ip.startswith("127.") and not machine.quiet_at(ip)]:
+                self._listen_at(machine, ip, port)
         self.cluster.settle()
         for listener in self._listeners:
             listener.follow()

@@ -90,6 +90,11 @@ class Listener:
         for connection in [self._socket, *self._ignored]:
             connection.close()
 
+    def hand_over(self, cluster: clusters.Cluster, machine: machines.Machine, ip: str) -> None:
+        """Stand for another machine, which has taken this address."""
+        self.machine, self._ip = machine, ip
+        self.identity = identity.Identity(cluster, machine, self.address.host)
+
     def outdated(self, transport: object) -> bool:
         """Tell whether a connection is from before the machine's last boot."""
         return transport in self._lingering
@@ -105,7 +110,7 @@ class Listener:
             self._ignored.pop().close()
 
     def _current_era(self) -> object:
-        return self.machine.boots, self.machine.powered, self.machine.configured
+        return self.machine, self.machine.boots, self.machine.powered, self.machine.configured
 
     def _accept(self, protocol: Callable[[], asyncio.Protocol]) -> None:
         try:

@@ -48,6 +48,8 @@ class Machine:
         self.bootable = True
         self.pulled: set[tuple[int, str]] = set()  # images, with their namespace
         self.at_next_boot: Callable[[], None] | None = None  # starts the release that an upgrade installed
+        self.has_stale_etcd = False  # the data of a member that was removed
+        self.uploaded_snapshot: bytes | None = None
 
         self.boots = 0
         self.active: admission.Loaded | None = None
@@ -66,6 +68,7 @@ class Machine:
         self.phase = "maintenance"  # as MachineStatus's stage, or "off"
         self.api_runs = True
         self.started = False  # CRI, the kubelet and etcd
+        self.etcd_failure = ""  # why its service gave up
         self.stored_this_boot = self.holds_vips = False
         self.unattended: dict[str, str] = {}  # the UnattendedInstallStatus
         self.events = eventlog.EventLog()
@@ -127,12 +130,13 @@ class Machine:
 
     @property
     def etcd_waits(self) -> bool:
-        return self.has(faults.Fault.ETCD_WAITS)
+        return self.has(faults.Fault.ETCD_WAITS) or self.has_stale_etcd
 
     @property
     def etcd_runs(self) -> bool:
         """Whether etcd serves here, given that it has data."""
-        return self.services_run and not self.etcd_waits and not self.has(faults.Fault.ETCD_HANGS)
+        stuck = self.etcd_waits or self.etcd_failure or self.has(faults.Fault.ETCD_HANGS)
+        return self.services_run and not stuck
 
     @property
     def busy(self) -> bool:

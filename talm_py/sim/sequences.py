@@ -156,10 +156,10 @@ def _keeps_command_line(machine: _Machine) -> bool:
 def _leave_etcd(cluster: clusters.Cluster, machine: _Machine) -> str:
     """Take a machine out of etcd, through any member that serves, and return etcd's refusal."""
     if etcd := cluster.etcd_of(machine):
-        if not etcd.has_quorum:
-            return "etcdserver: no leader"
-        if len(etcd.members) == 1:
-            return "etcdserver: re-configuration failed due to not enough started members"
+        member = etcd.member(machine)
+        assert member is not None
+        if refusal := etcd.refuse_removal(member):
+            return refusal
         cluster.forget(machine, leave=True)
         machine.started = False
     steps.run_tasks(machine, "leaveEtcd")
@@ -167,8 +167,11 @@ def _leave_etcd(cluster: clusters.Cluster, machine: _Machine) -> str:
 
 
 def _wipe(cluster: clusters.Cluster, machine: _Machine, labels: Collection[str]) -> None:
-    if volumes.holder_of_etcd(machine) in labels and (etcd := cluster.etcd_of(machine)):
-        cluster.forget(machine, leave=len(etcd.members) == 1)
+    if volumes.holder_of_etcd(machine) in labels:
+        etcd = cluster.etcd_of(machine)
+        cluster.forget(machine, leave=etcd is not None and len(etcd.members) == 1)
+    if "EPHEMERAL" in labels:
+        machine.uploaded_snapshot = None
     if "STATE" in labels:
         machine.stored = None
     machine.partitions = tuple(name for name in machine.partitions if name not in labels)

@@ -47,14 +47,17 @@ class Server(server.Server):
         for method in service.HANDLERS:
             self._mapping[method.path] = const.Handler(
                 functools.partial(self._call, method),
-                const.Cardinality.UNARY_STREAM if method.streams else const.Cardinality.UNARY_UNARY,
+                const.Cardinality[method.cardinality],
                 wire.message(method.request),
                 wire.message(method.reply),
             )
         listener.start(self._protocol_factory)
 
     async def _call(self, method: wire.Method, stream: Any) -> None:
-        request = await stream.recv_message()
+        if method.uploads:
+            request = wire.message(method.request)(bytes=b"".join([piece.bytes async for piece in stream]))
+        else:
+            request = await stream.recv_message()
         transport = stream.peer._transport
         try:
             if self._listener.outdated(transport) or request is None:
@@ -108,7 +111,7 @@ class Server(server.Server):
         self, machine: machines.Machine, method: wire.Method, request: Any, roles: list[str]
     ) -> list[service.Fields]:
         small = not machine.configured and not machine.release.one_api
-        if request.ByteSize() > (_MAINTENANCE_LIMIT if small else wire.MAX_MESSAGE):
+        if not method.uploads and request.ByteSize() > (_MAINTENANCE_LIMIT if small else wire.MAX_MESSAGE):
             raise refusals.Refusal(_Code.RESOURCE_EXHAUSTED, "the message is too large")
         label = service.label(method, request)
         due = machine.faults.due(label)

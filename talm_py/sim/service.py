@@ -86,7 +86,7 @@ def _services(call: Call) -> Fields:
         {
             "id": name,
             "state": state if isinstance(state, str) else "Running",
-            "events": {},
+            "events": {"events": [{"msg": machine.etcd_failure, "state": state}] * (state == "Failed")},
             "health": {"unknown": isinstance(state, str), "healthy": state is True},
         }
         for name, state in sorted(states.items())
@@ -95,6 +95,8 @@ def _services(call: Call) -> Fields:
 
 
 def _etcd_state(call: Call) -> bool | str:
+    if call.machine.etcd_failure:
+        return "Failed"
     if call.machine.etcd_waits:
         return "Waiting"
     return call.cluster.etcd_healthy(call.machine) if call.cluster.etcd_of(call.machine) else "Preparing"
@@ -116,6 +118,9 @@ HANDLERS: dict[wire.Method, tuple[Callable[[Call], Fields | list[Fields]], tuple
     wire.FILES: (etcd.list_files, _READER),
     wire.ETCD_STATUS: (etcd.status, _ETCD_READER),
     wire.ETCD_MEMBERS: (etcd.list_members, _ETCD_READER),
+    wire.ETCD_SNAPSHOT: (etcd.take_snapshot, (*_OPERATOR, "os:etcd:backup")),
+    wire.ETCD_RECOVER: (etcd.store_snapshot, _ADMIN),
+    wire.ETCD_REMOVE_MEMBER: (etcd.remove_member, _ADMIN),
     wire.REBOOT: (lifecycle.reboot, _OPERATOR),
     wire.APPLY: (lambda call: applying.apply(call.machine, call.request), _ADMIN),
     wire.BOOTSTRAP: (etcd.bootstrap, _ADMIN),

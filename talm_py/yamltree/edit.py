@@ -58,6 +58,28 @@ def set_tree(text: str, file: str, new: nodes.Map) -> str:
     return _edit(text, old, new, {}, errors.Problem("cannot change this file in place", old.where, hint))
 
 
+def remove_entry(text: str, file: str, path: tuple[str, ...]) -> str:
+    """Remove the key at a path. The comments on its own lines go with it, and all others stay."""
+    old = reader.load_map(text, file)
+    entry, new = old.find(*path), _without(old, path)
+    assert entry is not None
+    lines = text.splitlines(keepends=True)
+    first, last = entry.line - 1, max(each.line for each in nodes.walk(entry))
+    with contextlib.suppress(errors.TalmError):
+        shorter = "".join(lines[:first] + lines[last:])
+        if nodes.meaning(reader.load_map(shorter, file)) == nodes.meaning(new):
+            return shorter
+    hint = f"delete `{'.'.join(path)}` by hand, and run this again"
+    return _edit(text, old, new, {}, errors.Problem("cannot remove this in place", entry.where, hint))
+
+
+def _without(section: nodes.Map, path: tuple[str, ...]) -> nodes.Map:
+    inner = section.entries[path[0]]
+    if path[1:] and isinstance(inner, nodes.Map):
+        return section.having(section.entries | {path[0]: _without(inner, path[1:])})
+    return section.having({key: node for key, node in section.entries.items() if key != path[0]})
+
+
 def add_missing(text: str, file: str, defaults: str, defaults_file: str) -> str:
     """Append the top-level entries of `defaults` that a file lacks, with their comments."""
     old, offered = reader.load_map(text, file), reader.load_map(defaults, defaults_file)

@@ -204,6 +204,8 @@ def test_no_command_shows_a_secret(planted, lab):
     )
     run("validate", code=1), run("template", "-f", FILE, "--offline", code=1)
     project.write("patches/cluster/b.yaml", "")
+    run("backup", "-o", project.root.parent / "etcd.age")
+    run("remove", "n1", "--yes", code=1), run("replace", "n1", "--yes", code=1)
     run("reset", "-f", FILE, "--yes")
 
     shared = harness.Project(project.root.parent / "site")

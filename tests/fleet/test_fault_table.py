@@ -45,6 +45,7 @@ ONLY = {
     Fault.NEVER_RETURNS: ("reboot", *UPGRADES),
     Fault.BROKEN_POD: ("reboot", *UPGRADES),
     Fault.WIPE_FAILS: (),
+    Fault.SNAPSHOT_CUT: (),
 }
 OF_CONTROL_PLANES = (Fault.BROKEN_POD, Fault.ETCD_WAITS, Fault.ETCD_HANGS)
 TABLE = [(job, call, fault) for job, call in STEPS for fault in Fault if job in ONLY.get(fault, (job,))]

@@ -49,14 +49,15 @@ def verify(plan: plans.Plan, live: facts.Facts, options: plans.Options) -> None:
 def find_destination(plan: plans.Plan) -> str:
     """Return the declared address that a node in maintenance mode is to take, or "" if it keeps what it has."""
     entry = plan.composed.render.entry
-    host = targets.parse_address(entry.address).host if entry and plan.target.maintenance else ""
+    address = plan.destination or (entry.address if entry else "")
+    host = targets.parse_address(address).host if address and plan.target.maintenance else ""
     stated = (each for link in plan.subject.resolved.links.values() for each in link.addresses)
     return host if any(str(each.prefix.ip) == host for each in stated) else ""
 
 
 async def refuse_taken_address(plan: plans.Plan) -> None:
     """Refuse to move a new node to an address where Talos answers already, as on a lease or in another cluster."""
-    if not plan.forecast.is_declared_move or gates.Gate.RESOURCES in plan.findings.skipped:
+    if not plan.forecast.is_declared_move or plan.is_vacated or gates.Gate.RESOURCES in plan.findings.skipped:
         return
     there = dataclasses.replace(
         plan.target.moved(plan.forecast.moves), fingerprints=(), connect_timeout=_PROBE_SECONDS

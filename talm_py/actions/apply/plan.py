@@ -43,11 +43,13 @@ class Options:
 
 @dataclass(kw_only=True)
 class Plan(survey.Candidate):
-    """What is to be sent to one node, and how. `checks.inspect` fills in what follows `side_patches`."""
+    """What is to be sent to one node, and how. `checks.inspect` fills in what follows `is_vacated`."""
 
     composed: composition.Composed
     rolling: bool  # it is one of several nodes, or of a folder
     side_patches: Sequence[pathlib.Path] = ()
+    destination: str = ""  # the address that a new machine is to take, if not that of its entry
+    is_vacated: bool = False  # the machine that has that address now will be gone by then
     subject: gates.Subject = field(init=False)
     new_facts: facts.Facts | None = None  # of a declared node that is read for the first time
     active: str | None = None

@@ -1,0 +1,44 @@
+"""talm-py remove."""
+
+import click
+
+from . import changing, options, outcome, state
+
+dead = click.option(
+    "--dead", is_flag=True, help="Do not dial the old machine: it is gone, and another may have its address."
+)
+
+
+@click.command("remove")
+@click.argument("name")
+@dead
+@changing.switch("--reboot", text="Leave it in maintenance mode, instead of powering it off.", default=False)
+@click.option("--keep-files", is_flag=True, help="Leave its files and its entry in the project.")
+@changing.drain
+@changing.node_timeout
+@changing.yes
+@changing.skips("--skip-quorum-check")
+@options.call_timeout
+@outcome.json_output
+@state.pass_session
+def command(
+    session: state.Session, name: str, dead: bool, reboot: bool, keep_files: bool, timeout: float, yes: bool
+) -> int:
+    """Retire a node, alive or dead: drain and wipe it, take it out of etcd and Kubernetes, and delete its files."""
+    from ..actions import remove
+
+    wanted = remove.Options(
+        dead=dead,
+        reboot=reboot,
+        timeout=timeout,
+        yes=yes,
+        skipped=changing.skipped(session),
+        drain=changing.draining_of(session),
+    )
+    outcome.add(session, files=[])
+    workspace = session.workspace()
+    row, changed = remove.run(session.dialer(workspace), name, wanted, session.console, keep_files=keep_files)
+    outcome.add(session, files=changed)
+    for each in changed:
+        session.console.say(f"{'Updated' if (workspace.project.root / each).exists() else 'Deleted'}: {each}")
+    return changing.exit_code([row])
