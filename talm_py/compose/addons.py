@@ -16,6 +16,10 @@ from . import layers, leaves
 SHARED_NAMES = ("Contract", "TalosVersion", "KubernetesVersion", "NodeName", "Cluster")
 
 
+class WrongReleaseError(errors.TalmError):
+    """The pinned Talos is outside a chart's `talosVersion`."""
+
+
 class Node:
     """`Node`, as an add-on sees it: the host and its hardware. Links and volumes would show the project's values."""
 
@@ -47,7 +51,7 @@ def check_release(needing: Sequence[metadata.Metadata], pin: str, contract: cont
     release = pin if pin.count(".") > 1 else contract.latest_release
     for chart in needing:
         if chart.talos_version and not versions.satisfies(release, chart.talos_version.text):
-            raise errors.TalmError(
+            raise WrongReleaseError(
                 f"the chart `{chart.name}` is for Talos {chart.talos_version.text}, and this is {pin or contract}",
                 where=chart.talos_version.where,
                 hint="take a version of the chart that fits, or change talosVersion in the project's Chart.yaml",

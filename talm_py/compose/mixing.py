@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .. import errors
-from ..project import nodefile
+from ..project import layout, nodefile
 from ..talos import config as configs
 from ..talos import superseded
 from ..yamltree import nodes
@@ -23,6 +23,10 @@ _OLD_NODE_FILE = (
 )
 _OLD_PATCH = (
     "move each setting into its document; `talm-py migrate --to {contract}` converts own parts and patches"
+)
+_OLD_CHART = (
+    "base charts and add-ons are not converted: take a version for Talos {contract} with `talm-py dependency update`, "
+    "or in a chart of your own write each shape in a .yaml.j2 patch that asks `Contract`"
 )
 
 
@@ -44,11 +48,19 @@ def check(config: configs.Config, file: nodefile.NodeFile) -> None:
     if not clashes:
         return
     causes = [_cause(clash, config, file) for clash in clashes]
-    problems = [
-        clash.problem(cause.format(contract=config.contract, file=file.file))
-        for clash, cause in zip(clashes, causes, strict=True)
-    ]
+    problems = []
+    for clash, cause in zip(clashes, causes, strict=True):
+        problem = clash.problem(cause.format(contract=config.contract, file=file.file))
+        if config.contract.pinned and is_in_dependency(problem):
+            problem = problem._replace(hint=_OLD_CHART.format(contract=config.contract))
+        problems.append(problem)
     raise MixedContractError(problems, only_in_patches=set(causes) == {_OLD_PATCH})
+
+
+def is_in_dependency(problem: errors.Problem) -> bool:
+    """Say whether a problem lies in a base chart or an add-on, which neither `migrate` nor `init --update` changes."""
+    file = problem.where.file if problem.where else ""
+    return file.startswith("charts/") and not file.startswith(f"{layout.LIBRARY}/")
 
 
 def _cause(clash: superseded.Clash, config: configs.Config, file: nodefile.NodeFile) -> str:

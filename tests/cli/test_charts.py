@@ -332,6 +332,17 @@ class TestBases:
         extending.append("values.yaml", "site: [a]\n")
         assert "values.yaml:2: `site` must be string" in refused(extending)
 
+    def test_migrate_sends_a_charts_old_field_back_to_the_chart(self, extending):
+        extending.write("charts/fleet/patches/cluster/a.yaml", "machine:\n  nodeAnnotations: {a: b}\n")
+        labeller(extending)
+        take(extending, "{name: label}")
+        extending.ok("template", "-I", "--offline")
+        said = extending.refused("migrate", "--to", "v1.14", "--kubernetes-version", "v1.35.0")
+        assert "charts/fleet/patches/cluster/a.yaml:2" in said
+        assert "charts/label/patches/cluster/label.yaml.j2:2" in said
+        assert "`talm-py dependency update`" in said
+        assert "init --update" not in said
+
     def test_an_error_in_a_bases_template_names_its_file(self, extending):
         extending.write("charts/fleet/templates/_config.j2", "\n{{ Values.nothing }}\n")
         assert "charts/fleet/templates/_config.j2:2" in refused(extending)

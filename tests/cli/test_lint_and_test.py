@@ -64,6 +64,26 @@ def test_a_snapshot_is_the_patch_that_talosctl_needs_to_do_the_same(new_project)
     assert harness.documents(patched.stdout) != harness.documents(project.read("plain.yaml"))
 
 
+def test_a_field_that_moved_needs_the_guides_branch_or_a_narrower_range(author):
+    claim(author, "1.14.x")
+    author.write(PATCH, "machine:\n  nodeLabels: {rack: a1}\n")
+    said = author.run("lint", "ntp").err
+    assert "asks `Contract`" in said
+    assert "migrate" not in said
+    author.write(PATCH, re.search(r"(?s)```jinja\n(.*?)```", GUIDE)[1])
+    author.ok("lint", "ntp")
+
+
+def test_a_fault_of_a_chart_that_it_takes_is_told_in_the_authors_terms(author):
+    claim(author, "1.12.x")
+    author.append("ntp/Chart.yaml", "dependencies: [{name: inner, repository: 'file://../inner'}]\n")
+    author.write("inner/Chart.yaml", "name: inner\nversion: 1.0.0\ntalosVersion: <1.12\n")
+    said = author.refused("lint", "ntp")
+    assert "there is no ntp/charts/inner/Chart.yaml" in said
+    author.ok(*re.search(r"hint: run `talm-py (.*)`", said)[1].split())
+    assert "a top-level `talosVersion` range" in author.run("lint", "ntp").err
+
+
 def test_a_fault_is_named_once_with_where_it_arises(author):
     claim(author, "1.11.2 || 1.12.x")
     author.append(

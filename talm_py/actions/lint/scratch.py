@@ -3,13 +3,14 @@
 import contextlib
 import os
 import pathlib
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 
 from ... import errors
 from ...chart import metadata, versions
-from ...compose import node, render
+from ...compose import addons, mixing, node, render
 from ...compose import workspace as workspaces
 from ...gates import offline
 from ...project import chartfile, charts, files, inventory, layout, modeline, presets, values
@@ -22,6 +23,8 @@ from . import samples
 _FIRST_UNLESS_CLAIMED = 11
 # What belongs to one cluster, or to no render.
 _LEFT_OUT = (".git", ".venv", "tests", "nodes", "facts", inventory.NAME, layout.KEY)
+_CLAIM = "name the releases that this chart is for in its Chart.yaml, with a top-level `talosVersion` range"
+_EACH_SHAPE = f"write each shape in a .yaml.j2 patch that asks `Contract`, or {_CLAIM}"
 
 
 class Scratch:
@@ -198,6 +201,12 @@ class Scratch:
                 errors.Problem(each.message.replace(file.file, "the config"), each.where, hint)
                 for each in error.problems
             ) from None
+        except (mixing.MixedContractError, addons.WrongReleaseError) as error:
+            # A cluster has one pin to move. A chart that others take has a range to meet.
+            if not self.is_cluster:
+                hint = _EACH_SHAPE if isinstance(error, mixing.MixedContractError) else _CLAIM
+                error.problems = tuple(each._replace(hint=each.hint and hint) for each in error.problems)
+            raise
         if failures := offline.find_errors(composed):
             raise errors.ProblemsError(failures)
         return composed
@@ -211,7 +220,12 @@ class Scratch:
 
 
 def place_in(folder: pathlib.Path, problem: errors.Problem, prefix: str = "") -> errors.Problem:
-    """Name a problem's file as the user would type it from here, if it is one in the chart's folder."""
+    """Name a problem's files as the user would type them from here, if they are in the chart's folder."""
+    shown, update = files.display_path(folder), "`talm-py dependency update"
+    if prefix:
+        problem = problem._replace(message=problem.message.replace(f" {prefix}", f" {shown}/", 1))
+    if problem.hint and shown != ".":
+        problem = problem._replace(hint=problem.hint.replace(update, f"{update} --root {shlex.quote(shown)}"))
     where = problem.where
     if where is None or not where.file.startswith((prefix, "/")):
         return problem

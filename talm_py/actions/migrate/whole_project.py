@@ -259,11 +259,11 @@ def _compose(
     try:
         return node.check_stack(rendering, node.stack_layers(rendering, file), [], check_level)
     except mixing.MixedContractError as error:
-        # Plain files were converted, so what is left is in Jinja.
+        # The project's plain files were converted, so what is left of its own is in Jinja.
         hint = (
             f"Jinja cannot be converted: write the document there (`talm-py migrate -c FILE --to {draft.contract}` "
             "shows how), or update the templates with `talm-py init --update`"
         )
         raise errors.ProblemsError(
-            errors.Problem(each.message, each.where, hint) for each in error.problems[1:]
+            each if mixing.is_in_dependency(each) else each._replace(hint=hint) for each in error.problems[1:]
         ) from None
