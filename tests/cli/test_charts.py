@@ -243,7 +243,7 @@ class TestAddons:
         project = new_project("v1.12", "cozystack", folder="cozy")
         project.write("inventory.yaml", INVENTORY)
         chart(project, "a", more="extensions: [siderolabs/iscsi-tools]\n")
-        take(project, "{name: a}")
+        assert "cannot take more extensions" in project.ok("dependency", "add", "a").err
         assert "cannot take more extensions" in project.ok("template", "-I", "--offline").err
         listed = project.ok("schematic").out
         assert "siderolabs/iscsi-tools" in listed

@@ -68,9 +68,8 @@ def _compare(
         report.leave_out([errors.Problem(message)])
     else:
         comparison.Comparer(report, then, now).compare(old.config.dump(), new.config.dump())
-        report.warnings += (
-            each for each in new.warnings if each.message not in {w.message for w in old.warnings}
-        )
+        known = {each.message for each in (*old.render.notes, *old.warnings)}
+        report.warnings += (each for each in (*new.render.notes, *new.warnings) if each.message not in known)
     return rendered.text() != file.text() and not keyless.only_masks_more(file, rendered)
 
 
