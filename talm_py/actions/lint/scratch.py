@@ -23,7 +23,7 @@ from . import samples
 _FIRST_UNLESS_CLAIMED = 11
 # What belongs to one cluster, or to no render.
 _LEFT_OUT = (".git", ".venv", "tests", "nodes", "facts", inventory.NAME, layout.KEY)
-_CLAIM = "name the releases that this chart is for in its Chart.yaml, with a top-level `talosVersion` range"
+_CLAIM = "name the releases that `{name}` is for in its Chart.yaml, with a top-level `talosVersion` range"
 _EACH_SHAPE = f"write each shape in a .yaml.j2 patch that asks `Contract`, or {_CLAIM}"
 
 
@@ -205,6 +205,7 @@ class Scratch:
             # A cluster has one pin to move. A chart that others take has a range to meet.
             if not self.is_cluster:
                 hint = _EACH_SHAPE if isinstance(error, mixing.MixedContractError) else _CLAIM
+                hint = hint.format(name=self._metadata.name)
                 error.problems = tuple(each._replace(hint=each.hint and hint) for each in error.problems)
             raise
         if failures := offline.find_errors(composed):
