@@ -19,6 +19,7 @@ class Options:
     timeout: float = 1800.0
     settle_time: float = 10.0
     parallel: int = 1
+    dry_run: bool = False
     skipped: frozenset[gates.Gate] = frozenset()
     drain: draining.Options = draining.DEFAULT
 
@@ -48,6 +49,10 @@ async def _reboot(
         async with client.connect(member.target) as node:
             return await guard.check_before(node, member.row, quorum.Absence.CERTAIN)
 
+    if options.dry_run:
+        await check()
+        member.row.record(results.Result.CHECKED, "would be rebooted")
+        return
     async with drainer.drained(member, check) as before:
         await _reboot_now(member, options, guard, before)
 

@@ -1,5 +1,6 @@
 """`status` and the live `diff`: what each node runs, and how that differs from the project."""
 
+import contextlib
 import dataclasses
 import pathlib
 from collections.abc import Sequence
@@ -143,12 +144,9 @@ async def _read(target: targets.Target) -> _Answer:
 def _judge_software(
     report: comparison.Report, running: software.Software, composed: composition.Composed
 ) -> None:
-    try:
-        image = composed.installer
-    except errors.TalmError as error:  # such a config can still be compared
-        report.upgrade = software.Verdict(software.Standing.UNKNOWN, error.problems[0].message)
-    else:
-        report.upgrade, report.image = software.judge(running, image), image.image
+    report.upgrade = software.judge_config(running, composed)
+    with contextlib.suppress(errors.TalmError):  # a config with no installer can still be compared
+        report.image = composed.installer.image
 
 
 def _status(

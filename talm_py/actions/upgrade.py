@@ -41,6 +41,7 @@ class Options:
     """The flags of `upgrade`. Times are in seconds, and what is None comes from upgradeOptions in Chart.yaml."""
 
     image: str = ""  # empty: the one that each node file's config installs
+    release: str = ""  # go to this release of that image, as a stop on the way
     stage: bool | None = None
     force: bool | None = None
     preserve: bool | None = None
@@ -98,7 +99,7 @@ class _Upgrade:
         composed = composition.from_file(
             self._dialer.workspace, member.file, allow_stale=self._options.allow_stale
         )
-        return composed.installer
+        return composed.installer.at(self._options.release) if self._options.release else composed.installer
 
     async def check(self, member: _Member, node: client.Node) -> None:
         """Run the version gates on a node, or mark it as unchanged if it runs the image already."""

@@ -21,6 +21,7 @@ COMMANDS = {
     "package": "package",
     "push": "push",
     "diff": "diff",
+    "sync": "sync",
     "apply": "apply",
     "status": "status",
     "bootstrap": "bootstrap",

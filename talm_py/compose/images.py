@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .. import errors
 from ..machine import model
-from ..talos import image_names
+from ..talos import image_names, versions
 from ..talos import installer as installers
 from . import render
 
@@ -28,6 +28,10 @@ class Installer(NamedTuple):
         """The platform and boot mode that the image is built for, as far as they are known."""
         named = image_names.read_target(self.image)
         return named._replace(platform=self.platform or named.platform)
+
+    def at(self, release: str) -> "Installer":
+        """Name the same image for another release of Talos."""
+        return self._replace(image=versions.retag(self.image, release), version=release)
 
 
 def read_name(image: str, where: errors.Location | None = None) -> Installer:

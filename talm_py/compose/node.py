@@ -12,8 +12,8 @@ from ..machine import facts as node_facts
 from ..machine import model
 from ..project import charts, files, nodefile, scopes
 from ..secrets import fields, references, standins
+from ..talos import components, diff
 from ..talos import config as configs
-from ..talos import diff
 from ..yamltree import nodes, reader
 from . import addons, checks, images, layers, masking, members, mixing, render
 from . import workspace as workspaces
@@ -95,6 +95,8 @@ def from_file(
     elif file.digest and not allow_stale and is_stale(rendering):
         _refuse_stale(rendering)
     stack = stack_layers(rendering, file, side_patches, file_lines=file_lines)
+    if held := workspace.options.held.get(file.name):
+        stack = stack._replace(config=components.replace(stack.config, held))
     return check_stack(rendering, stack, notes, check_level)
 
 

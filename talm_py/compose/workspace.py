@@ -5,6 +5,8 @@ import functools
 import os
 import pathlib
 import re
+import types
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from .. import errors
@@ -26,13 +28,17 @@ from . import manifests, members
 
 
 class Options(NamedTuple):
-    """What flags override. `stand_ins` makes up secrets that are not at hand; nothing made so may be sent."""
+    """What flags override. `stand_ins` makes up secrets that are not at hand; nothing made so may be sent.
+
+    `held` gives, by node and Kubernetes component, the image that stays until it is that component's turn to move.
+    """
 
     talos_version: str | None = None
     kubernetes_version: str | None = None
     secrets: pathlib.Path | None = None
     values: project_values.Flags = project_values.Flags()
     stand_ins: bool = False
+    held: Mapping[str, Mapping[str, str]] = types.MappingProxyType({})
 
 
 class Workspace:

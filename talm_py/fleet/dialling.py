@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .. import errors
 from ..compose import workspace as workspaces
 from ..project import layout, nodefile
+from . import results
 
 if TYPE_CHECKING:  # an offline run dials nothing
     from ..api import talosconfig
@@ -28,6 +29,8 @@ class Options(NamedTuple):
     context: str | None = None
     timeout: float = 30.0
     skip_unreachable: bool = False
+    absent: tuple[results.Row, ...] = ()  # nodes that an earlier look has skipped, and that count as down
+    booted_at: tuple[tuple[str, str], ...] = ()  # the names of new machines, each with its present address
 
 
 def endpoints_of(credentials: "talosconfig.Credentials") -> tuple[str, ...]:

@@ -41,6 +41,10 @@ class Row:
     detail: str = ""
     error: errors.TalmError | None = None
     warnings: list[errors.Problem] = field(default_factory=list)
+    # What a dry run of `apply` foresees.
+    questions: list[str] = field(default_factory=list)
+    reboots: bool = False
+    leaves_reboot_due: bool = False
 
     def record(self, result: Result, detail: str = "") -> None:
         """Replace the result and its detail."""

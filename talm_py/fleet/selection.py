@@ -119,8 +119,11 @@ def _check_addresses(entries: inventory.Inventory, files: Sequence[nodefile.Node
 def addresses_of(dialer: dialling.Dialer, file: nodefile.NodeFile | None) -> tuple[str, ...]:
     """Return the addresses for one file: --nodes, else its modeline's, or without a modeline the talosconfig's."""
     modeline, options = file.modeline if file else None, dialer.options
-    found = options.nodes or (
-        modeline.nodes if modeline else () if options.insecure else dialer.credentials.nodes
+    booted = tuple(address for name, address in options.booted_at if file and name == file.name)
+    found = (
+        options.nodes
+        or booted
+        or (modeline.nodes if modeline else () if options.insecure else dialer.credentials.nodes)
     )
     if not found:
         hint = "pass --nodes, or -f with a node file whose modeline has `nodes`"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .. import errors
 from ..api import client
 from ..compose import images
+from ..compose import node as composition
 from ..machine import facts
 from ..talos import installer, versions
 from . import live
@@ -54,6 +55,14 @@ async def read(node: client.Node) -> Software:
     metadata = await live.list_if_known(node, facts.PLATFORM)
     platforms = (str(item.spec.get("platform") or "") for item in metadata if isinstance(item.spec, dict))
     return Software(version, extensions, next(platforms, ""))
+
+
+def judge_config(running: Software, composed: composition.Composed) -> Verdict:
+    """As `judge`, for the installer of a composed config, which may name none."""
+    try:
+        return judge(running, composed.installer)
+    except errors.TalmError as error:
+        return Verdict(Standing.UNKNOWN, error.problems[0].message)
 
 
 def judge(running: Software, image: images.Installer) -> Verdict:

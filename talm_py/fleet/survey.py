@@ -48,7 +48,7 @@ def inspect(
 
     An error becomes the node's refusal. So does its silence, but for --skip-unreachable.
     """
-    kept, absent = [], []
+    kept, absent = [], list(dialer.options.absent)
     answers = asking.ask_all(candidates, look, skip_unreachable=dialer.options.skip_unreachable)
     may_skip = not all(map(failures.is_silence, answers))
     for candidate, answer in zip(candidates, answers, strict=True):

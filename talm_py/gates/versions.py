@@ -3,19 +3,12 @@
 from typing import TYPE_CHECKING
 
 from .. import errors
+from ..talos import components, installer, versions
 from ..talos import config as configs
 from ..talos import contract as contracts
-from ..talos import installer, superseded, versions
 
 if TYPE_CHECKING:
     import semver
-
-_COMPONENTS = {
-    "the kubelet": "machine.kubelet.image",
-    "kube-apiserver": "cluster.apiServer.image",
-    "kube-controller-manager": "cluster.controllerManager.image",
-    "kube-scheduler": "cluster.scheduler.image",
-}
 
 
 def check_kubernetes_step(
@@ -34,7 +27,7 @@ def check_kubernetes_step(
             hint = f"set templateOptions.kubernetesVersion in Chart.yaml to v{old}, which the node runs"
             problems.append(errors.Problem(f"the config would downgrade Kubernetes {step}", hint=hint))
         elif wanted >= following.bump_minor():
-            hint = f"go to v{following.major}.{following.minor} first, with `talm-py upgrade-k8s`"
+            hint = f"go to v{following.major}.{following.minor} first, with `talm-py upgrade-k8s`; or let `sync` do it"
             problems.append(
                 errors.Problem(f"the config skips a minor version of Kubernetes, {step}", hint=hint)
             )
@@ -42,13 +35,8 @@ def check_kubernetes_step(
 
 
 def _kubernetes(config: configs.Config, release: contracts.Contract) -> dict[str, "semver.Version"]:
-    """With no image, a component runs the default of the node's release."""
-    found = {}
-    for name, path in list(_COMPONENTS.items())[: None if config.is_controlplane else 1]:
-        image = superseded.setting_text(config, path) or f":{release.default_kubernetes}"
-        if version := versions.parse_image(image):
-            found[name] = version.finalize_version()
-    return found
+    found = components.read(config, release)
+    return {name: image.version for name, image in found.items() if name != components.PROXY}
 
 
 def check_talos_step(running: str, wanted: str, pin: contracts.Contract) -> list[errors.Problem]:

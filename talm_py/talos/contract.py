@@ -250,6 +250,12 @@ def parse(version: str, where: errors.Location | None = None) -> Contract:
     return Contract(int(match[1]))
 
 
+def find_kubernetes_release(minor: int) -> str:
+    """Name a published release of a Kubernetes minor: one that a Talos release has as its default, or the first."""
+    defaults = (default for _, default, _ in _RELEASES.values())
+    return next((each for each in defaults if each.startswith(f"v1.{minor}.")), f"v1.{minor}.0")
+
+
 def newer_pin(contract: Contract, version: str) -> errors.Problem | None:
     """Report a pin that is newer than the version that a node runs."""
     running = versions.parse(version, partial=True)

@@ -55,6 +55,11 @@ def image_tag(image: str) -> str:
     return image.partition("@")[0].rpartition("/")[2].partition(":")[2]
 
 
+def retag(image: str, tag: str) -> str:
+    """Name an image under another tag, and with no digest."""
+    return f"{image.partition('@')[0].removesuffix(f':{image_tag(image)}')}:{tag}"
+
+
 def parse_image(image: str, *, partial: bool = False) -> "semver.Version | None":
     """Parse the version in an image's tag, or return None. The tag must start with `v`, as Talos insists.
 

@@ -58,10 +58,11 @@ def run(
         # 3. Show the changes, and ask what needs a yes.
         if options.preview:
             _preview(workspace, planned, options, ui)
+        for plan in planned:
+            plan.row.questions = [f"{plan.row.name}: {question}" for question in plan.findings.questions]
         if not (options.yes or options.dry_run):
-            for plan in planned:
-                for question in plan.findings.questions:
-                    uis.require_yes(ui, f"{plan.row.name}: {question}")
+            for question in (each for plan in planned for each in plan.row.questions):
+                uis.require_yes(ui, question)
             if options.interactive and (disruptions := _list_disruptions(planned)):
                 uis.require_yes(ui, "\n".join([*disruptions, "Go on?"]))
 

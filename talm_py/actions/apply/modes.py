@@ -37,7 +37,7 @@ def choose(plan: plans.Plan, options: plans.Options) -> None:
         plan.findings.notes.append("the config is in effect but not stored, as after an unconfirmed try")
         return
     plan.findings.warnings += impact.warn_of_unknown_kinds(plan.changes)
-    plan.mode = options.mode or _safest_mode(plan)
+    plan.mode = options.mode or _safest_mode(plan, reboot_if_due=options.reboot_if_due)
     plan.confirm = options.mode is None and plan.mode is _Mode.TRY
     if switched := disks.check_encryption(plan.subject):
         if options.mode is None:
@@ -55,7 +55,7 @@ def choose(plan: plans.Plan, options: plans.Options) -> None:
         plan.findings.warnings.append(errors.Problem(message))
 
 
-def _safest_mode(plan: plans.Plan) -> model.Mode:
+def _safest_mode(plan: plans.Plan, *, reboot_if_due: bool) -> model.Mode:
     release = plan.subject.release
     forcing = [change for change in plan.changes if impact.forces_reboot([change], release)]
     waiting = [change for change in plan.due_at_boot if not impact.needs_trial(change)]
@@ -70,7 +70,7 @@ def _safest_mode(plan: plans.Plan) -> model.Mode:
                 hint=f"split it: apply {change} alone, then the rest; or name a mode, such as --mode reboot",
             )
         return _Mode.TRY
-    return _Mode.AUTO if forcing else _Mode.NO_REBOOT
+    return _Mode.AUTO if forcing else _Mode.REBOOT if waiting and reboot_if_due else _Mode.NO_REBOOT
 
 
 def _name_changes(changes: Sequence[diff.Change]) -> str:

@@ -37,6 +37,7 @@ class Options:
     verify: bool = False  # read the config back
     debug: bool = False  # only show what the templates wrote
     allow_stale: bool = False
+    reboot_if_due: bool = False  # with no mode, reboot for a change that waits for a boot
     skipped: frozenset[gates.Gate] = frozenset()
     drain: draining.Options = draining.DEFAULT
 

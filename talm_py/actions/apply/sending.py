@@ -8,7 +8,18 @@ from collections.abc import Sequence
 from ... import errors
 from ...api import client, failures, model
 from ...api import target as targets
-from ...fleet import address_changes, dialling, draining, health, live, quorum, results, rollout, watch
+from ...fleet import (
+    address_changes,
+    dialling,
+    draining,
+    due_reboots,
+    health,
+    live,
+    quorum,
+    results,
+    rollout,
+    watch,
+)
 from ...fleet import guard as guards
 from ...gates import model as gates
 from ...gates import paths
@@ -75,11 +86,17 @@ class Sender:
         if self._options.dry_run:
             due = "; a reboot would be due" if _leaves_reboot_due(plan) else ""
             plan.row.record(_Result.CHECKED, f"would be applied {_describe_mode(plan)}{due}")
+            plan.row.reboots, plan.row.leaves_reboot_due = plan.reboots, _leaves_reboot_due(plan)
             return
         self._guard.say(plan.row, f"applying {_describe_mode(plan)}")
         if before is None:
             await self._install(plan)
             return
+        if _leaves_reboot_due(plan):  # noted first, as the run may be killed once the config has left
+            async with client.connect(plan.target) as node:
+                due_reboots.record(
+                    self._dialer.workspace.project, plan.composed.file.name, await node.boot_id()
+                )
         await (self._try_and_confirm(plan, before) if plan.confirm else self._send_in_mode(plan, before))
         if _leaves_reboot_due(plan):
             plan.row.detail += "; a reboot is due"

@@ -1,0 +1,232 @@
+"""`sync`, on simulated nodes."""
+
+import ipaddress
+import json
+
+import pytest
+
+from talm_py.sim import invented
+from talm_py.sim import lab as labs
+from talm_py.talos import components, contract
+from talm_py.talos import config as configs
+from tests.fleet import support
+
+Fault = labs.Fault
+QUICK = (*support.QUICK, "--timeout", "60s")
+AT_BOOT = {
+    "v1.12": "cluster: {etcd: {extraArgs: {heartbeat-interval: '200'}}}\n",
+    "v1.14": "apiVersion: v1alpha1\nkind: EnvironmentConfig\nvariables: {A: b}\n",
+}
+
+
+def sync(project, *flags):
+    return project.ok("sync", "--yes", *QUICK, *flags)
+
+
+def planned(project, *flags):
+    result = project.run("sync", "--dry-run", "-o", "json", *flags)
+    steps = json.loads(result.out)["steps"]
+    assert result.code == (3 if steps else 0), result.err
+    return [(step["step"], *step["nodes"]) for step in steps]
+
+
+def kubernetes_of(data):
+    config = configs.load_leniently(data.decode(), "sent")
+    return {name: str(image.version) for name, image in components.read(config, contract.NEWEST).items()}
+
+
+def render(project, version, kubernetes=None):
+    project.pin(version, kubernetes)
+    project.ok("template", "-I", "--offline")
+
+
+@pytest.fixture
+def running_cluster(cluster):
+    def make(*names, kubernetes=None, version="v1.12", **options):
+        made = cluster(*names, version=version, installed=False, **options)
+        if kubernetes:
+            render(made.project, version, kubernetes)
+        sync(made.project)
+        return made
+
+    return make
+
+
+@pytest.mark.parametrize("version", [pytest.param("v1.11", marks=pytest.mark.exhaustive), "v1.14"])
+def test_from_maintenance_mode_to_a_cluster_and_then_nothing(cluster, version):
+    made = cluster("cp1", "cp2", "cp3", "w1", version=version, installed=False, install_time=0.2)
+    before = made.project.files()
+    assert planned(made.project) == [
+        ("install", "cp1", "cp2", "cp3"),
+        ("bootstrap", "cp1"),
+        ("install", "w1"),
+        ("kubeconfig",),
+    ]
+    assert "--yes" in made.project.refused("sync")
+    assert (made.project.files(), set(made.sent().values())) == (before, {0})
+    sync(made.project)
+    assert [node.state().etcd_member for node in made.nodes.values()] == [True, True, True, False]
+    assert (made.project.root / "kubeconfig").exists()
+    assert planned(made.project) == []
+    assert "Nothing to do" in made.project.ok("sync").out
+    assert set(made.sent().values()) == {1}
+
+
+def test_declared_machines_are_found_at_their_leases_and_it_asks_once(project, lab, monkeypatch):
+    from talm_py.cli import console
+
+    ips = [ipaddress.IPv4Address(f"127.0.9.{100 + number}") for number in (1, 2)]
+    booted = [
+        lab.add(invented.just_booted(number, ip, "v1.12.11"), listen=str(ip), moves=True)
+        for number, ip in enumerate(ips, 1)
+    ]
+    project.write(
+        "inventory.yaml",
+        "defaults: {link: eth0, gateway: 127.0.9.1, values: {disks: [{match: {device: /dev/sda}, role: system}]}}\n"
+        "nodes:\n  cp1: {role: controlplane, address: 127.0.9.11/24}\n"
+        "  w1: {role: worker, address: 127.0.9.21/24, gateway: 127.0.9.2}\n",
+    )
+    project.ok("template", "-I", "--offline")
+    assert "--booted-at NAME=ADDRESS" in project.refused("sync", "--yes")
+    assert "did you mean `cp1`" in project.refused("sync", "--booted-at", "cp11=127.0.9.101")
+    asked = []
+    monkeypatch.setattr(console.Console, "confirm", lambda _, question: asked.append(question) or True)
+    flags = ("--booted-at", "cp1=127.0.9.101,w1=127.0.9.102")
+    said = project.ok("sync", *QUICK, *flags).err
+    assert asked == ["Carry out this plan?"]
+    assert said.index("w1: maintenance mode has no trial") < said.index("Step 1")
+    assert [node.state().ips[0] for node in booted] == ["127.0.9.11", "127.0.9.21"]
+    assert planned(project, *flags) == []
+
+
+def test_kubernetes_goes_one_minor_at_a_time_and_never_ahead_of_an_api_server(running_cluster, monkeypatch):
+    made = running_cluster("cp1", "cp2", "cp3", "w1", kubernetes="v1.33.2")
+    render(made.project, "v1.12", "v1.35.1")
+    made.patch(support.LIVE)
+    everyone = ("cp1", "cp2", "cp3", "w1")
+    assert planned(made.project) == [
+        ("apply", *everyone),
+        *[("kubernetes", *everyone[:3]), ("kubernetes", *everyone)] * 2,
+    ]
+    seen, changed = [], made.lab._changed
+
+    def look():
+        changed()
+        seen.append([machine.active.data for machine in made.lab.cluster.machines])
+
+    for machine in made.lab.cluster.machines:
+        monkeypatch.setattr(machine, "changed", look)
+    sync(made.project)
+    moments = [[kubernetes_of(data) for data in moment] for moment in dict.fromkeys(map(tuple, seen))]
+    assert len(moments) > 14
+    for moment in moments:
+        servers = [each[components.API_SERVER] for each in moment[:3]]
+        others = [
+            version for each in moment for name, version in each.items() if name != components.API_SERVER
+        ]
+        assert max(others) <= min(servers)
+        assert int(max(servers).split(".")[1]) - int(min(others).split(".")[1]) <= 1
+    assert {version for each in moments[-1] for version in each.values()} == {"1.35.1"}
+    assert made.project.run("diff").code == 0
+
+
+@pytest.mark.exhaustive
+def test_talos_goes_one_minor_at_a_time_before_the_configs_of_its_new_shape(running_cluster):
+    made = running_cluster("cp1", "w1", kubernetes="v1.35.4")
+    made.project.ok("migrate", "--to", "v1.14")
+    render(made.project, "v1.14", "v1.36.3")
+    assert [step[0] for step in planned(made.project)] == [
+        "upgrade",
+        "upgrade",
+        "apply",
+        "kubernetes",
+        "kubernetes",
+    ]
+    assert "only after the upgrade" in sync(made.project).err
+    assert {node.state().version for node in made.nodes.values()} == {"v1.14.0"}
+    assert made.project.run("diff").code == 0
+    assert planned(made.project) == []
+
+
+def test_a_node_that_is_ahead_is_named_and_stays(running_cluster):
+    made = running_cluster("cp1")
+    made.project.set_values({"schematic": {"version": "v1.12.2"}})
+    render(made.project, "v1.12")
+    assert "its Talos stays" in sync(made.project).err
+    assert made.nodes["cp1"].state().version == "v1.12.11"
+    render(made.project, "v1.12", "v1.34.1")
+    assert "downgrade Kubernetes" in made.project.refused("sync", "--yes")
+
+
+@pytest.mark.parametrize("version", AT_BOOT)
+@pytest.mark.parametrize("applied_first", [False, True])
+def test_it_reboots_once_where_that_is_due(running_cluster, version, applied_first):
+    made = running_cluster("cp1", version=version)
+    node = made.nodes["cp1"]
+    boots = node.state().boots
+    made.patch(AT_BOOT[version])
+    if applied_first:
+        assert "a reboot is due" in made.apply().out
+    assert planned(made.project) == [("reboot" if applied_first else "apply", "cp1")]
+    assert "without being drained" in sync(made.project).err
+    assert (node.state().boots, planned(made.project)) == (boots + 1, [])
+
+
+def test_one_refusal_stops_it_before_any_step(running_cluster):
+    made = running_cluster("cp1", "w1", direct=True)
+    made.project.set_values({"schematic": {"extensions": ["siderolabs/zfs"]}})
+    render(made.project, "v1.12")
+    made.project.write("patches/nodes/w1/cut.yaml", support.link("addresses: [{address: 127.0.6.77/24}]"))
+    before = [node.state().boots for node in made.nodes.values()]
+    assert "would lose 127.0.6.2" in made.project.refused("sync", "--yes", *QUICK)
+    assert [node.state().boots for node in made.nodes.values()] == before
+
+
+@pytest.mark.parametrize(
+    "fault", [Fault.DOWN, Fault.ETCD_WAITS, Fault.UNHEALTHY], ids=lambda fault: fault.name
+)
+def test_it_never_bootstraps_where_etcd_may_have_data(cluster, fault):
+    made = cluster("cp1", "cp2", installed=False)
+    made.project.ok("apply", "-i", "-f", "nodes/cp2.yaml")
+    made.project.ok("bootstrap", "-f", "nodes/cp2.yaml")
+    made.nodes["cp2"].inject(fault)
+    for flags in ((), ("--skip-unreachable",), ("--select", "name=cp1")):
+        assert made.project.run("sync", "--yes", "--timeout", "0.3s", *flags).code == 1
+    assert "Bootstrap" not in made.nodes["cp1"].state().calls
+
+
+def test_it_does_not_give_running_workers_an_empty_etcd(running_cluster):
+    made = running_cluster("cp1", "w1")
+    made.project.ok("reset", "-f", "nodes/cp1.yaml", "--yes", "--reboot")
+    assert "--recover-from" in made.project.refused("sync", "--yes", *QUICK)
+    assert made.nodes["cp1"].state().maintenance
+
+
+def test_a_new_node_joins_at_the_clusters_kubernetes_and_a_skipped_one_is_reported(cluster):
+    made = cluster("cp1", "w1", "w2", installed=False)
+    render(made.project, "v1.12", "v1.34.1")
+    sync(made.project, "--select", "name=cp1", "--select", "name=w2")
+    render(made.project, "v1.12", "v1.35.4")
+    made.nodes["w2"].inject(Fault.DOWN)
+    assert "that needs cp1 too" not in made.project.run("sync", "--dry-run").err
+    document = json.loads(sync(made.project, "--skip-unreachable", "-o", "json").out)
+    kubelets = [kubernetes_of(data)[components.KUBELET] for data in made.nodes["w1"].state().received]
+    assert kubelets == ["1.34.1", "1.35.4"]
+    assert all(step["done"] for step in document["steps"])
+    assert [(row["name"], row["result"]) for row in document["nodes"] if row["name"] == "w2"] == [
+        ("w2", "skipped")
+    ]
+    made.nodes["w2"].heal()
+    assert planned(made.project) == [("kubernetes", "w2")]
+
+
+def test_it_does_not_go_past_a_node_that_an_earlier_run_left_unhealthy(running_cluster):
+    made = running_cluster("cp1", "w1", "w2")
+    made.patch(support.LIVE)
+    made.project.ok("apply", "--select", "name=cp1", "--select", "name=w1", *support.QUICK)
+    made.nodes["w1"].inject(Fault.UNHEALTHY)
+    before = made.sent()
+    result = made.project.run("sync", "--yes", "--timeout", "0.3s", "-o", "json")
+    document = json.loads(result.out)
+    assert (document["state"], document["steps"][0]["done"], made.sent()) == ("failed", False, before)
+    assert "w1" in document["errors"][0]["message"]
