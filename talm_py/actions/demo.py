@@ -19,6 +19,12 @@ _FAILED, _DIFFERENT = 1, 3
 _MARKER = ".talm-py-demo"
 _PIN = "v1.12"
 _QUICK = ("--settle-time", "1s")
+_INVENTORY = """\
+nodes:
+  cp1: {{role: controlplane, address: "{}"}}
+  w1: {{role: worker, address: "{}"}}
+  w2: {{role: worker, address: "{}"}}
+"""
 _LOCK_OUT = """\
 # A mistake: eth0 joins a bond, and its address is not restated there.
 apiVersion: v1alpha1
@@ -90,40 +96,30 @@ def _tour(addresses: Sequence[str], execute: Execute, ui: uis.UI) -> None:
         "--endpoints",
         first,
     )
+    step("Take the firewall add-on.", "dependency", "add", "firewall")
+    inventory = _INVENTORY.format(first, *workers)
+    files.write([files.Write(pathlib.Path("inventory.yaml"), inventory)])
+    ui.show(f"\n# List the nodes in inventory.yaml.\n{inventory}", result=True)
     step(
-        "Write a node file from what each node reports.",
-        "discover",
+        "Write the node files. What is not declared comes from what each node reports.",
+        "template",
+        "-I",
         "-i",
-        "--nodes",
-        first,
-        "-t",
-        "templates/controlplane.yaml",
     )
-    step("", "discover", "-i", "--nodes", ",".join(workers), "-t", "templates/worker.yaml")
     step("Check every config, offline.", "validate")
-    step("Install.", "apply", "-f", "nodes", "-i")
-    step("Start etcd.", "bootstrap", "-f", "nodes/cp1.yaml")
+    step("Install the nodes, start etcd and fetch the kubeconfig.", "sync", "--yes", *_QUICK)
     step("See how the nodes are.", "status")
     values = pathlib.Path("values.yaml")
     changed = files.read(values).replace("timeServers: []", "timeServers: [time.example.com]")
     files.write([files.Write(values, changed)])
     step(
-        "values.yaml now has `timeServers: [time.example.com]`. Render again.",
-        "template",
-        "-f",
-        "nodes",
-        "-I",
+        "values.yaml now has `timeServers: [time.example.com]`. Render again.", "template", "-I", "--offline"
     )
-    step(
-        "Compare the project with the nodes. Exit code 3 means that they differ.",
-        "diff",
-        expect=_DIFFERENT,
-    )
+    step("Compare the project with the nodes. Exit code 3 means that they differ.", "diff", expect=_DIFFERENT)
     step(
         "Roll the change out: the control plane, then both workers at once.",
-        "apply",
-        "-f",
-        "nodes",
+        "sync",
+        "--yes",
         "--parallel",
         "2",
         *_QUICK,
@@ -138,4 +134,4 @@ def _tour(addresses: Sequence[str], execute: Execute, ui: uis.UI) -> None:
         "lock-out.yaml",
         expect=_FAILED,
     )
-    step("Nothing differs now.", "diff")
+    step("Nothing is left to do.", "sync", "--dry-run")

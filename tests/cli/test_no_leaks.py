@@ -192,7 +192,8 @@ def test_no_command_shows_a_secret(planted, lab):
     for flags in ([], ["-o", "json"], ["--against", "HEAD"], ["--against", "HEAD", "-o", "json"]):
         run("diff", *flags, code=3)
     run("apply", "-f", FILE, "--dry-run"), run("apply", "-f", FILE, "--mode", "no-reboot", code=1)
-    for command in ("apply", "reboot", "upgrade"):
+    run("sync", "--dry-run", code=3), run("sync", "--dry-run", "-o", "json", code=3)
+    for command in ("apply", "reboot", "upgrade", "sync"):
         run(command, "-f", FILE, "--yes", "--settle-time", "50ms")
     run("migrate", "--to", "v1.13", "--dry-run"), run("init", "--update"), run("init", "--decrypt")
     project.write("tests/a.yaml", "values: {address: 198.51.100.7/24}\n")

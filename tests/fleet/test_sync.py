@@ -99,6 +99,7 @@ def test_declared_machines_are_found_at_their_leases_and_it_asks_once(project, l
     assert planned(project, *flags) == []
 
 
+@pytest.mark.exhaustive
 def test_kubernetes_goes_one_minor_at_a_time_and_never_ahead_of_an_api_server(running_cluster, monkeypatch):
     made = running_cluster("cp1", "cp2", "cp3", "w1", kubernetes="v1.33.2")
     render(made.project, "v1.12", "v1.35.1")
@@ -158,6 +159,7 @@ def test_a_node_that_is_ahead_is_named_and_stays(running_cluster):
     assert "downgrade Kubernetes" in made.project.refused("sync", "--yes")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("version", AT_BOOT)
 @pytest.mark.parametrize("applied_first", [False, True])
 def test_it_reboots_once_where_that_is_due(running_cluster, version, applied_first):
@@ -208,7 +210,7 @@ def test_a_new_node_joins_at_the_clusters_kubernetes_and_a_skipped_one_is_report
     sync(made.project, "--select", "name=cp1", "--select", "name=w2")
     render(made.project, "v1.12", "v1.35.4")
     made.nodes["w2"].inject(Fault.DOWN)
-    assert "that needs cp1 too" not in made.project.run("sync", "--dry-run").err
+    assert "--skip-unreachable" in made.project.refused("sync", "--dry-run")
     document = json.loads(sync(made.project, "--skip-unreachable", "-o", "json").out)
     kubelets = [kubernetes_of(data)[components.KUBELET] for data in made.nodes["w1"].state().received]
     assert kubelets == ["1.34.1", "1.35.4"]

@@ -62,6 +62,7 @@ class Plan:
     changes: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     warnings: list[errors.Problem] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)  # said while planning, and so not again
     kubernetes_answers: bool = False
     manifests: manifest_plans.Plan | None = None
 

@@ -14,16 +14,15 @@ class Voice:
 
     def __init__(self, ui: uis.UI, plan: steps.Plan, *, yes: bool) -> None:
         self._ui, self._plan, self._yes = ui, plan, yes
-        self._said: set[str] = set()
 
     def say(self, text: str) -> None:
-        if text not in self._said:
+        if text not in self._plan.notes:
             self._ui.say(text)
 
     def say_once(self, text: str) -> None:
         """Say a line, and never again."""
         self.say(text)
-        self._said.add(text)
+        self._plan.notes.add(text)
 
     def warn(self, problems: Iterable[errors.Problem]) -> None:
         self._ui.warn(problems)
