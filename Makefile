@@ -4,7 +4,7 @@ VENV ?= .venv
 CASES ?= 1200
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-exhaustive kernel-judge lint bench check-install
+.PHONY: demo test test-exhaustive test-faults kernel-judge lint bench check-install
 
 demo: $(VENV)/.installed
 	$(BIN)/talm-py demo
@@ -13,7 +13,10 @@ test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal -m 'not exhaustive'
 
 test-exhaustive: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto --dist worksteal -m exhaustive
+	$(BIN)/pytest -n auto --dist worksteal -m 'exhaustive and not whole_table'
+
+test-faults: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto --dist worksteal -m whole_table
 
 kernel-judge: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.kernel.run --cases $(CASES)

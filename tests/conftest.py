@@ -9,6 +9,7 @@ from tests import caches, harness, judges, loopback
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: a long table, which `make test-exhaustive` runs")
+    config.addinivalue_line("markers", "whole_table: a row that only `make test-faults` runs")
 
 
 @pytest.hookimpl(wrapper=True)

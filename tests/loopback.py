@@ -10,7 +10,8 @@ def check(family, address):
     if family not in (socket.AF_INET, socket.AF_INET6) or address[0] == "localhost":
         return
     try:
-        allowed = ipaddress.ip_address(address[0]).is_loopback
+        ip = ipaddress.ip_address(address[0])
+        allowed = (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
     except ValueError:
         allowed = False
     if not allowed:

@@ -40,6 +40,12 @@ def _read_places(
     multiple=True,
     help="Install only on machines with one of these keys.",
 )
+@click.option(
+    "-m",
+    "--mode",
+    type=click.Choice(["auto", "reboot"]),
+    help="Apply changed configs in this mode, with no trial.",
+)
 @changing.parallel
 @changing.node_timeout
 @changing.duration("--try-timeout", "When an unconfirmed try reverts. Default: applyOptions.timeout, or 1m.")
@@ -69,6 +75,7 @@ def command(
     yes: bool,
     booted_at: tuple[tuple[str, str], ...],
     fingerprints: tuple[str, ...],
+    mode: str | None,
     parallel: int,
     timeout: float,
     try_timeout: float | None,
@@ -76,6 +83,7 @@ def command(
 ) -> int:
     """Take the cluster to what the project says: install, bootstrap, upgrade, apply, reboot, sync manifests."""
     from ..actions import sync
+    from ..api import model
 
     if session.flags.get("nodes"):
         raise click.UsageError(
@@ -84,6 +92,7 @@ def command(
     wanted = sync.Options(
         dry_run=dry_run,
         yes=yes,
+        mode=model.Mode(mode) if mode else None,
         parallel=parallel,
         timeout=timeout,
         try_timeout=try_timeout,

@@ -3,7 +3,7 @@
 The outcome of a row may vary with the machine's load. What must hold whatever it is: no further node is touched
 after a failure, etcd keeps its quorum, the table is true, and a second run finishes the job.
 
-The whole table takes minutes, so all but a sample of it is marked as exhaustive.
+The whole table takes long; `tables` says which rows run when.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ import pytest
 
 from talm_py.fleet import guard, rollout, watch
 from talm_py.sim import lab as labs
-from tests.fleet import support
+from tests.fleet import support, tables
 
 Fault = labs.Fault
 # From which release to which. From v1.13 an upgrade goes in steps, through LifecycleService.
@@ -83,12 +83,7 @@ def release_of(job):
     return UPGRADES[job][0] if job in UPGRADES else "v1.12"
 
 
-def rows(table, *sample):
-    assert set(sample) <= set(table)
-    marked = [pytest.param(*row, marks=() if row in sample else pytest.mark.exhaustive) for row in table]
-    return pytest.mark.parametrize(
-        ("job", "call", "fault"), marked, ids=lambda value: getattr(value, "name", value)
-    )
+rows = functools.partial(tables.rows, ("job", "call", "fault"))
 
 
 def strike(made, victim, job, call, fault, *flags):
@@ -141,9 +136,6 @@ def finish(made, job, *flags):
 @rows(
     TABLE,
     ("network", "ApplyConfiguration/no-reboot", Fault.DROP_REPLY),
-    ("reboot", "ApplyConfiguration/auto", Fault.QUIET),
-    ("upgrade", "Upgrade", Fault.ROLLBACK),
-    ("stepwise", "Reboot", Fault.REFUSE),
 )
 def test_fault(cluster, job, call, fault):
     made = cluster("cp1", "cp2", "cp3", version=release_of(job))
@@ -156,9 +148,7 @@ def test_fault(cluster, job, call, fault):
 
 @rows(
     WORKER_TABLE,
-    ("network", "ApplyConfiguration/no-reboot", Fault.REFUSE),
     ("upgrade", "Upgrade", Fault.DROP_REPLY),
-    ("upgrade", "Events", Fault.SEQUENCE_FAILS),
 )
 def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     """w2 is held at its first step until w1 has ended, so it is under way then, and w3 still waits."""

@@ -13,7 +13,7 @@ from talm_py.actions import reset
 from talm_py.actions.apply import sending
 from talm_py.actions.remove import etcd_member, retirement
 from talm_py.sim import lab as labs
-from tests.fleet import support
+from tests.fleet import support, tables
 
 Fault = labs.Fault
 PER_CALL = (Fault.DROP_REQUEST, Fault.DROP_REPLY, Fault.REFUSE)
@@ -102,11 +102,7 @@ class Scene:
             ]
 
 
-@pytest.mark.parametrize(
-    ("job", "life", "who", "call", "fault"),
-    [pytest.param(*row, marks=() if row in SAMPLE else pytest.mark.exhaustive) for row in TABLE],
-    ids=lambda value: getattr(value, "name", value),
-)
+@tables.rows(("job", "life", "who", "call", "fault"), TABLE, *SAMPLE)
 def test_fault(cluster, job, life, who, call, fault):
     scene = Scene(cluster, job, life)
     getattr(scene, who).inject(fault, on=call)

@@ -136,16 +136,25 @@ def test_talos_goes_one_minor_at_a_time_before_the_configs_of_its_new_shape(runn
     made = running_cluster("cp1", "w1", kubernetes="v1.35.4")
     made.project.ok("migrate", "--to", "v1.14")
     render(made.project, "v1.14", "v1.36.3")
-    assert [step[0] for step in planned(made.project)] == [
-        "upgrade",
-        "upgrade",
-        "apply",
-        "kubernetes",
-        "kubernetes",
-    ]
-    assert "only after the upgrade" in sync(made.project).err
-    assert {node.state().version for node in made.nodes.values()} == {"v1.14.0"}
+    made.patch(AT_BOOT["v1.14"])
+    kinds = [step[0] for step in planned(made.project)]
+    assert kinds == ["upgrade", "upgrade", "apply", "kubernetes", "kubernetes", "reboot"]
+    boots = made.nodes["w1"].state().boots
+    result = sync(made.project)
+    assert "tried, then confirmed" in result.out
+    assert (made.nodes["w1"].state().version, made.nodes["w1"].state().boots) == ("v1.14.0", boots + 3)
     assert made.project.run("diff").code == 0
+    assert planned(made.project) == []
+
+
+@pytest.mark.exhaustive
+def test_what_cannot_be_tried_after_an_upgrade_is_refused_before_it(running_cluster):
+    made = running_cluster("cp1", version="v1.11")
+    made.project.ok("migrate", "--to", "v1.12")
+    made.patch(support.REBOOT)
+    assert "--mode reboot" in made.project.refused("sync", "--yes")
+    assert made.nodes["cp1"].state().version == "v1.11.6"
+    sync(made.project, "--mode", "reboot")
     assert planned(made.project) == []
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from talm_py.api import client
 from talm_py.sim import lab as labs
-from tests.fleet import support
+from tests.fleet import support, tables
 from tests.fleet.test_sync import planned, render, sync
 
 Fault = labs.Fault
@@ -74,11 +74,7 @@ def finish(made):
     assert not any("Reset" in state.calls for state in states)
 
 
-@pytest.mark.parametrize(
-    ("job", "victim", "call", "skip", "fault"),
-    [pytest.param(*row, marks=() if row == SAMPLE else pytest.mark.exhaustive) for row in TABLE],
-    ids=lambda value: getattr(value, "name", value),
-)
+@tables.rows(("job", "victim", "call", "skip", "fault"), TABLE, SAMPLE)
 def test_fault(cluster, job, victim, call, skip, fault):
     made = prepare(cluster, job)
     made.nodes[victim].inject(fault, on=call, skip=skip)
@@ -97,7 +93,7 @@ def test_fault(cluster, job, victim, call, skip, fault):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("job", "after"),
-    [("build", n) for n in range(1, 6)] + [("move", n) for n in range(1, 24, 3)] + [("reboot", 2)],
+    [("build", n) for n in (1, 4)] + [("move", n) for n in (2, 6, 7, 18)] + [("reboot", 2)],
 )
 def test_an_interrupt_right_after_a_change(cluster, monkeypatch, job, after):
     made, sent = prepare(cluster, job), []

@@ -60,7 +60,8 @@ def _safest_mode(plan: plans.Plan, *, reboot_if_due: bool) -> model.Mode:
     forcing = [change for change in plan.changes if impact.forces_reboot([change], release)]
     waiting = [change for change in plan.due_at_boot if not impact.needs_trial(change)]
     if plan.needs_trial or plan.forecast.problems:
-        if forcing or waiting:
+        # What only waits for a boot can ride along with a trial, if the caller reboots the node afterwards.
+        if forcing or (waiting and not reboot_if_due):
             is_network = plan.forecast.problems or any(map(impact.touches_network, plan.changes))
             what, change = (
                 ("the network", "the network change") if is_network else ("an unknown kind", "that change")

@@ -37,7 +37,7 @@ class Options:
     verify: bool = False  # read the config back
     debug: bool = False  # only show what the templates wrote
     allow_stale: bool = False
-    reboot_if_due: bool = False  # with no mode, reboot for a change that waits for a boot
+    reboot_if_due: bool = False  # send with a reboot what waits for one; after a trial, the caller reboots
     skipped: frozenset[gates.Gate] = frozenset()
     drain: draining.Options = draining.DEFAULT
 

@@ -7,7 +7,7 @@ from ...compose import listing, objects
 from ...fleet import asking, results, software
 from ...kube import model as kube
 from ...machine import firewall
-from ...talos import components, contract, diff, installer
+from ...talos import components, contract, diff, impact, installer
 from .. import manifests
 from . import kube_proxy, kubernetes_moves, observing, running, steps
 
@@ -30,6 +30,7 @@ class Planner:
         self._route = kubernetes_moves.Route(self._plan.nodes)
         self._due: list[observing.Node] = []  # for an upgrade
         self._applied: dict[str, results.Row] = {}  # as the rehearsal went
+        self._may_need_reboot: set[str] = set()
         self._cordoned: list[str] = []
         self._silence: kube.KubeError | None = None
 
@@ -171,8 +172,21 @@ class Planner:
                 )
                 self._plan.changes.append("\n".join([f"{node.name} ({node.address}) changes:", *lines, ""]))
                 step.details[node.name] = "its gates can be passed only after the upgrade"
+                self._foresee_mode(node, changes)
         step.nodes = [node for node in step.nodes if node.name in step.details]
         return [step] if step.nodes else []
+
+    def _foresee_mode(self, node: observing.Node, changes: list[diff.Change]) -> None:
+        """Refuse now, and not after the upgrade, what `apply` could not try."""
+        release = contract.parse(node.composed.installer.version)
+        needs_trial = any(map(impact.needs_trial, changes))
+        if needs_trial and impact.forces_reboot(changes, release) and self._runner.options.mode is None:
+            message = (
+                f"{node.name}: its new config changes the network and needs a reboot, so it cannot be tried"
+            )
+            raise errors.TalmError(message, hint="review `talm-py diff`, and pass --mode reboot")
+        if any(impact.classify(change, release) is impact.Impact.REBOOT for change in changes):
+            self._may_need_reboot.add(node.name)
 
     def _ask_kubernetes(self) -> None:
         try:
@@ -207,11 +221,13 @@ class Planner:
     def _plan_reboots(self) -> list[_Step]:
         plan, found = self._plan, []
         rebooted = {name for name, row in self._applied.items() if row.reboots}
-        waiting = {name for name, row in self._applied.items() if row.leaves_reboot_due}
+        waiting = {
+            name for name, row in self._applied.items() if row.leaves_reboot_due
+        } | self._may_need_reboot
         waiting |= {node.name for node, now in self._old if now.reboot_is_due and node not in self._due}
         due = [node for node, _ in self._old if node.name in waiting - rebooted]
         if due:
-            step = _Step(kind=_Kind.REBOOT, summary="Reboot, for changes that wait for it", nodes=due)
+            step = _Step(kind=_Kind.REBOOT, summary="Reboot, where changes still wait for it", nodes=due)
             self._runner.rehearse(step)
             found.append(step)
         if (

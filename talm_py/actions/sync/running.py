@@ -10,7 +10,18 @@ from ... import errors
 from ...api import client
 from ...api import target as targets
 from ...compose import workspace as workspaces
-from ...fleet import asking, dialling, draining, health, kubernetes, results, selection, survey, watch
+from ...fleet import (
+    asking,
+    dialling,
+    draining,
+    due_reboots,
+    health,
+    kubernetes,
+    results,
+    selection,
+    survey,
+    watch,
+)
 from ...fleet import ui as uis
 from ...gates import model as gates
 from ...kube import model as kube
@@ -88,6 +99,7 @@ class Runner:
         if step.kind is _Kind.REBOOT:
             return reboot.run(dialer, chosen, reboot.Options(timeout=options.timeout, **shared), ui)
         sending = apply.Options(
+            mode=options.mode if step.kind is _Kind.APPLY else None,
             try_timeout=options.try_timeout,
             wait_timeout=options.timeout,
             preview=options.dry_run and step.kind is _Kind.APPLY,
@@ -142,6 +154,9 @@ class Runner:
                 saved = kubeconfig.run(*self._choose(planes), kubeconfig.Options())
                 self._ui.say(f"Updated: {', '.join(saved.written)}")
                 self._ui.warn(saved.warnings)
+            case _Kind.REBOOT:
+                if due := self._list_due_reboots(step.nodes):
+                    self._roll_out(dataclasses.replace(step, nodes=due))
             case _Kind.UNCORDON:
                 dialer, chosen = self._choose(self.plan.nodes)
                 self._drainer.lift_cordons(survey.list_members(dialer, chosen.files, self.options.skipped))
@@ -151,6 +166,15 @@ class Runner:
                 self._sync_manifests()
             case _:
                 self._roll_out(step)
+
+    def _list_due_reboots(self, nodes: Sequence[observing.Node]) -> list[observing.Node]:
+        """Look again, as an earlier step may have rebooted a node, or have left it nothing to reboot for."""
+
+        async def is_due(node: observing.Node) -> bool:
+            async with client.connect(self.dial(node)) as live:
+                return due_reboots.is_due(self.dialer.workspace.project, node.name, await live.boot_id())
+
+        return [node for node in nodes if asking.ask_one(node, is_due)]
 
     def _roll_out(self, step: steps.Step) -> None:
         if step.kind is not _Kind.INSTALL:

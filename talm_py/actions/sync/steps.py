@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass, field
 
 from ... import errors
+from ...api import model
 from ...fleet import draining, results
 from ...gates import model as gates
 from ..manifests import planning as manifest_plans
@@ -16,6 +17,7 @@ class Options:
 
     dry_run: bool = False
     yes: bool = False
+    mode: model.Mode | None = None  # of the step that applies the configs
     parallel: int = 1
     timeout: float = 1800.0  # for each wait for a node
     try_timeout: float | None = None

@@ -9,7 +9,7 @@ from ...fleet import ui as uis
 from . import steps
 
 
-class Voice:
+class Voice(uis.UI):
     """Passes a step's words on, but not those of its rehearsal. It asks only what the plan did not."""
 
     def __init__(self, ui: uis.UI, plan: steps.Plan, *, yes: bool) -> None:
