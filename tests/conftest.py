@@ -8,14 +8,17 @@ from tests import caches, harness, judges, loopback
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "exhaustive: a long table, which `make test-exhaustive` runs")
+    config.addinivalue_line("markers", "exhaustive: a slow test, which `make test-exhaustive` runs")
     config.addinivalue_line("markers", "whole_table: a row that only `make test-faults` runs")
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
+def pytest_runtest_call(item):
     try:
-        yield
+        with pytest.MonkeyPatch.context() as patch:
+            if "kernel" in item.fixturenames:  # it dials inside network namespaces of its own
+                patch.setattr(loopback, "check", lambda family, address: None)
+            yield
         assert not loopback.strays, "tests dial only loopback"
         if judges.left_out:
             pytest.skip(f"passed, but for one check: {judges.left_out[0]}")

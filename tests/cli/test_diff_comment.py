@@ -163,6 +163,7 @@ def test_renovate_finds_the_pin_however_it_is_written(written):
     assert pin.removeprefix("v") == "1.12.6"
 
 
+@pytest.mark.exhaustive
 def test_the_workflow_renders_pushes_and_comments_on_a_bots_bump(project, tmp_path):
     remote, runner = tmp_path / "remote.git", tmp_path / "runner"
     project.set_secret_values({"token": "PLANTED-token"})

@@ -165,6 +165,7 @@ def test_upgrade_k8s_moves_the_pin_only_on_success(project, passed, monkeypatch)
 
 
 @pytest.mark.parametrize("version", ["v1.12", "v1.14"])
+@pytest.mark.exhaustive
 def test_rotate_ca_is_followed_by_every_file(new_project, lab, rotator, version):
     project = new_project(version)
     running.add(project, lab, version=version)

@@ -241,6 +241,7 @@ def test_value_files_are_recorded_and_other_flags_are_not(project):
     assert project.full()["v1alpha1"]["machine"]["certSANs"] == ["a.example.com"]
 
 
+@pytest.mark.exhaustive
 def test_one_dead_node_fails_alone(project, lab):
     nodes = [lab.add(support.fixture(name)) for name in ("bond-vlan", "bridge")]
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -32,6 +32,7 @@ def test_a_network_change_is_tried_and_then_confirmed(cluster):
     assert support.results(made.apply().out) == {"cp1": "unchanged"}
 
 
+@pytest.mark.exhaustive
 def test_a_kind_with_no_impact_class_is_tried_with_a_warning(cluster, monkeypatch):
     made = cluster()
     monkeypatch.delitem(tables.classes(), "WatchdogTimerConfig")
@@ -43,6 +44,7 @@ def test_a_kind_with_no_impact_class_is_tried_with_a_warning(cluster, monkeypatc
     assert applies(made.nodes["cp1"])[-2:] == ["try", "no-reboot"]
 
 
+@pytest.mark.exhaustive
 def test_a_trial_left_behind_survives_a_dry_run_and_is_confirmed_by_the_next_run(cluster):
     made = cluster()
     made.patch(support.NETWORK)
@@ -56,6 +58,7 @@ def test_a_trial_left_behind_survives_a_dry_run_and_is_confirmed_by_the_next_run
 
 
 @pytest.mark.parametrize("version", ["v1.12", "v1.14"])
+@pytest.mark.exhaustive
 def test_a_network_change_with_a_reboot_needs_a_named_mode(cluster, version):
     made = cluster(version=version)
     made.patch(support.NETWORK)
@@ -80,6 +83,7 @@ def test_modes_are_obeyed(cluster):
     assert "already staged" in made.apply("--mode", "staged").out
 
 
+@pytest.mark.exhaustive
 def test_the_project_follows_a_confirmed_address_change(cluster):
     made = cluster(direct=True)
     node, project = made.nodes["cp1"], made.project
@@ -96,6 +100,7 @@ def test_the_project_follows_a_confirmed_address_change(cluster):
     assert support.results(made.apply().out) == {"cp1": "unchanged"}
 
 
+@pytest.mark.exhaustive
 def test_behind_a_tunnel_only_the_tunnel_is_dialled_and_a_quiet_node_reverts(cluster, monkeypatch):
     made = cluster()
     node = made.nodes["cp1"]
@@ -117,6 +122,7 @@ def test_behind_a_tunnel_only_the_tunnel_is_dialled_and_a_quiet_node_reverts(clu
     assert (node.state().active, made.project.files()) == (before, files)
 
 
+@pytest.mark.exhaustive
 def test_a_folder_in_maintenance_mode_continues_and_rolls_before_the_bootstrap(cluster):
     made = cluster("cp1", "cp2", "w1", "w2", installed=False)
     made.nodes["cp2"].inject(labs.Fault.REFUSE, on="ApplyConfiguration/auto")
@@ -126,12 +132,15 @@ def test_a_folder_in_maintenance_mode_continues_and_rolls_before_the_bootstrap(c
     assert list(support.results(made.apply("--parallel", "2").out).values()) == ["applied"] * 4
 
 
+@pytest.mark.exhaustive
 def test_no_control_plane_reboots_while_another_is_down(cluster):
     made = cluster("cp1", "cp2", "cp3")
     made.nodes["cp3"].inject(labs.Fault.UNHEALTHY)
     made.patch(support.REBOOT)
     for command in (["apply"], ["reboot"], ["upgrade", "--image", "r.example/installer:v1.13.9"]):
-        assert "mend cp3 first" in made.project.refused(*command, "-f", "nodes/cp1.yaml")
+        assert "mend cp3 first" in made.project.refused(
+            *command, "-f", "nodes/cp1.yaml", "--call-timeout", "3"
+        )
     assert not made.lab.quorum_lost
 
 
@@ -145,6 +154,7 @@ def test_a_former_secret_is_not_shown(cluster):
     assert secret in made.apply("--dry-run", "--show-secrets-in-drift").out
 
 
+@pytest.mark.exhaustive
 def test_a_replaced_secret_value_that_only_the_node_holds_is_not_shown(cluster):
     made = cluster()
     made.patch("machine: {sysctls: {kernel.domainname: former-hunter2}, env: {TOKEN: gone-hunter2}}")
@@ -162,6 +172,7 @@ def test_a_replaced_secret_value_that_only_the_node_holds_is_not_shown(cluster):
         assert "hunter2" not in result.out + result.err
 
 
+@pytest.mark.exhaustive
 def test_mode_reboot_spares_the_unchanged_nodes_of_a_folder(cluster):
     made = cluster("cp1", "w1")
     made.project.write("patches/nodes/w1/env.yaml", support.REBOOT)
@@ -172,6 +183,7 @@ def test_mode_reboot_spares_the_unchanged_nodes_of_a_folder(cluster):
     assert made.nodes["cp1"].state().boots == boots + 1
 
 
+@pytest.mark.exhaustive
 def test_dropping_a_staged_config_is_no_trial_and_leaves_no_reboot_due(cluster):
     made = cluster()
     made.patch(support.REBOOT)
@@ -208,6 +220,7 @@ def test_encryption_may_move_from_the_old_field_to_a_document(cluster):
     assert support.results(made.apply("--dry-run").out) == {"cp1": "dry run"}
 
 
+@pytest.mark.exhaustive
 def test_a_late_try_whose_confirmation_is_lost_is_never_called_applied(cluster):
     """The node's timer starts when the try arrives. A missed deadline only ends the run sooner."""
     made = cluster()
@@ -221,6 +234,7 @@ def test_a_late_try_whose_confirmation_is_lost_is_never_called_applied(cluster):
     assert b"nas" not in node.state().stored
 
 
+@pytest.mark.exhaustive
 def test_a_worker_that_ailed_before_is_changed_and_named(cluster):
     made = cluster("cp1", "w1")
     made.nodes["w1"].inject(labs.Fault.UNHEALTHY)

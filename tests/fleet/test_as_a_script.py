@@ -52,6 +52,7 @@ def test_apply_runs_without_click_and_prints_nothing(cluster):
     assert b"nas" in made.nodes["cp1"].state().stored
 
 
+@pytest.mark.exhaustive
 def test_a_script_answers_the_questions_and_chains_the_verbs(cluster, capfd):
     made = cluster(installed=False, extend=lambda made: made.disk("sdb"))
     node, no, yes = made.nodes["cp1"], support.Script(answer=False), support.Script(answer=True)

@@ -16,6 +16,7 @@ provisioning: {diskSelector: {match: 'disk.dev_path == "/dev/sda"'}}
 
 
 @pytest.mark.parametrize("version", ["v1.12", pytest.param("v1.13", marks=pytest.mark.exhaustive), "v1.14"])
+@pytest.mark.exhaustive
 def test_it_waits_for_every_control_plane_to_install(cluster, version):
     made = cluster("cp1", "cp2", version=version, bootstrap=False, install_time=1)
     made.project.ok("bootstrap", "-f", "nodes/cp1.yaml")
@@ -42,6 +43,7 @@ def test_it_does_not_wait_for_an_install_that_failed(cluster, version, words):
     assert words in error and "gave up" not in error
 
 
+@pytest.mark.exhaustive
 def test_data_counts_whatever_the_state_of_the_service(cluster):
     made = cluster("cp1", "cp2", installed=False)
     made.project.ok("apply", "-f", "nodes/cp1.yaml", "-i")
@@ -60,6 +62,7 @@ def test_data_counts_whatever_the_state_of_the_service(cluster):
     assert len(made.lab.cluster.etcds) == 1
 
 
+@pytest.mark.exhaustive
 def test_if_needed_bootstraps_once(cluster):
     made = cluster("cp1", "cp2", "cp3", "w1", bootstrap=False)
     assert "etcd is bootstrapped" in made.project.ok("bootstrap", "-f", "nodes", "--if-needed").out

@@ -101,6 +101,7 @@ def test_what_takes_every_node_cannot_be_narrowed_and_apply_never_takes_them_una
     assert declared.run(*words.split()).code == 2
 
 
+@pytest.mark.exhaustive
 def test_reading_goes_on_without_a_silent_node_and_names_it(cluster):
     made = cluster("cp1", "w1", bootstrap=False)
     project, before = made.project, made.project.read("nodes/w1.yaml")

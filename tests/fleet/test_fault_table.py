@@ -209,6 +209,7 @@ def test_a_reset_is_reported_as_it_went(cluster, job, call, fault):
     ],
     ids=lambda command: command[0],
 )
+@pytest.mark.exhaustive
 def test_a_node_that_is_lost_before_the_last_look_is_not_called_done(cluster, monkeypatch, command):
     """An upgrade is looked at once more for a rollback, and a config is read back, after the node was healthy."""
     made = cluster()

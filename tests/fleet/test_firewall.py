@@ -39,6 +39,7 @@ def test_another_gateway_needs_a_yes_where_there_is_no_trial(cluster):
     assert "not tried first" not in made.apply("--dry-run").err
 
 
+@pytest.mark.exhaustive
 def test_a_fixed_address_is_left_to_dhcp_only_after_a_yes_and_a_trial(cluster):
     made = cluster()
     leased = "{apiVersion: v1alpha1, kind: DHCPv4Config, name: eth0}"
@@ -48,6 +49,7 @@ def test_a_fixed_address_is_left_to_dhcp_only_after_a_yes_and_a_trial(cluster):
     assert support.results(made.apply("--yes").out) == {"cp1": "applied"}
 
 
+@pytest.mark.exhaustive
 def test_a_trial_behind_an_endpoint_is_proved_over_a_new_connection(cluster):
     made = cluster("cp1", "w1")
     worker = (
@@ -114,6 +116,7 @@ def test_gos_grpc_reaches_and_verifies_a_node_under_such_a_spelling(cluster):
     assert (result.returncode, "simulated" in result.stdout) == (0, True), result.stderr
 
 
+@pytest.mark.exhaustive
 def test_on_a_terminal_a_reboot_or_a_rename_is_asked_about(cluster, monkeypatch):
     made, asked = cluster("cp1", "w1"), []
     made.patch(support.REBOOT)

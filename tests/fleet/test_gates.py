@@ -45,6 +45,7 @@ def test_each_gate_refuses_and_its_own_flag_goes_on(cluster):
         assert support.results(made.apply("--dry-run", flag).out) == {"cp1": "dry run"}
 
 
+@pytest.mark.exhaustive
 def test_a_bond_that_restates_the_address_passes(cluster):
     made = cluster()
     bond = f"BondConfig\nname: bond0\nlinks: [eth0]\nbondMode: active-backup\n{KEPT}\n"
@@ -111,6 +112,7 @@ def test_an_automatic_disk_among_several_needs_a_yes(cluster):
 @pytest.mark.parametrize(
     "name", ["bond-vlan", "bridge", "hetzner", "dual-stack", "multi-nic", "running-leader"]
 )
+@pytest.mark.exhaustive
 def test_a_fresh_render_passes_every_gate(new_project, lab, name, version):
     project = new_project(version)
     node = lab.add(facts.parse(harness.fixture(name).read_text(), name), version=version)
@@ -120,6 +122,7 @@ def test_a_fresh_render_passes_every_gate(new_project, lab, name, version):
 
 
 @pytest.mark.parametrize("version", harness.SHAPES)
+@pytest.mark.exhaustive
 def test_the_secrets_of_another_cluster_are_refused(cluster, version, tmp_path):
     made = cluster("cp1", "w1", version=version)
     (tmp_path / "other").mkdir()
@@ -139,6 +142,7 @@ def test_the_secrets_of_another_cluster_are_refused(cluster, version, tmp_path):
     assert not re.search("PRIVATE KEY|LS0tLS1CRUdJTiB(FRDI1|FQyBQ|SU0Eg)", shown.out + shown.err)
 
 
+@pytest.mark.exhaustive
 def test_a_control_plane_is_not_made_a_worker(cluster):
     made = cluster("cp1", "cp2", "cp3")
     for name in ("cp2", "cp3"):

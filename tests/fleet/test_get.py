@@ -57,6 +57,7 @@ def test_without_a_project(cluster, tmp_path, monkeypatch):
     assert harness.run(*words, cwd=outside).out == given.out
 
 
+@pytest.mark.exhaustive
 def test_a_watch_shows_what_talosctl_shows(cluster):
     judges.talosctl("version", "--client")
     made = cluster()

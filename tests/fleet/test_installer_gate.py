@@ -106,6 +106,7 @@ def test_an_unattended_install_with_no_image_is_never_signed(cluster):
     assert "a config that names none is not signed" in error and "the node's platform" not in error
 
 
+@pytest.mark.exhaustive
 def test_a_running_node_is_refused_a_new_misfit_and_keeps_an_old_one(cluster):
     made = cluster(extend=booted("hcloud", secureBoot=False))
     project, metal = made.project, factory("metal-installer", "v1.13.9")
@@ -120,6 +121,7 @@ def test_a_running_node_is_refused_a_new_misfit_and_keeps_an_old_one(cluster):
     project.ok("upgrade", "-f", "nodes", "--dry-run", SKIP)
 
 
+@pytest.mark.exhaustive
 def test_an_unpublished_image_is_named_wherever_it_is_written(cluster):
     made, image = cluster(version="v1.13"), "ghcr.io/siderolabs/installer:v1.14.0"
     project, said = made.project, f"{image} is not published"

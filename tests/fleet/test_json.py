@@ -40,6 +40,7 @@ def test_each_command_of_a_life_cycle(cluster):
         assert read(result.code, result.out) == ("done", expected)
 
 
+@pytest.mark.exhaustive
 def test_a_refusal_names_the_node_and_a_failure_stops_the_rest(cluster):
     made = cluster("cp1", "w1")
     made.patch(support.LIVE)
@@ -103,6 +104,7 @@ def test_a_command_of_several_steps_with_a_key_of_its_own_and_no_secret(capsys):
         pytest.param(signal.SIGINT, False, marks=pytest.mark.exhaustive),
     ],
 )
+@pytest.mark.exhaustive
 def test_a_signal_in_the_middle_of_a_rollout(cluster, number, in_background):
     made = cluster("cp1", "w1", "w2")
     made.nodes["w1"].inject(Fault.NEVER_RETURNS)

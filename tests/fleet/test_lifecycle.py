@@ -7,6 +7,7 @@ from talm_py.sim import service
 from tests.fleet import support
 
 
+@pytest.mark.exhaustive
 def test_a_cluster_is_bootstrapped_once(cluster):
     made = cluster("cp1", "cp2", "w1", bootstrap=False)
     assert "is a worker" in made.project.refused("bootstrap", "-f", "nodes/w1.yaml")
@@ -18,6 +19,7 @@ def test_a_cluster_is_bootstrapped_once(cluster):
     assert len(made.lab.cluster.etcds) == 1
 
 
+@pytest.mark.exhaustive
 def test_reboot_and_reset(cluster):
     made = cluster("cp1", "cp2", "cp3", "w1")
     rebooted = made.project.ok("reboot", "-f", "nodes", *support.QUICK)
@@ -42,6 +44,7 @@ def test_reboot_and_reset(cluster):
         ("-u /dev/sdb", 0, ["STATE", "EPHEMERAL"], ["/dev/sdb"], (True, "sda")),
     ],
 )
+@pytest.mark.exhaustive
 def test_reset_wipes_what_was_named_and_no_more(two_disks, monkeypatch, flags, mode, labels, disks, left):
     sent, (handler, roles) = [], service.HANDLERS[wire.RESET]
     monkeypatch.setitem(
@@ -91,6 +94,7 @@ def test_a_node_that_went_down_before_the_reset_arrived_is_not_called_wiped(clus
     assert node.state().stored
 
 
+@pytest.mark.exhaustive
 def test_upgrade_takes_the_projects_image_checks_the_step_and_skips_current_nodes(cluster):
     kind = facts.Kind("ExtensionStatuses.runtime.talos.dev", "runtime")
     made = cluster("cp1", "w1", extend=lambda made: made.add(kind, "0", metadata={"name": "zfs"}))

@@ -23,6 +23,7 @@ def test_an_address_change_in_maintenance_mode_is_refused_and_then_followed(clus
     assert support.results(made.apply().out) == {"cp1": "unchanged"}
 
 
+@pytest.mark.exhaustive
 def test_a_rollout_goes_on_through_endpoints_that_have_moved(cluster):
     made = cluster("cp1", "cp2", "cp3", "w1", direct=True)
     project, old = made.project, {name: node.address for name, node in made.nodes.items()}

@@ -21,6 +21,7 @@ def set_options(project, section, text):
     project.write("Chart.yaml", "\n".join([*kept, f"{section}: {text}\n"]))
 
 
+@pytest.mark.exhaustive
 def test_the_charts_timeout_is_the_default_of_a_try(cluster):
     made = cluster()
     set_options(made.project, "applyOptions", "{timeout: 7m}")
@@ -38,6 +39,7 @@ def test_the_charts_fingerprints_are_checked_unless_the_flag_names_others(cluste
 
 
 @pytest.mark.parametrize(("flags", "expected"), [((), True), (("--stage=false", "--force=false"), False)])
+@pytest.mark.exhaustive
 def test_the_charts_upgrade_options_yield_to_flags(cluster, monkeypatch, flags, expected):
     made, sent, upgrade = cluster(), {}, client.Node.upgrade
 

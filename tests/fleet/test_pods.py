@@ -11,6 +11,7 @@ from tests.fleet import support
 FLAG = "cluster: {apiServer: {extraArgs: {%s: x}}}\n"
 
 
+@pytest.mark.exhaustive
 def test_a_bad_flag_stops_at_the_first_control_plane_on_every_run(cluster):
     made = cluster("cp1", "cp2", pod_delay=0.4)
     made.lab.cluster.bad_flags.add("no-such-flag")

@@ -60,6 +60,7 @@ def refuses(made, *arguments):
     return error
 
 
+@pytest.mark.exhaustive
 def test_a_live_control_plane_leaves_etcd_and_then_the_project(cluster):
     made = cluster(*THREE)
     project, address = made.project, made.nodes["cp3"].address
@@ -174,6 +175,7 @@ def test_no_member_joins_while_another_is_down(cluster):
 @pytest.mark.parametrize(
     "version", ["v1.12", *(pytest.param(v, marks=pytest.mark.exhaustive) for v in ("v1.11", "v1.14"))]
 )
+@pytest.mark.exhaustive
 def test_a_plain_node_keeps_its_name_and_its_own_part_on_new_hardware(cluster, version):
     made = cluster("cp1", "cp2", version=version, direct=True)
     project, old = made.project, made.nodes["cp2"]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from talm_py.talos import bundle, pki
 from talm_py.yamltree import reader
 from tests.fleet import support
@@ -21,6 +23,7 @@ def as_role(project, role):
     return "--talosconfig", path
 
 
+@pytest.mark.exhaustive
 def test_an_operator_reboots_and_a_reader_looks_without_the_projects_secrets(cluster):
     made = cluster("cp1", "w1")
     project = made.project

@@ -24,6 +24,7 @@ def outcome(result):
     return result.code, support.results(result.out).get("cp1", "not touched")
 
 
+@pytest.mark.exhaustive
 def test_a_reset_that_cannot_leave_etcd_is_refused_or_reported_as_failed(cluster):
     made = cluster("cp1", "cp2")
     made.nodes["cp2"].inject(Fault.DOWN)
@@ -41,6 +42,7 @@ def test_a_reset_that_cannot_leave_etcd_is_refused_or_reported_as_failed(cluster
     assert made.nodes["cp1"].state().maintenance
 
 
+@pytest.mark.exhaustive
 def test_a_wipe_is_claimed_only_when_the_node_is_back_without_its_config(cluster):
     made = cluster()
     node = made.nodes["cp1"]
@@ -56,6 +58,7 @@ def test_a_wipe_is_claimed_only_when_the_node_is_back_without_its_config(cluster
     assert (node.state().stage, node.state().stored) == ("off", None)
 
 
+@pytest.mark.exhaustive
 def test_reset_wipes_the_partitions_that_outlive_ephemeral(cluster):
     made = cluster(version="v1.14", installed=False)
     made.patch(ETCD_PARTITION)
@@ -125,6 +128,7 @@ def test_a_reboot_that_fails_on_its_way_down_is_a_warning(cluster):
     assert outcome(result) == (0, "rebooted") and "did not shut down cleanly" in result.err
 
 
+@pytest.mark.exhaustive
 def test_an_unusual_tag_is_no_rollback_and_hides_none(cluster):
     made = cluster()
     node, name = made.nodes["cp1"], "r.example/installer:"
@@ -178,6 +182,7 @@ def test_a_node_on_its_old_release_has_rolled_back_only_if_the_tag_promised_anot
     ],
     ids=lambda cure: cure[0],
 )
+@pytest.mark.exhaustive
 def test_a_sick_etcd_does_not_block_its_cure(cluster, cure):
     made = cluster("cp1", "cp2", "cp3")
     sick = ("-f", "nodes/cp1.yaml", "--call-timeout", "1")

@@ -45,6 +45,7 @@ def test_judgement(runs, schematic, tag, is_default, standing, differs):
         pytest.param({"schematic": {"extensions": ["siderolabs/zfs"]}}, "", marks=pytest.mark.exhaustive),
     ],
 )
+@pytest.mark.exhaustive
 def test_an_upgrade_is_due_after_its_config_is_applied(cluster, values, words):
     project = cluster().project
     project.set_values(values)
@@ -63,6 +64,7 @@ def test_an_upgrade_is_due_after_its_config_is_applied(cluster, values, words):
     assert project.ok("diff").out == ""
 
 
+@pytest.mark.exhaustive
 def test_a_newer_default_patch_release_is_only_a_note(cluster):
     project = cluster().project
     project.ok("upgrade", "-f", "nodes", "-i", "r.example/installer:v1.12.1", *support.QUICK)

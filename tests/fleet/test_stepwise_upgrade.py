@@ -30,6 +30,7 @@ def calls(made):
         pytest.param("", ["--wait=false"], ["Upgrade"], marks=pytest.mark.exhaustive),
     ],
 )
+@pytest.mark.exhaustive
 def test_the_older_call_is_kept_for_what_only_it_does(cluster, patch, flags, expected):
     made = cluster(version="v1.13")
     if patch:
@@ -41,6 +42,7 @@ def test_the_older_call_is_kept_for_what_only_it_does(cluster, patch, flags, exp
     assert ("older upgrade call" in result.err) == (expected != STEPS)
 
 
+@pytest.mark.exhaustive
 def test_every_etcd_member_must_be_healthy(cluster):
     made = cluster("cp1", "cp2", "cp3", version="v1.13")
     made.nodes["cp3"].inject(labs.Fault.DOWN)
@@ -58,6 +60,7 @@ def test_two_members_are_refused(cluster):
     assert "LifecycleUpgrade" not in calls(made)
 
 
+@pytest.mark.exhaustive
 def test_no_reboot_follows_an_installer_that_did_not_end_well(cluster, monkeypatch):
     made = cluster(version="v1.13")
     assert "not found" in upgrade(made, tag="absent").err

@@ -72,6 +72,7 @@ def test_from_maintenance_mode_to_a_cluster_and_then_nothing(cluster, version):
     assert set(made.sent().values()) == {1}
 
 
+@pytest.mark.exhaustive
 def test_declared_machines_are_found_at_their_leases_and_it_asks_once(project, lab, monkeypatch):
     from talm_py.cli import console
 
@@ -158,6 +159,7 @@ def test_what_cannot_be_tried_after_an_upgrade_is_refused_before_it(running_clus
     assert planned(made.project) == []
 
 
+@pytest.mark.exhaustive
 def test_a_node_that_is_ahead_is_named_and_stays(running_cluster):
     made = running_cluster("cp1")
     made.project.set_values({"schematic": {"version": "v1.12.2"}})
@@ -183,6 +185,7 @@ def test_it_reboots_once_where_that_is_due(running_cluster, version, applied_fir
     assert (node.state().boots, planned(made.project)) == (boots + 1, [])
 
 
+@pytest.mark.exhaustive
 def test_one_refusal_stops_it_before_any_step(running_cluster):
     made = running_cluster("cp1", "w1", direct=True)
     made.project.set_values({"schematic": {"extensions": ["siderolabs/zfs"]}})
@@ -196,6 +199,7 @@ def test_one_refusal_stops_it_before_any_step(running_cluster):
 @pytest.mark.parametrize(
     "fault", [Fault.DOWN, Fault.ETCD_WAITS, Fault.UNHEALTHY], ids=lambda fault: fault.name
 )
+@pytest.mark.exhaustive
 def test_it_never_bootstraps_where_etcd_may_have_data(cluster, fault):
     made = cluster("cp1", "cp2", installed=False)
     made.project.ok("apply", "-i", "-f", "nodes/cp2.yaml")
@@ -206,6 +210,7 @@ def test_it_never_bootstraps_where_etcd_may_have_data(cluster, fault):
     assert "Bootstrap" not in made.nodes["cp1"].state().calls
 
 
+@pytest.mark.exhaustive
 def test_it_does_not_give_running_workers_an_empty_etcd(running_cluster):
     made = running_cluster("cp1", "w1")
     made.project.ok("reset", "-f", "nodes/cp1.yaml", "--yes", "--reboot")
@@ -213,6 +218,7 @@ def test_it_does_not_give_running_workers_an_empty_etcd(running_cluster):
     assert made.nodes["cp1"].state().maintenance
 
 
+@pytest.mark.exhaustive
 def test_a_new_node_joins_at_the_clusters_kubernetes_and_a_skipped_one_is_reported(cluster):
     made = cluster("cp1", "w1", "w2", installed=False)
     render(made.project, "v1.12", "v1.34.1")
@@ -231,6 +237,7 @@ def test_a_new_node_joins_at_the_clusters_kubernetes_and_a_skipped_one_is_report
     assert planned(made.project) == [("kubernetes", "w2")]
 
 
+@pytest.mark.exhaustive
 def test_it_does_not_go_past_a_node_that_an_earlier_run_left_unhealthy(running_cluster):
     made = running_cluster("cp1", "w1", "w2")
     made.patch(support.LIVE)

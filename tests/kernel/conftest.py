@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from tests import loopback
 from tests.kernel import namespaces
 
 
@@ -13,9 +12,3 @@ def kernel():
         if os.environ.get("TALM_REQUIRE_KERNEL"):
             pytest.fail(obstacle, pytrace=False)
         pytest.skip(obstacle)
-
-
-@pytest.fixture(autouse=True)
-def _in_namespaces(monkeypatch):
-    """These tests dial inside network namespaces of their own."""
-    monkeypatch.setattr(loopback, "check", lambda family, address: None)

@@ -178,6 +178,7 @@ def test_pods_leave_before_the_reboot_and_the_cordon_outlasts_it(world, version,
     assert not made.cordoned and nodes.MARK not in made.node()["metadata"].get("annotations", {})
 
 
+@pytest.mark.exhaustive
 def test_a_budget_stops_the_reboot_and_the_error_names_the_pod(world):
     made = world()
     made.add_pod("db")
@@ -234,6 +235,7 @@ def test_somebody_elses_cordon_stays_even_beside_an_old_mark(world):
 
 
 @pytest.mark.parametrize("then", ["nothing", slow("a live change")])
+@pytest.mark.exhaustive
 def test_ready_from_before_the_reboot_does_not_count_and_the_next_run_finishes(world, monkeypatch, then):
     made = world()
     made.made.patch(support.REBOOT)
@@ -308,6 +310,7 @@ def test_a_worker_is_drained_through_a_control_plane_that_was_not_chosen(kube, n
     assert "w-drained: cordoned" in said and "w-drained: uncordoned" in said
 
 
+@pytest.mark.exhaustive
 def test_without_kubernetes_a_command_warns_unless_the_drain_is_required(project, lab):
     made = support.Cluster(project, lab, ["cp1"], "v1.12")
     boots = made.nodes["cp1"].state().boots

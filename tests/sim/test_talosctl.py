@@ -75,6 +75,7 @@ def test_modes_mean_to_talosctl_what_they_mean_to_us(lab, talosctl, tmp_path):
     assert applies == ["dry-run", *modes]
 
 
+@pytest.mark.exhaustive
 def test_the_life_cycle_through_one_endpoint(lab, talosctl):
     first, second, third = support.control_planes(lab, downtime=2)
     ask = functools.partial(talosctl, first.address)

@@ -151,7 +151,8 @@ def test_a_cluster_that_the_preset_made_needs_no_patches(tmp_path, lab, project)
     assert not [name for name in new.files() if name.startswith("patches/")]
     assert new.read(f"nodes/{by_address(new)[node.address]}.yaml").endswith("survive re-rendering\n")
     assert 'talosVersion: "v1.12"' in new.read("Chart.yaml")
-    new.ok("diff", "-f", "nodes")
+    (compared,) = json.loads(new.run("diff", "-o", "json").out)["nodes"]
+    assert (compared["changes"], compared["upgrade"]["state"]) == ([], "ahead")
 
 
 def test_no_secret_is_committed_in_the_clear(tmp_path):
@@ -255,6 +256,7 @@ registries: {config: {a.io: {auth: {username: u, password: 192.0.2}}}}
 
 
 @pytest.mark.parametrize(("version", "machine"), [("v1.11", STATIC), ("v1.13", STATIC), ("v1.14", "")])
+@pytest.mark.exhaustive
 def test_other_shapes_and_a_node_with_no_default_route(tmp_path, lab, version, machine):
     node = lab.add(sim.fixture("no-route"), version=version, config=sim.config(version, machine=machine))
     (tmp_path / "admin").write_text(writer.dump_data(talosconfig.issue(sim.secrets(), "lab", [])))

@@ -260,7 +260,7 @@ def test_the_nodes_are_compared_and_discovery_then_adds_nothing(old, lab):
     image = f"machine: {{install: {{image: '{PLAIN}:v1.12.6'}}}}"
     old.generate("running.yaml", "controlplane", "v1.12", image)
     address = lab.add(
-        sim.fixture("single-nic"), version="v1.12", config=old.read("running.yaml").encode()
+        sim.fixture("single-nic"), version="v1.12.6", config=old.read("running.yaml").encode()
     ).address
     old.replace("topf.yaml", "nodes: []", f"nodes: [{{host: cp1, ip: '{address}', role: control-plane}}]")
     old.write(

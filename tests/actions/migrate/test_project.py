@@ -182,6 +182,7 @@ def test_the_kubernetes_pin_moves_only_when_asked(new_project):
         "$patch: replace\n    hostname: alone",
     ],
 )
+@pytest.mark.exhaustive
 def test_directives_and_partial_entries_mean_the_same(old, patch):
     old.set_values({"timeServers": ["192.0.2.53"]})
     old.ok("template", "-f", "nodes/cp1.yaml", "-I", "--offline")
