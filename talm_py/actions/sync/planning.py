@@ -83,9 +83,10 @@ class Planner:
         if unseen := self._list_unseen_control_planes():
             message = f"no etcd was seen, and nothing is bootstrapped without a look at {', '.join(unseen)}"
             raise errors.TalmError(message, hint="bring every control plane up, and select them all")
-        if self._has_kubeconfig():
-            message = "no control plane has etcd, and the kubeconfig shows that this cluster has run before"
-            if any(not node.controlplane for node, _ in self._old):
+        workers = [now for node, now in self._old if not node.controlplane]
+        if self._has_kubeconfig() or any(now.health.ready for now in workers):
+            message = "no control plane has etcd, and this cluster has run before"
+            if workers:
                 raise errors.TalmError(f"{message}; its workers would drop all their pods", hint=_RECOVER)
             hint = "to keep its data, stop here and use `talm-py bootstrap --recover-from FILE`"
             self._plan.warnings.append(errors.Problem(message, hint=hint))
