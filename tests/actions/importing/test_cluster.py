@@ -61,7 +61,7 @@ def test_a_running_cluster_round_trips_to_an_empty_diff(tmp_path, lab, seed):
         own = [each.replace(f"eth{number}", link) for each in own]
         patches = [*shared, *own, f"machine: {{install: {{disk: /dev/{disk}}}}}"]
         text = support.generated(tmp_path, facts, role, version, patches).read_text()
-        running[lab.add(sim.fixture(facts), version="v1.12", config=text.encode()).address] = text
+        running[lab.add(sim.fixture(facts), version="v1.12.6", config=text.encode()).address] = text
     project, result = support.imported(tmp_path, "--nodes", ",".join(running), *admin(tmp_path))
 
     assert f'talosVersion: "{version}"' in project.read("Chart.yaml")
