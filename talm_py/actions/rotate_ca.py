@@ -18,6 +18,7 @@ from ..project import files, gitignore
 from ..secrets import fields, redaction
 from ..talos import bundle as bundles
 from ..talos import config as configs
+from ..talos import superseded
 from . import kubeconfig
 
 # Git ignores both. They outlive only a rotation that stopped halfway.
@@ -93,7 +94,7 @@ def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
     config = _read_config(workspace, target)
     if not config.is_controlplane:
         raise errors.TalmError(f"{target.node} is not a control plane", hint="pass one with -f")
-    if config.legacy.text("cluster", "etcd", "ca", "crt") != workspace.bundle.get("certs.etcd.crt"):
+    if superseded.encoded_pem(config, "cluster.etcd.ca.crt") != workspace.bundle.get("certs.etcd.crt"):
         raise errors.TalmError(f"{target.node} is not of the cluster that {project.secrets.name} describes")
 
 

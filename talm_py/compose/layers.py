@@ -6,27 +6,13 @@ from typing import NamedTuple
 
 from .. import errors
 from ..secrets import references
+from ..talos import base, jsonpatch, literals, patch
 from ..talos import config as configs
-from ..talos import jsonpatch, literals, patch
 from ..yamltree import nodes
 from . import install_disk
 from . import workspace as workspaces
 
 LEGACY = configs.LEGACY
-# What the base holds in documents that the chart replaces, and that nobody means to lose.
-_KEPT_FROM_BASE = {("ResolverConfig", ""): ("hostDNS",), ("VolumeConfig", "EPHEMERAL"): ("mount", "secure")}
-_RESERVED = {
-    LEGACY: (
-        "machine.type machine.token machine.ca cluster.id cluster.secret cluster.clusterName cluster.token cluster.ca "
-        "cluster.aggregatorCA cluster.serviceAccount cluster.etcd.ca cluster.secretboxEncryptionSecret "
-        "cluster.aescbcEncryptionSecret"
-    ),
-    "DiscoveryIdentityConfig": "clusterID clusterSecret",
-    "KubeClusterConfig": "clusterName",
-    "KubeAPIServerCAConfig": "issuingCA",
-    "KubeAggregatorCAConfig": "issuingCA",
-    "KubeServiceAccountConfig": "issuer.privateKey",
-}
 
 
 class Role(enum.Enum):
@@ -161,15 +147,11 @@ def _apply_json_patch(config: configs.Config, layer: Layer) -> configs.Config:
     return configs.from_nodes([root], operations.source.file, config.schema)
 
 
-def _merges(kind: str) -> bool:
-    return kind == LEGACY or (kind.startswith("Kube") and not kind.startswith("KubeSpan"))
-
-
 def _apply_chart(config: configs.Config, steps: list[patch.Step], values: nodes.Map) -> configs.Config:
     """Lay the chart over the base: v1alpha1 and Kubernetes documents merge, and any other replaces its own."""
     for step in steps:
         generated = config.find(step.kind, step.name)
-        if generated and step.document and not step.deletes and not _merges(step.kind):
+        if generated and step.document and not step.deletes and not base.is_merged(step.kind):
             replacement = step.document.having(_keep_base_fields(step.document, generated))
             config = config.having(replacement if each is generated else each for each in config.documents)
         else:
@@ -179,7 +161,7 @@ def _apply_chart(config: configs.Config, steps: list[patch.Step], values: nodes.
 
 
 def _keep_base_fields(document: configs.Document, generated: configs.Document) -> nodes.Map:
-    path = _KEPT_FROM_BASE.get(document.identity)
+    path = base.KEPT.get(document.identity)
     kept = generated.body.find(*path) if path else None
     if path is None or kept is None or document.body.replaces or document.body.find(*path) is not None:
         return document.body
@@ -212,7 +194,7 @@ def _drop_auto_hostname(config: configs.Config, steps: list[patch.Step]) -> conf
 def without_reserved(root: nodes.Node) -> nodes.Node:
     """Take out of a patch's document what no scoped patch may change. One that names none is given back itself."""
     kind = (root.text("kind") if isinstance(root, nodes.Map) else "") or LEGACY
-    for path in _RESERVED.get(kind, "").split():
+    for path in base.RESERVED.get(kind, "").split():
         root = _without_entry(root, path.split("."))
     return root
 
@@ -227,7 +209,7 @@ def _without_entry(holder: nodes.Node, path: list[str]) -> nodes.Node:
 
 def _check_reserved(below: configs.Config, above: configs.Config, layer: Layer) -> None:
     problems = []
-    for kind, paths in _RESERVED.items():
+    for kind, paths in base.RESERVED.items():
         before, after = below.body(kind), above.body(kind)
         for path in paths.split() if before is not after else ():
             old, new = before.find(*path.split(".")), after.find(*path.split("."))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..talos import bundle as bundles
-from ..talos import pki
+from ..talos import pki, superseded
 from . import faults
 from . import machine as machines
 
@@ -102,7 +102,7 @@ class Cluster:
 
     def bootstrap(self, machine: Machine, database: bytes) -> None:
         """Start a new etcd on a machine."""
-        self.etcds.append(Etcd(_setting(machine, "cluster", "etcd", "ca", "crt"), database))
+        self.etcds.append(Etcd(_etcd_ca(machine), database))
         self.etcds[-1].join(machine)
 
     def forget(self, machine: Machine, *, leave: bool) -> None:
@@ -120,11 +120,7 @@ class Cluster:
         for etcd in self.etcds:
             for machine in self.machines:
                 willing = machine.etcd_runs and machine.is_controlplane and not self.etcd_of(machine)
-                if (
-                    willing
-                    and etcd.has_quorum
-                    and _setting(machine, "cluster", "etcd", "ca", "crt") == etcd.ca
-                ):
+                if willing and etcd.has_quorum and _etcd_ca(machine) == etcd.ca:
                     etcd.admit(machine)
             for member in etcd.healthy:
                 assert member.machine is not None
@@ -196,3 +192,7 @@ def os_cas(machine: Machine) -> list[str]:
 
 def _setting(machine: Machine, *path: str) -> str:
     return machine.active.config.legacy.text(*path) if machine.active else ""
+
+
+def _etcd_ca(machine: Machine) -> str:
+    return superseded.encoded_pem(machine.active.config, "cluster.etcd.ca.crt") if machine.active else ""

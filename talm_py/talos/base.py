@@ -12,6 +12,21 @@ from . import schema as schemas
 SOURCE = nodes.Source("(generated base)", "base")
 LOAD_BALANCER_EXCLUSION = "node.kubernetes.io/exclude-from-external-load-balancers"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+# What the base holds in documents that the chart replaces, and that nobody means to lose.
+KEPT = {("ResolverConfig", ""): ("hostDNS",), ("VolumeConfig", "EPHEMERAL"): ("mount", "secure")}
+# What it takes from the secrets, the role and the name, and no scoped patch may change.
+RESERVED = {
+    schemas.LEGACY: (
+        "machine.type machine.token machine.ca cluster.id cluster.secret cluster.clusterName cluster.token cluster.ca "
+        "cluster.aggregatorCA cluster.serviceAccount cluster.etcd.ca cluster.secretboxEncryptionSecret "
+        "cluster.aescbcEncryptionSecret"
+    ),
+    "DiscoveryIdentityConfig": "clusterID clusterSecret",
+    "KubeClusterConfig": "clusterName",
+    "KubeAPIServerCAConfig": "issuingCA",
+    "KubeAggregatorCAConfig": "issuingCA",
+    "KubeServiceAccountConfig": "issuer.privateKey",
+}
 _NETWORK = {"dnsDomain": "cluster.local", "podSubnets": ["10.244.0.0/16"], "serviceSubnets": ["10.96.0.0/12"]}
 _KUBE_PRISM_PORT = 7445
 _AUDIT_POLICY = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]}
@@ -59,6 +74,11 @@ class Inputs(NamedTuple):
     def pem_pair(self, name: str) -> _Data:
         """Return a CA as a document writes it, in PEM."""
         return {"cert": self.secrets.pem(f"certs.{name}.crt"), "key": self.secrets.pem(f"certs.{name}.key")}
+
+
+def is_merged(kind: str) -> bool:
+    """Tell whether a chart's document merges into the generated one of its kind, instead of replacing it."""
+    return kind == schemas.LEGACY or (kind.startswith("Kube") and not kind.startswith("KubeSpan"))
 
 
 def generate(inputs: Inputs, schema: schemas.Schema) -> configs.Config:

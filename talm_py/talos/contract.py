@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 from .. import errors
 from . import versions
 
-OLDEST_MINOR = 3
-NEWEST_MINOR = 14
-
 # minor: (a published Talos release, its default Kubernetes, the oldest Kubernetes minor it runs)
 _RELEASES = {
     3: ("v1.3.7", "v1.26.3", 24),
@@ -24,6 +21,7 @@ _RELEASES = {
     13: ("v1.13.9", "v1.36.3", 31),
     14: ("v1.14.0", "v1.37.0", 32),
 }
+OLDEST_MINOR, NEWEST_MINOR = min(_RELEASES), max(_RELEASES)
 _VERSION = re.compile(r"v?1\.(\d{1,3})(\.\d{1,4}([-+][0-9A-Za-z.+-]+)?)?", re.ASCII)
 
 
@@ -48,6 +46,13 @@ class Contract:
     @property
     def latest_release(self) -> str:
         return _RELEASES[self.minor][0] if self.known else f"{self}.0"
+
+    @property
+    def releases(self) -> list[str]:
+        """Every patch release up to the latest; or the latest pre-release, while there is no other."""
+        if "-" in self.latest_release:
+            return [self.latest_release]
+        return [f"{self}.{patch}" for patch in range(int(self.latest_release.rpartition(".")[2]) + 1)]
 
     @property
     def default_kubernetes(self) -> str:
@@ -231,11 +236,13 @@ class Contract:
 
 
 NEWEST = Contract(NEWEST_MINOR)
-UNPINNED = Contract(NEWEST_MINOR, pinned=False)
+# The newest one that is past its betas. It stands in wherever nothing names a release.
+STABLE = Contract(max(minor for minor, (release, _, _) in _RELEASES.items() if "-" not in release))
+UNPINNED = Contract(STABLE.minor, pinned=False)
 
 
 def parse(version: str, where: errors.Location | None = None) -> Contract:
-    """Return the contract of a version. An empty one means the newest release that this program knows."""
+    """Return the contract of a version. An empty one means the newest stable release."""
     if not version:
         return UNPINNED
     match = _VERSION.fullmatch(version.strip())
@@ -252,7 +259,7 @@ def parse(version: str, where: errors.Location | None = None) -> Contract:
 
 def find_kubernetes_release(minor: int) -> str:
     """Name a published release of a Kubernetes minor: one that a Talos release has as its default, or the first."""
-    defaults = (default for _, default, _ in _RELEASES.values())
+    defaults = (default for _, default, _ in _RELEASES.values() if "-" not in default)
     return next((each for each in defaults if each.startswith(f"v1.{minor}.")), f"v1.{minor}.0")
 
 

@@ -125,8 +125,9 @@ class Decoder:
                     self._problems.append(unknown_key(self._kind, inner, wanted, child.where, self._schema))
                     continue
                 field = schemas.ANY_FIELD
-            if (value := self._value(child, field.type, inner)) is not None:
-                entries[key] = _trim_contents(value) if field.custom_decode else value
+            written = _spell_out(child, field.shorthand) if field.shorthand else child
+            if (value := self._value(written, field.type, inner)) is not None:
+                entries[key] = _trim_contents(value) if field.custom_decode == "trim-contents" else value
         return nodes.Map(entries, node.source, node.line, node.replaces)
 
     def _map(self, node: nodes.Map, item: schemas.Type, path: nodes.Path) -> nodes.Map:
@@ -156,6 +157,14 @@ def _expected(wanted: schemas.Type) -> str:
 def _null_entry(node: nodes.Node, item: schemas.Type) -> nodes.Node:
     zero = {"string": "", "argvalue": "", "bool": False}.get(item.kind)
     return nodes.build(zero, node.source, node.line)
+
+
+def _spell_out(node: nodes.Node, key: str) -> nodes.Node:
+    """Turn a bare word, or each one in a list, into the mapping that it is short for."""
+    if isinstance(node, nodes.Seq):
+        return node.having([_spell_out(item, key) for item in node.items])
+    is_word = isinstance(node, nodes.Scalar) and node.value is not None
+    return nodes.Map({key: node}, node.source, node.line) if is_word else node
 
 
 def _trim_contents(manifests: nodes.Node) -> nodes.Node:

@@ -94,7 +94,7 @@ def _find_factory_fault(repository: str, tag: str) -> errors.Problem | None:
     if tag in ("", "latest"):
         return None
     if release is None or tag != versions.spell(release):
-        example = versions.spell(release) if release else contracts.NEWEST.latest_release
+        example = versions.spell(release) if release else contracts.STABLE.latest_release
         return errors.Problem("the factory's tags are full releases", hint=f"write it like {example}")
     if release.prerelease and release.minor < contracts.NEWEST_MINOR:
         hint = f"use a release, such as {contracts.Contract(release.minor).latest_release}"

@@ -130,6 +130,9 @@ class _Builder:
 
     def _struct(self, of: schemas.Type) -> Rules:
         fields = {name: self._field(each.type, embeds=name in _EMBEDDING) for name, each in of.fields.items()}
+        for name in (name for name, each in of.fields.items() if each.shorthand):
+            written = fields[name]["anyOf"][0].get("items", fields[name])
+            written["anyOf"].append({"type": "string"})
         for name in (name for name, each in of.fields.items() if each.deprecated):
             fields[name]["deprecated"] = True
         return {"type": "object", "properties": fields | _DIRECTIVE, "additionalProperties": False}

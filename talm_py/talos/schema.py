@@ -43,6 +43,12 @@ class Field(NamedTuple):
     custom_decode: str = ""
     zero_if_unset: tuple[str, ...] = ()
 
+    @property
+    def shorthand(self) -> str:
+        """The key that a bare word stands for where the field, or an item of it, is a struct; or ""."""
+        form, _, key = self.custom_decode.partition(":")
+        return key if form == "shorthand" else ""
+
 
 class Kind(NamedTuple):
     """A kind of document. `secrets` are the paths that Talos redacts in it."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from .. import errors
 from ..yamltree import nodes
+from . import bundle as bundles
 from . import config as configs
 from . import contract as contracts
 from . import literals, schema
@@ -110,6 +111,12 @@ def setting_text(config: configs.Config, path: str) -> str:
     """Return the text of the scalar that `find_setting` finds, or ""."""
     node = find_setting(config, path)
     return node.text if isinstance(node, nodes.Scalar) else ""
+
+
+def encoded_pem(config: configs.Config, path: str) -> str:
+    """Return a certificate or a key by its v1alpha1 path, in base64 whatever the shape; "" if there is none."""
+    pem = "".join(config.body(place.kind).text(*place.keys) for place in new_places(path))
+    return bundles.encode_pem(pem) if pem else config.legacy.text(*path.split("."))
 
 
 @functools.cache

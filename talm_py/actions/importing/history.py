@@ -37,7 +37,7 @@ def _oldest_release(source: sources.Source, config: configs.Config) -> tuple[con
 
 def _note_pin(given: _Given, pin: contracts.Contract) -> Iterator[errors.Problem]:
     oldest, words = min(_oldest_release(*pair) for pair in given)
-    if pin < (newest := min(oldest, contracts.NEWEST)):
+    if pin < (newest := min(oldest, contracts.STABLE)):
         goal = next(each for each in release.ALL if each >= newest and each.network_documents)
         when = "to use newer settings" if goal == newest else f"once the nodes are on {goal}"
         yield errors.Problem(

@@ -72,8 +72,10 @@ def recover(by_label: Mapping[str, configs.Config], notes: list[errors.Problem])
 def _read_secrets(config: configs.Config) -> dict[str, str]:
     found = {}
     for path, legacy in _PLACES.items():
+        if path.startswith("certs."):
+            found[path] = superseded.encoded_pem(config, legacy)
+            continue
         text = "".join(config.body(place.kind).text(*place.keys) for place in superseded.new_places(legacy))
-        text = bundles.encode_pem(text) if text and path.startswith("certs.") else text
         found[path] = text or config.legacy.text(*legacy.split("."))
     for resource in config.body("KubeEtcdEncryptionConfig").maps("config", "resources"):
         for provider in resource.maps("providers"):

@@ -64,7 +64,7 @@ def runs_kubernetes(contract: contracts.Contract, loaded: Sequence[configs.Confi
 def rank_by_installer(contract: contracts.Contract, loaded: Iterable[configs.Config]) -> tuple[bool, int]:
     """Give a sort key for releases of one shape: the newest that is no newer than the installer comes first."""
     found = _image_versions(loaded, "machine.install.image")
-    installer = min(found).minor if found else contracts.NEWEST_MINOR
+    installer = min(found).minor if found else contracts.STABLE.minor
     return contract.minor > installer, abs(contract.minor - installer)
 
 

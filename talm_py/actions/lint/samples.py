@@ -51,7 +51,7 @@ def make_cluster(contract: contracts.Contract) -> list[Sample]:
     """
     samples = []
     for name, (role, number, connect) in _MACHINES.items():
-        machine = invented.Machine(name, number, f"{contract}.0").disk("sda").disk("sdb")
+        machine = invented.Machine(name, number, contract.releases[0]).disk("sda").disk("sdb")
         machine.add(node_facts.SYSTEM_DISK, "system-disk", diskID="sda", devPath="/dev/sda")
         address = f"192.0.2.{number}"
         samples.append(Sample(name, role, address, connect(machine, address).facts()))

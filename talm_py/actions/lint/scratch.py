@@ -117,8 +117,7 @@ class Scratch:
         for minor in range(
             contracts.OLDEST_MINOR if claimed else _FIRST_UNLESS_CLAIMED, contracts.NEWEST_MINOR + 1
         ):
-            latest = int(contracts.Contract(minor).latest_release.rpartition(".")[2])
-            names = [f"v1.{minor}.{patch}" for patch in range(latest + 1)]
+            names = contracts.Contract(minor).releases
             fitting = [name for name in names if not claimed or versions.satisfies(name, claimed.text)]
             found += [f"v1.{minor}" if name == names[-1] else name for name in fitting[-1:]]
         if claimed and not found:
