@@ -2,7 +2,7 @@ apiVersion: v2
 name: nvidia
 description: Installs and loads NVIDIA's GPU driver
 version: 0.1.0
-talosVersion: ">=1.9 <1.15"
+talosVersion: ">=1.9 <1.16"
 # Each holds only the extensions of one driver.
 dependencies:
   - {name: open-lts, condition: drivers.open-lts}

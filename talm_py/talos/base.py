@@ -22,6 +22,7 @@ RESERVED = {
         "cluster.aescbcEncryptionSecret"
     ),
     "DiscoveryIdentityConfig": "clusterID clusterSecret",
+    "EtcdCAConfig": "issuingCA",
     "KubeClusterConfig": "clusterName",
     "KubeAPIServerCAConfig": "issuingCA",
     "KubeAggregatorCAConfig": "issuingCA",
@@ -78,7 +79,7 @@ class Inputs(NamedTuple):
 
 def is_merged(kind: str) -> bool:
     """Tell whether a chart's document merges into the generated one of its kind, instead of replacing it."""
-    return kind == schemas.LEGACY or (kind.startswith("Kube") and not kind.startswith("KubeSpan"))
+    return kind == schemas.LEGACY or (kind.startswith(("Kube", "Etcd")) and not kind.startswith("KubeSpan"))
 
 
 def generate(inputs: Inputs, schema: schemas.Schema) -> configs.Config:
@@ -92,10 +93,13 @@ def generate(inputs: Inputs, schema: schemas.Schema) -> configs.Config:
         "features": {"diskQuotaSupport": True} if contract.disk_quota else {},
     }
     cluster: _Data = {"token": inputs.secrets.get("secrets.bootstraptoken")}
-    if inputs.controlplane:
+    if inputs.controlplane and not contract.etcd_documents:
         cluster["etcd"] = {"ca": inputs.key_pair("etcd")}
+    if not inputs.controlplane and contract.workers_check_trustd_key_usage:
+        machine["features"]["trustdCheckExtKeyUsage"] = True
     if contract.kubernetes_documents:
-        typed = _node_documents(inputs) + (_control_plane_documents(inputs) if inputs.controlplane else [])
+        typed = _node_documents(inputs, contract)
+        typed += _control_plane_documents(inputs, contract) if inputs.controlplane else []
     else:
         _fill_machine(machine, inputs, contract)
         _fill_cluster(cluster, inputs, contract)
@@ -165,7 +169,7 @@ def _document(kind: str, **fields: Any) -> _Data:
     return {"apiVersion": "v1alpha1", "kind": kind, **fields}
 
 
-def _node_documents(inputs: Inputs) -> list[_Data]:
+def _node_documents(inputs: Inputs, contract: contracts.Contract) -> list[_Data]:
     secrets = inputs.secrets
     role: _Data = {}
     authority: _Data = {"acceptedCAs": [secrets.pem("certs.k8s.crt")]}
@@ -174,13 +178,18 @@ def _node_documents(inputs: Inputs) -> list[_Data]:
         role["taints"] = {CONTROL_PLANE_ROLE: "NoSchedule"}
         authority = {"issuingCA": inputs.pem_pair("k8s")}
     identity = {"clusterID": secrets.get("cluster.id"), "clusterSecret": secrets.get("cluster.secret")}
+    smart = _document("DiskSMARTConfig", interval="30m")
+    reserved = {"memory": "512Mi" if inputs.controlplane else "384Mi"}
+    readiness = {"readinessCheck": True} if contract.kube_prism_checks_readiness else {}
     return [
         _document("DiscoveryServiceConfig", name="default", endpoint="https://discovery.talos.dev/"),
         _document("DiscoveryIdentityConfig", **identity),
         _document("ResolverConfig", hostDNS={"enabled": True, "forwardKubeDNSToHost": True}),
         _document("VolumeConfig", name="EPHEMERAL", mount={"secure": True}),
         _document("FilesystemTrimConfig", interval="168h"),
+        *([smart] if contract.monitors_disk_health else []),
         _document("SecurityProfileConfig", workloadIsolation=True),
+        *([_document("WorkloadResourceConfig", reserved=reserved)] if contract.reserves_host_memory else []),
         _document("HostnameConfig", auto="stable"),
         _document("KubeClusterConfig", clusterName=inputs.cluster_name, endpoint=inputs.endpoint),
         _document("KubeNodeConfig", nodeIP={}, **role),
@@ -189,17 +198,18 @@ def _node_documents(inputs: Inputs) -> list[_Data]:
         ),
         _document("KubeNetworkConfig", **_NETWORK),
         _document("KubeAPIServerCAConfig", **authority),
-        _document("KubePrismConfig", port=_KUBE_PRISM_PORT),
+        _document("KubePrismConfig", port=_KUBE_PRISM_PORT, **readiness),
     ]
 
 
-def _control_plane_documents(inputs: Inputs) -> list[_Data]:
+def _control_plane_documents(inputs: Inputs, contract: contracts.Contract) -> list[_Data]:
     probes = [{"path": path} for path in ("/livez", "/readyz", "/healthz")]
     authentication = {"anonymous": {"conditions": probes, "enabled": True}, "jwt": []}
     encryption = {
         "resources": [{"providers": _encryption_providers(inputs.secrets), "resources": ["secrets"]}]
     }
     issuer = {"privateKey": inputs.secrets.pem("certs.k8sserviceaccount.key"), "issuerURL": inputs.endpoint}
+    etcd = [_document("EtcdCAConfig", issuingCA=inputs.pem_pair("etcd")), _document("EtcdMemberConfig")]
     return [
         _document("KubeAggregatorCAConfig", issuingCA=inputs.pem_pair("k8saggregator")),
         _document("KubeAdmissionControlConfig", name="PodSecurity", configuration=_POD_SECURITY),
@@ -215,6 +225,7 @@ def _control_plane_documents(inputs: Inputs) -> list[_Data]:
         _document("KubeProxyConfig", **inputs.image("kube-proxy"), config={}),
         _document("KubeFlannelCNIConfig", backendType="vxlan", backendPort=4789),
         _document("KubeCoreDNSConfig", enabled=True),
+        *(etcd if contract.etcd_documents else []),
     ]
 
 

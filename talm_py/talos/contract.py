@@ -20,6 +20,7 @@ _RELEASES = {
     12: ("v1.12.11", "v1.35.4", 30),
     13: ("v1.13.9", "v1.36.3", 31),
     14: ("v1.14.0", "v1.37.0", 32),
+    15: ("v1.15.0-beta.1", "v1.38.0-beta.0", 33),
 }
 OLDEST_MINOR, NEWEST_MINOR = min(_RELEASES), max(_RELEASES)
 _VERSION = re.compile(r"v?1\.(\d{1,3})(\.\d{1,4}([-+][0-9A-Za-z.+-]+)?)?", re.ASCII)
@@ -74,6 +75,10 @@ class Contract:
     def kubernetes_documents(self) -> bool:
         return self.minor >= 14
 
+    @property
+    def etcd_documents(self) -> bool:
+        return self.minor >= 15
+
     # The generated base.
 
     @property
@@ -119,6 +124,22 @@ class Contract:
     @property
     def empty_network_section(self) -> bool:
         return self.minor < 13
+
+    @property
+    def monitors_disk_health(self) -> bool:
+        return self.minor >= 15
+
+    @property
+    def reserves_host_memory(self) -> bool:
+        return self.minor >= 15
+
+    @property
+    def kube_prism_checks_readiness(self) -> bool:
+        return self.minor >= 15
+
+    @property
+    def workers_check_trustd_key_usage(self) -> bool:
+        return self.minor >= 15
 
     # Decoding and patching.
 

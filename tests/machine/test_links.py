@@ -197,6 +197,7 @@ def test_the_bond_settings_are_those_of_the_field_tables():
         "addresses",
         "routes",
         "multicast",
+        "primary",
     }
     keys = {setting.key for setting in bonds.SETTINGS}
     assert keys == tables.root("BondConfig").fields.keys() - general

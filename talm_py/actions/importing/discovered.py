@@ -32,9 +32,18 @@ machine:
 {% if not Values.advertisedSubnets %}
   kubelet:
     nodeIP: {$patch: delete}
+  {% if Contract.etcd_documents %}
+    {% if MachineType == "controlplane" %}
+---
+apiVersion: v1alpha1
+kind: EtcdMemberConfig
+advertisedSubnets: {$patch: delete}
+    {% endif %}
+  {% else %}
 cluster:
   etcd:
     advertisedSubnets: {$patch: delete}
+  {% endif %}
   {% if Contract.kubernetes_documents %}
 ---
 apiVersion: v1alpha1

@@ -9,6 +9,7 @@ from . import fields, rules
 rule = rules.rule
 KIND = "ContainerConfig"
 _MOUNT_OPTIONS = ("ro", "rw", "noexec", "nosuid", "nodev", "noatime", "rbind", "rshared")
+_VOLUME_KEYS = ("volume", "userVolume")
 _CONDITIONS = ("addresses", "connectivity", "hostname", "etcfiles")
 _CAPABILITY = re.compile("(?!CAP_)[A-Z_]+")
 # The first part of an image is its registry if it has a dot or a port, or is localhost.
@@ -45,12 +46,12 @@ def _mounts(container: fields.Field) -> None:
     destinations = []
     for entry in container["mounts"]:
         if len(list(entry)) != 1:
-            entry.error("needs exactly one of userVolume, tmpfs and hostPath")
+            entry.error("needs exactly one source: a volume, tmpfs or hostPath")
             continue
         (mount,) = entry
         destinations.append(mount["destination"])
         _absolute(mount["destination"])
-        if mount.key == "userVolume":
+        if mount.key in _VOLUME_KEYS:
             mount["name"].required()
         elif mount.key == "hostPath":
             _absolute(mount["source"])
@@ -74,17 +75,33 @@ def _security(container: fields.Field) -> None:
             capability.error(f"is in {dropped} too")
 
 
+def _prerequisites(container: fields.Field) -> fields.Field:
+    """Return what a container waits for. From v1.15 that belongs under `lifecycle`."""
+    moved = container["lifecycle.dependsOn"]
+    return moved if moved.present else container["dependsOn"]
+
+
+def _needed_names(container: fields.Field) -> list[fields.Field]:
+    return [
+        each if each.value is not None else each["name"] for each in _prerequisites(container)["containers"]
+    ]
+
+
 @rule(KIND)
 def _conditions(container: fields.Field) -> None:
-    for path in container["dependsOn.paths"]:
+    waits = _prerequisites(container)
+    for path in waits["paths"]:
         _absolute(path)
-    for condition in container["dependsOn.networks"]:
+    for condition in waits["network"] or waits["networks"]:
         condition.one_of(_CONDITIONS)
+    for other in waits["containers"]:
+        other["condition"].one_of(("", "running", "succeeded"))
 
 
 @rule(rules.WHOLE_CONFIG, since="v1.14")
 def _dependencies(legacy: fields.Field) -> None:
-    needs = {each["name"].text: each["dependsOn.containers"] for each in legacy.findings.documents(KIND)}
+    containers = {each["name"].text: each for each in legacy.findings.documents(KIND)}
+    needs = {name: _needed_names(each) for name, each in containers.items()}
     for listed in needs.values():
         for name in listed:
             if name.text not in needs:
@@ -94,4 +111,5 @@ def _dependencies(legacy: fields.Field) -> None:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as cycle:
         names = cycle.args[1][::-1]
-        needs[names[0]].error(f"goes round in a circle: {' -> '.join(names)}")
+        listed_in = _prerequisites(containers[names[0]])["containers"]
+        listed_in.error(f"goes round in a circle: {' -> '.join(names)}")
