@@ -18,6 +18,7 @@ class Scope(enum.Enum):
     DISK = enum.auto()
     VOLUME = enum.auto()
     LINK = enum.auto()
+    CPU = enum.auto()
     OOM_TRIGGER = enum.auto()
     OOM_RANKING = enum.auto()
 
@@ -76,6 +77,7 @@ _SINCE = {
     ("Volume", "offset"): "v1.12",
     ("Link", "vrf_master"): "v1.13",
     ("Link", "veth"): "v1.14",
+    ("variable", "volume_id"): "v1.14",
     ("function", "glob"): "v1.9",
 }
 
@@ -96,13 +98,17 @@ def environment(scope: Scope, contract: contracts.Contract) -> Environment:
     """Return what a release offers to expressions of one scope."""
     variables: dict[str, Type] = {} if scope is Scope.LINK else dict.fromkeys(UNITS, "uint")
     functions: dict[str, list[Signature]] = {}
-    if scope in (Scope.DISK, Scope.LINK) and contract.at_least(_SINCE["function", "glob"]):
+    if scope in (Scope.DISK, Scope.LINK, Scope.CPU) and contract.at_least(_SINCE["function", "glob"]):
         functions["glob"] = [("string", "string", "bool")]
     match scope:
         case Scope.DISK:
             variables |= {"disk": "Disk", "system_disk": "bool"}
         case Scope.VOLUME:
             variables |= {"volume": "Volume", "disk": "Disk"}
+            if contract.at_least(_SINCE["variable", "volume_id"]):
+                variables["volume_id"] = "string"
+        case Scope.CPU:
+            variables["cpu"] = "dyn"  # its fields are not checked
         case Scope.LINK:
             variables["link"] = "Link"
             functions["mac"] = [("bytes", "string")]

@@ -19,7 +19,7 @@ _RELEASES = {
     11: ("v1.11.6", "v1.34.1", 29),
     12: ("v1.12.11", "v1.35.4", 30),
     13: ("v1.13.9", "v1.36.3", 31),
-    14: ("v1.14.0", "v1.37.0", 32),
+    14: ("v1.14.7", "v1.37.1", 32),
     15: ("v1.15.0-beta.1", "v1.38.0-beta.0", 33),
 }
 OLDEST_MINOR, NEWEST_MINOR = min(_RELEASES), max(_RELEASES)
@@ -184,6 +184,10 @@ class Contract:
     @property
     def nodes_check_kubernetes_version(self) -> bool:
         return self.minor >= 11
+
+    @property
+    def directories_take_mount_options(self) -> bool:
+        return self.minor >= 14
 
     # A running node.
 

@@ -14,6 +14,7 @@ from tests.talos import samples
 
 MINORS = range(contract.OLDEST_MINOR, contract.NEWEST_MINOR + 1)
 DELETE_INSTALL = "machine: {install: {$patch: delete}}"
+DOCUMENT_MINORS = [minor for minor in MINORS if contract.Contract(minor).kubernetes_documents]
 
 
 class Row(NamedTuple):
@@ -58,7 +59,7 @@ ROWS = [Row(*line.split("\t")) for line in LINES if not line.startswith("#")]
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row.blamed} {row.releases}")
 def test_rule(row):
-    for minor in [contract.NEWEST_MINOR] if "documents" in row.options else MINORS:
+    for minor in DOCUMENT_MINORS if "documents" in row.options else MINORS:
         try:
             config = row.config(minor)
         except errors.TalmError:

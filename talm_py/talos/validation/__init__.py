@@ -10,16 +10,20 @@ from . import (  # noqa: F401
     across,
     bgp,
     containers,
+    etcd,
     fields,
+    hypervisor,
     kubernetes,
     legacy_cluster,
     legacy_machine,
     legacy_network,
     links,
     network,
+    resources,
     rules,
     system,
     volumes,
+    webhooks,
 )
 
 MODES = rules.MODES

@@ -58,6 +58,22 @@ def _discovery(legacy: fields.Field) -> None:
         enabled.error("needs a discovery service", "keep a DiscoveryServiceConfig document")
 
 
+def _runs_kubernetes(legacy: fields.Field) -> bool:
+    document = legacy.findings.document("KubeAPIServerCAConfig")
+    return any(each.present for each in (document, legacy["cluster.ca"], legacy["cluster.acceptedCAs"]))
+
+
+@rule(WHOLE, since="v1.14")
+def _cluster_endpoint(legacy: fields.Field) -> None:
+    cluster = legacy.findings.document("KubeClusterConfig")
+    if cluster.present or legacy["cluster.controlPlane"].present:
+        return
+    if legacy["cluster.ca"].present:
+        legacy["cluster.controlPlane.endpoint"].required()
+    elif _runs_kubernetes(legacy):
+        cluster.error("is required on a node that runs Kubernetes", "it has the cluster's name and endpoint")
+
+
 @rule(WHOLE, since="v1.14")
 def _role(legacy: fields.Field) -> None:
     findings = legacy.findings
@@ -68,12 +84,7 @@ def _role(legacy: fields.Field) -> None:
                 hint = "move it to a patch that only control plane nodes get"
                 legacy_machine.refuse_on_worker(findings.root(document), hint)
         return
-    authorities = (
-        findings.document("KubeAPIServerCAConfig"),
-        legacy["cluster.ca"],
-        legacy["cluster.acceptedCAs"],
-    )
     keys = (legacy["cluster.secretboxEncryptionSecret"], legacy["cluster.aescbcEncryptionSecret"])
     encryption = findings.document("KubeEtcdEncryptionConfig")
-    if any(authority.present for authority in authorities) and not any(keys) and not encryption.present:
+    if _runs_kubernetes(legacy) and not any(keys) and not encryption.present:
         encryption.error("is required on a control plane node", cause=legacy["machine.type"])

@@ -1,16 +1,21 @@
 """Rules for ContainerConfig."""
 
 import graphlib
+import posixpath
 import re
 
 from .. import literals
-from . import fields, rules
+from . import fields, formats, rules, volumes
 
 rule = rules.rule
 KIND = "ContainerConfig"
 _MOUNT_OPTIONS = ("ro", "rw", "noexec", "nosuid", "nodev", "noatime", "rbind", "rshared")
 _VOLUME_KEYS = ("volume", "userVolume")
 _CONDITIONS = ("addresses", "connectivity", "hostname", "etcfiles")
+_RUNTIME_DEVICE = re.compile(
+    "console|core|fd|full|mqueue|null|ptmx|pts|u?random|shm|std(err|in|out)|tty|zero"
+)
+_MAX_STOP_SECONDS = 240
 _CAPABILITY = re.compile("(?!CAP_)[A-Z_]+")
 # The first part of an image is its registry if it has a dot or a port, or is localhost.
 _IMAGE = re.compile(
@@ -38,7 +43,7 @@ def _container(container: fields.Field) -> None:
     if memory := container["resources.limits.memory"]:
         memory.must_be("a size such as 512MiB", lambda text: literals.byte_size(text) >= 0)
     if cpu := container["resources.limits.cpu"]:
-        cpu.must_be("millicores above zero, such as 1500m", re.compile("0*[1-9][0-9]{0,18}m").fullmatch)
+        formats.millicores(cpu)
 
 
 @rule(KIND)
@@ -113,3 +118,85 @@ def _dependencies(legacy: fields.Field) -> None:
         names = cycle.args[1][::-1]
         listed_in = _prerequisites(containers[names[0]])["containers"]
         listed_in.error(f"goes round in a circle: {' -> '.join(names)}")
+
+
+@rule(KIND, since="v1.15")
+def _lifecycle(container: fields.Field) -> None:
+    fields.unique(_needed_names(container), "container")
+    stop, restart = container["lifecycle.stopTimeout"], container["lifecycle.restart"]
+    if stop.present and not 0 < stop.seconds <= _MAX_STOP_SECONDS:
+        stop.error(f"must be above zero, and at most {_MAX_STOP_SECONDS}s")
+    restart["policy"].one_of(("", "always", "on-failure", "never"))
+    if restart["maxRetries"].present and restart["policy"].text != "on-failure":
+        restart["maxRetries"].error("needs `policy` to be on-failure")
+    restart["maxRetries"].not_negative()
+    delay, longest = restart["delay"], restart["maxDelay"]
+    if delay.present and delay.seconds <= 0:
+        delay.error("must be above zero")
+    if longest.present and longest.seconds < (delay.seconds or 5):
+        longest.error("cannot be shorter than `delay`, which is 5s unless set")
+
+
+@rule(KIND)
+def _health_check(container: fields.Field) -> None:
+    check = container["lifecycle.healthCheck"]
+    if not check.present:
+        return
+    probes = [check[key] for key in ("tcp", "http", "grpc") if check[key].present]
+    if len(probes) == 1:
+        probes[0]["port"].required()
+    else:
+        check.error("needs exactly one of tcp, http and grpc")
+    if path := check["http.path"]:
+        path.must_be("a path that starts with `/` and has no `#`", re.compile("/[^#]*").fullmatch)
+    for key in ("initialDelay", "interval", "timeout"):
+        check[key].not_negative()
+    if 0 < (check["interval"].seconds or 10) < (check["timeout"].seconds or 1):
+        check["timeout"].error("cannot be longer than `interval`", "unless set, they are 1s and 10s")
+
+
+@rule(KIND)
+def _seccomp(container: fields.Field) -> None:
+    kind, name = (
+        container["security.seccompProfile.type"],
+        container["security.seccompProfile.localhostProfile"],
+    )
+    kind.one_of(("", "default", "unconfined", "localhost"))
+    legacy = [each["name"].text for each in container.findings.legacy["machine.seccompProfiles"]]
+    if kind.text != "localhost":
+        if name:
+            name.error("needs `type` to be localhost")
+    elif name.required() and name.text not in legacy:
+        fields.find_named(name, ("SeccompProfileConfig",))
+
+
+def _is_free_device(path: str) -> bool:
+    is_device = path.startswith("/dev/") and posixpath.normpath(path) == path
+    return is_device and not _RUNTIME_DEVICE.fullmatch(path.split("/")[2])
+
+
+@rule(rules.WHOLE_CONFIG, since="v1.15")
+def _devices(legacy: fields.Field) -> None:
+    devices = [
+        each["rawVolume"] for container in legacy.findings.documents(KIND) for each in container["devices"]
+    ]
+    for device in devices:
+        if device["name"].required():
+            fields.find_named(device["name"], ("RawVolumeConfig",))
+        device["destination"].must_be("a path under /dev that the runtime does not use", _is_free_device)
+    fields.unique([device["name"] for device in devices if device["name"]], "raw volume")
+
+
+@rule(KIND, since="v1.15")
+def _mounted_volumes(container: fields.Field) -> None:
+    for mount in (entry[key] for entry in container["mounts"] for key in _VOLUME_KEYS):
+        kinds = (*volumes.MOUNTED_KINDS, volumes.INLINE_KIND)
+        volume = fields.find_named(mount["name"], kinds) if mount["name"] else None
+        if volume is None:
+            continue
+        options = {option.text: option for option in mount["options"]}
+        if volume["kind"].text == volumes.INLINE_KIND:
+            for option in (options[word] for word in ("rw", "rshared") if word in options):
+                option.error("does not fit inline data, which is read-only and private")
+        elif volume["mount.readOnly"] and "ro" not in options:
+            mount["options"].error("needs `ro`, as the volume is read-only")

@@ -1,7 +1,7 @@
 """A cursor on a config's fields, set or not, that reports findings where the user can mend them."""
 
 import functools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ... import errors
 from ...yamltree import nodes
@@ -218,3 +218,11 @@ def unique(
         if (earlier := first.setdefault(identity(each), each)) is not each:
             hint = "lists append when patches merge, so two layers may each have added it"
             each.error(f"repeats the {what} of {earlier} ({earlier.where})", hint, earlier)
+
+
+def find_named(name: Field, kinds: Sequence[str]) -> Field | None:
+    """Return the document of one of these kinds that a field names, or record an error."""
+    found = next((each for each in name.findings.documents(*kinds) if each["name"].text == name.text), None)
+    if found is None:
+        name.error(f"names no {' or '.join(kinds)} document")
+    return found

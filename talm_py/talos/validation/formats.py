@@ -2,7 +2,10 @@
 
 import functools
 import re
+from typing import Any
 
+from ... import errors
+from ...yamltree import reader
 from .. import cel, literals
 from . import fields
 
@@ -187,3 +190,38 @@ def encryption_keys(keys: fields.Field) -> None:
             key.error("needs one of static, nodeID, kms and tpm", "write an empty one as `nodeID: {}`")
         for register in key["tpm.options.pcrs"]:
             register.between(0, 23)
+
+
+def plain_name(field: fields.Field) -> bool:
+    """Require the name of a virtual machine, or of something that one refers to."""
+    return field.must_be("1 to 63 letters, digits and hyphens", re.compile("[A-Za-z0-9-]{1,63}").fullmatch)
+
+
+def millicores(field: fields.Field) -> None:
+    """Require an amount of CPU time."""
+    field.must_be("millicores above zero, such as 1500m", re.compile("0*[1-9][0-9]{0,18}m").fullmatch)
+
+
+def number_list(field: fields.Field) -> set[int]:
+    """Require Linux's list of CPUs or NUMA nodes, and return its numbers; none if it is malformed."""
+    numbers: set[int] = set()
+    for part in field.text.split(","):
+        span = re.fullmatch("([0-9]{1,5})(?:-([0-9]{1,5}))?", part)
+        listed = range(int(span[1]), int(span[2] or span[1]) + 1) if span else None
+        if not listed:
+            field.error("must be a list of numbers such as 0-3,8")
+            return set()
+        numbers.update(listed)
+    return numbers
+
+
+def yaml_mapping(field: fields.Field) -> dict[str, Any] | None:
+    """Require a text that holds a YAML mapping, and return that."""
+    try:
+        data = reader.load_data(field.text, "")
+    except errors.TalmError:
+        data = None
+    if isinstance(data, dict):
+        return data
+    field.error("must hold a YAML mapping")
+    return None

@@ -1,5 +1,7 @@
 """Rules for the Kubernetes and discovery documents."""
 
+import re
+
 from .. import literals, superseded
 from . import fields, formats, pem, rules
 
@@ -170,3 +172,13 @@ def _kube_prism(prism: fields.Field) -> None:
 @rule("KubeTalosAPIAccessConfig")
 def _api_access(access: fields.Field) -> None:
     formats.roles(access["allowedRoles"])
+
+
+@rule("KubeCredentialProviderConfig")
+def _credential_files(provider: fields.Field) -> None:
+    names = [file["name"] for file in provider["configFiles"]]
+    if names:
+        provider["configuration"].required()
+    for name in names:
+        name.must_be("a file name with no dot first", re.compile(r"[^./\\][^/\\]*").fullmatch)
+    fields.unique(names, "name")

@@ -40,6 +40,36 @@ def _bond(bond: fields.Field) -> None:
             bond[key].warn("is not set on an 802.3ad bond", hint, bond["bondMode"])
 
 
+@rule("BondConfig", since="v1.15")
+def _bond_primary(bond: fields.Field) -> None:
+    primary, mode = bond["primary"], bond["bondMode"]
+    can_prefer = mode.text in ("active-backup", "balance-tlb", "balance-alb")
+    if primary.present and primary.text not in [link.text for link in bond["links"]]:
+        primary.error(f"must be one of {bond['links']}")
+    if primary.present and mode and not can_prefer:
+        primary.error(f"needs {mode} to be active-backup, balance-tlb or balance-alb")
+    if bond["primaryReselect"].present and can_prefer and not primary.present:
+        bond["primaryReselect"].warn("has no effect without `primary`")
+
+
+@rule("MacVLANConfig")
+def _macvlan(link: fields.Field) -> None:
+    link["parent"].required()
+    if link["mode"].text == "source":
+        link["mode"].error("cannot be source, as Talos takes no list of MAC addresses for it")
+
+
+@rule("VXLANConfig")
+def _vxlan(link: fields.Field) -> None:
+    link["id"].between(1, 2**24 - 1)
+    link["parent"].required()
+    link["group"].excludes(link["local"])
+    for address in filter(_is_unspecified, (link["local"], link["group"])):
+        address.error("cannot be the all-zero address", "leave it out")
+    if link["port"].present:
+        link["port"].between(1, 65535)
+
+
 @rule("VLANConfig")
 def _vlan(vlan: fields.Field) -> None:
     vlan["vlanID"].between(1, 4094)
@@ -57,11 +87,16 @@ def _is_kernel_name(text: str) -> bool:
     return sized and text not in (".", "..") and text.isprintable() and not re.search("[/: ]", text)
 
 
+def kernel_name(name: fields.Field) -> None:
+    """Require a name that Linux takes for a link."""
+    name.must_be("a link name of 1 to 15 bytes, without `/`, `:` or spaces", _is_kernel_name)
+
+
 @rule("VethConfig")
 def _veth(veth: fields.Field) -> None:
     name, peer = veth["name"], veth["peer.name"]
     for end in (name, peer):
-        end.must_be("a link name of 1 to 15 bytes, without `/`, `:` or spaces", _is_kernel_name)
+        kernel_name(end)
     if name and name.text == peer.text:
         peer.error("must differ from the document's name")
     _addressing(veth["peer"])

@@ -1,5 +1,6 @@
 """Rules for the network documents that are not links: names, time, routing, firewall and probes."""
 
+import ipaddress
 import itertools
 import re
 
@@ -7,6 +8,7 @@ from .. import literals
 from . import fields, formats, rules
 
 rule = rules.rule
+_ENDPOINT_NAME = re.compile(r"[^\x00-\x20\x7f:/]{1,253}")
 _RESERVED_PRIORITIES = (0, 32500, 32766, 32767)
 
 
@@ -71,6 +73,38 @@ def _time(time: fields.Field) -> None:
     for server in time["ntp.servers"] if time["ntp.useNTS"] else ():
         if formats.is_address(server.text):
             server.error("must be a host name with `useNTS`")
+
+
+@rule("TimeSyncConfig", since="v1.14")
+def _clock_devices(time: fields.Field) -> None:
+    for server in time["ntp.servers"]:
+        if server.text.startswith("/dev/"):
+            server.error("cannot be a device", "list it under `ptp.devices`")
+    for device in time["ptp.devices"]:
+        device.must_be("a PTP device such as /dev/ptp0", re.compile("/dev/ptp[^/]*").fullmatch)
+
+
+@rule("StaticEndpointsConfig")
+def _static_endpoints(endpoints: fields.Field) -> None:
+    if not endpoints["addresses"] and not endpoints["hostnames"]:
+        endpoints.error("needs `addresses` or `hostnames`")
+    for address in endpoints["addresses"]:
+        address.must_be("a node's IP address", lambda text: not literals.address(text).is_unspecified)
+    for name in endpoints["hostnames"]:
+        if formats.is_address(name.text):
+            name.error("is an IP address", "list it under `addresses`")
+        else:
+            name.must_be("a host name, with no port or scheme", _ENDPOINT_NAME.fullmatch)
+
+
+@rule("NetworkLinkIngressConfig")
+def _link_ingress(ingress: fields.Field) -> None:
+    ingress["name"].required()
+    destinations = ingress["destinationAddresses"]
+    if destinations.present and not destinations:
+        destinations.warn("is empty, so the link drops all that comes in")
+    for destination in destinations:
+        destination.must_be("a subnet with no host bits set", ipaddress.ip_network)
 
 
 @rule("BlackholeRouteConfig")

@@ -168,3 +168,13 @@ def _watchdog(watchdog: fields.Field) -> None:
     watchdog["device"].required()
     if 0 != watchdog["timeout"].seconds < _MIN_WATCHDOG_SECONDS:
         watchdog["timeout"].error(f"must be at least {_MIN_WATCHDOG_SECONDS}s")
+
+
+@rule("SeccompProfileConfig")
+def _seccomp_profile(document: fields.Field) -> None:
+    name, pattern = document["name"], re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,255}")
+    name.must_be("a file name of letters, digits, `.`, `_` and `-`", pattern.fullmatch)
+    document["profile.defaultAction"].required()
+    for other in document.findings.legacy["machine.seccompProfiles"]:
+        if other["name"].text == name.text:
+            other.clash(document, "keep one profile of that name")

@@ -1,5 +1,6 @@
 """Rules for volumes, and for the RAID arrays and LVM under them."""
 
+import posixpath
 import re
 
 from .. import cel, literals
@@ -11,6 +12,10 @@ _SYSTEM_VOLUMES_SINCE = {"EPHEMERAL": "v1.8", "IMAGECACHE": "v1.9", "STATE": "v1
 _FOLDERS = ("ETCD", "CRI", "KUBELET", "LOG")
 _SYSTEM_VOLUMES_SINCE |= dict.fromkeys(_FOLDERS, "v1.14")
 _FILESYSTEMS = ("xfs", "ext4", "btrfs")
+# The kinds that are mounted under /var/mnt and can be written to.
+MOUNTED_KINDS = ("UserVolumeConfig", "ExistingVolumeConfig", "ExternalVolumeConfig")
+INLINE_KIND = "InlineDataVolumeConfig"
+_MIB, _PAGE, _MAX_INLINE_FILES = 2**20, 4096, 256
 _MIN_SCRUB_SECONDS = 10
 _LABEL = re.compile("[A-Za-z0-9-]{1,34}")
 
@@ -90,7 +95,12 @@ def _user_volume(volume: fields.Field) -> None:
     shape, provisioning = volume["volumeType"], volume["provisioning"]
     refused = []
     if shape.text == "directory":
-        refused = [*_settings(provisioning), *_settings(volume["filesystem"]), *volume["mount"]]
+        refused = [*_settings(provisioning), *_settings(volume["filesystem"])]
+        mount = volume["mount"]
+        if volume.findings.config.contract.directories_take_mount_options:
+            refused += [option for option in mount if option.key == "disableAccessTime"]
+        else:
+            refused += mount
         refused += [volume["encryption"]] if _is_encrypted(volume["encryption"]) else []
     elif shape.text == "disk":
         formats.expression(provisioning["diskSelector.match"], cel.Scope.DISK)
@@ -118,13 +128,78 @@ def _existing_volume(volume: fields.Field) -> None:
 
 @rule("ExternalVolumeConfig")
 def _external_volume(volume: fields.Field) -> None:
-    if volume["filesystemType"].one_of(("virtiofs",)):
-        volume["mount.virtiofs.tag"].required()
+    kind, mount = volume["filesystemType"], volume["mount"]
+    has_nfs = volume.findings.config.schema.has("ExternalVolumeConfig", ("mount", "nfs"))
+    if not kind.one_of(("virtiofs", "nfs") if has_nfs else ("virtiofs",)):
+        return
+    if kind.text == "nfs":
+        _nfs(mount["nfs"])
+    else:
+        mount["virtiofs.tag"].required()
+    if (other := mount["virtiofs" if kind.text == "nfs" else "nfs"]).present and has_nfs:
+        other.error(f"does not fit {kind}")
+
+
+def _nfs(nfs: fields.Field) -> None:
+    nfs["server"].required()
+    nfs["path"].must_be("an absolute path", posixpath.isabs)
+    transport, mount_transport = nfs["transport"], nfs["mountTransport"]
+    is_udp = transport.text.startswith("udp")
+    if nfs["version"].required() and nfs["version"].text != "3":
+        for setting in filter(None, (nfs["mountPort"], mount_transport, nfs["locking"])):
+            setting.error("needs `version` to be 3")
+        if is_udp:
+            transport.error("must be tcp or tcp6 from NFS version 4")
+    if transport and mount_transport and transport.text.endswith("6") != mount_transport.text.endswith("6"):
+        mount_transport.error(f"must be of the same IP version as {transport}")
+    for size in (nfs["readSize"], nfs["writeSize"]):
+        if size.number % 1024 or size.number > _MIB:
+            size.error(f"must be a multiple of 1024, up to {_MIB}")
+    if nfs["connections"] and nfs["connections"].between(1, 16) and is_udp:
+        nfs["connections"].error("needs `transport` to be tcp or tcp6")
+
+
+@rule("UserVolumeConfig")
+def _ownership(volume: fields.Field) -> None:
+    for identity in (volume["mount.owner"], volume["mount.group"]):
+        identity.between(0, 2**32 - 2)
+    if volume["mount.mode"].number > 0o7777:
+        volume["mount.mode"].error("must be at most 0o7777")
+
+
+@rule(INLINE_KIND)
+def _inline_data(volume: fields.Field) -> None:
+    volume["name"].must_be("1 to 34 letters, digits and hyphens", _LABEL.fullmatch)
+    files = {str(file.key): file for file in volume["files"]}
+    volume["files"].required()
+    for path, file in files.items():
+        parts = path.split("/")
+        if any(part in ("", ".") or part.startswith("..") for part in parts):
+            file.error("must be named by a plain relative path, no part of which starts with `..`")
+        elif any("/".join(parts[:end]) in files for end in range(1, len(parts))):
+            file.error("lies under another file")
+        if file["mode"].number > 0o777:
+            file["mode"].error("must be at most 0o777")
+    pages = sum(-(-len(file["contents"].text.encode()) // _PAGE) for file in files.values())
+    if len(files) > _MAX_INLINE_FILES or pages * _PAGE > _MIB:
+        volume["files"].error(
+            f"can hold {_MAX_INLINE_FILES} files and 1 MiB, each file counting in steps of 4 KiB"
+        )
+
+
+@rule("DiskSMARTConfig")
+def _disk_health(smart: fields.Field) -> None:
+    smart["interval"].not_negative()
 
 
 @rule("FilesystemTrimConfig")
 def _trim(trim: fields.Field) -> None:
     trim["interval"].not_negative()
+    trim["chunkDelay"].not_negative()
+    if trim["chunkSize"]:
+        trim["chunkSize"].must_be("0, or at least 1MiB", lambda text: not 0 < literals.byte_size(text) < _MIB)
+    if trim["minLength"]:
+        trim["minLength"].must_be("0 to 128MiB", lambda text: literals.byte_size(text) <= 128 * _MIB)
 
 
 @rule("FilesystemScrubConfig")
