@@ -10,7 +10,7 @@ templateOptions:
   # Picks the shape of every node file. Keep it no newer than the Talos that the nodes run.
   talosVersion: "v1.14"
   # Set it to the version that your cluster runs.
-  kubernetesVersion: "v1.37.0"
+  kubernetesVersion: "v1.37.1"
   withSecrets: secrets.yaml
   # More values, such as values-secret.encrypted.yaml.
   valueFiles: []

@@ -45,7 +45,7 @@ def run(folder: pathlib.Path, execute: Execute, ui: uis.UI) -> None:
     root = _prepare_folder(folder)
     with lab.running() as nodes, contextlib.chdir(root):
         addresses = [
-            nodes.add(each).address for each in invented.small_cluster(contract.parse(_PIN).latest_release)
+            nodes.add(each).address for each in invented.small_cluster(contract.parse(_PIN).default_release)
         ]
         ui.say(f"Three simulated nodes wait in maintenance mode, at {', '.join(addresses)}.")
         _tour(addresses, execute, ui)

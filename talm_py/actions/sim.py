@@ -42,7 +42,7 @@ def running(
         (_read_facts(path), first._replace(port=first.port and first.port + number))
         for number, path in enumerate(facts_files)
     ]
-    machines += _invent(invented_count, first, talos_version or contract.STABLE.latest_release)
+    machines += _invent(invented_count, first, talos_version or contract.STABLE.default_release)
     signer = _read_bundle(secrets) if secrets else _find_project_secrets
     with lab.running(secrets=signer, pace=0.5, log=log) as nodes:
         nodes.cluster.bad_flags.update(flag.lstrip("-") for flag in bad_flags)

@@ -198,7 +198,7 @@ class Lab:
         pods' status lags by `pod_delay`. Those two are one step unless given. If it `moves`, it also answers at each
         loopback address that a config gives it.
         """
-        release = releases.parse(version or found.version or contract.STABLE.latest_release)
+        release = releases.parse(version or found.version or contract.STABLE.default_release)
         delay = self._pace if pod_delay is None else pod_delay
 
         def make() -> Node:

@@ -84,7 +84,7 @@ def parse(version: str) -> Release:
         raise errors.TalmError(
             f"Talos {version} cannot be simulated", hint=f"the oldest simulated release is v1.{OLDEST_MINOR}"
         )
-    tag = "v" + version.strip().removeprefix("v") if version.count(".") > 1 else contract.latest_release
+    tag = "v" + version.strip().removeprefix("v") if version.count(".") > 1 else contract.default_release
     if (parsed := versions.parse(tag)) is None:
         raise errors.TalmError(f"`{version}` is not a Talos version", hint="write it like v1.12 or v1.12.6")
     return Release(tag, parsed.finalize_version())

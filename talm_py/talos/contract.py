@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from .. import errors
 from . import versions
 
-# minor: (a published Talos release, its default Kubernetes, the oldest Kubernetes minor it runs)
+# minor: (the latest Talos release, its default Kubernetes, the oldest Kubernetes minor it runs)
 _RELEASES = {
     3: ("v1.3.7", "v1.26.3", 24),
     4: ("v1.4.8", "v1.27.4", 25),
@@ -22,6 +22,8 @@ _RELEASES = {
     14: ("v1.14.7", "v1.37.1", 32),
     15: ("v1.15.0-beta.1", "v1.38.0-beta.0", 33),
 }
+# Projects were rendered with these as their default installer. A newer one would make `sync` upgrade their nodes.
+_FIRST_DEFAULTS = {14: "v1.14.0"}
 OLDEST_MINOR, NEWEST_MINOR = min(_RELEASES), max(_RELEASES)
 _VERSION = re.compile(r"v?1\.(\d{1,3})(\.\d{1,4}([-+][0-9A-Za-z.+-]+)?)?", re.ASCII)
 
@@ -47,6 +49,11 @@ class Contract:
     @property
     def latest_release(self) -> str:
         return _RELEASES[self.minor][0] if self.known else f"{self}.0"
+
+    @property
+    def default_release(self) -> str:
+        """What a pin with two numbers installs, unless the node runs a newer one."""
+        return _FIRST_DEFAULTS.get(self.minor, self.latest_release)
 
     @property
     def releases(self) -> list[str]:

@@ -201,13 +201,13 @@ def _read_target(given: nodes.Map, node: Booted) -> image_names.Target:
 def _find_default_version(pin: str, node: Booted) -> str:
     """Find the release for values that name none: one that fits the pin, unless the node's is newer."""
     exact = _parse_release(pin or node.floor or node.version)
-    version = versions.spell(exact) if exact else contracts.parse(pin).latest_release
+    version = versions.spell(exact) if exact else contracts.parse(pin).default_release
     if not versions.is_older_release(version, node.floor):
         return version
     # The factory drops a pre-release in time, so a known release that follows it is the safer name.
     known = contracts.parse(node.floor)
-    is_superseded = "-" in node.floor and versions.is_older_release(node.floor, known.latest_release)
-    return known.latest_release if known.known and is_superseded else node.floor
+    is_superseded = "-" in node.floor and versions.is_older_release(node.floor, known.default_release)
+    return known.default_release if known <= contracts.STABLE and is_superseded else node.floor
 
 
 def _read_version(given: nodes.Map, pin: str) -> str:

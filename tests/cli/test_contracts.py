@@ -12,7 +12,7 @@ def render_error(project):
 
 
 def test_preset_pins(fresh_projects):
-    for preset, kubernetes in (("generic", "v1.37.0"), ("cozystack", "v1.36.5")):
+    for preset, kubernetes in (("generic", "v1.37.1"), ("cozystack", "v1.36.5")):
         chart = harness.documents((fresh_projects(preset) / "Chart.yaml").read_text())
         options = next(iter(chart.values()))["templateOptions"]
         assert (options["talosVersion"], options["kubernetesVersion"]) == ("v1.14", kubernetes)
@@ -90,7 +90,7 @@ def test_pins_as_people_write_them(project, written, typed):
 
 
 def test_a_pin_newer_than_the_tables_works_with_a_warning(new_project):
-    project = new_project("v1.15")
+    project = new_project("v1.16")
     file = project.add_node()
     project.append(
         file, "apiVersion: v1alpha1\nkind: FutureConfig\nname: a\nx: [1]\n---\nmachine:\n  future: 1\n"
@@ -98,6 +98,6 @@ def test_a_pin_newer_than_the_tables_works_with_a_warning(new_project):
     assert "unknown kind `FutureConfig`" in project.refused("template", "-f", file, "--full")
     project.append("Chart.yaml", "validation:\n  allow: [FutureConfig, machine.future]\n")
     result = project.ok("template", "-f", file, "--full")
-    assert "v1.15 is newer than this talm-py" in result.err
+    assert "v1.16 is newer than this talm-py" in result.err
     assert harness.documents(result.out)["FutureConfig/a"]["x"] == [1]
     assert harness.documents(result.out)["v1alpha1"]["machine"]["future"] == 1

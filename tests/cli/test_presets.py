@@ -68,7 +68,7 @@ def test_node_file_shows_hardware_and_holds_no_secret(project):
 
 def test_v1_14_merges_kubernetes_documents_and_replaces_the_rest(new_project):
     full = harness.documents(new_project("v1.14", "cozystack").render("bond-vlan", "--full").out)
-    assert full["KubeletConfig"]["image"] == "ghcr.io/siderolabs/kubelet:v1.37.0"
+    assert full["KubeletConfig"]["image"] == "ghcr.io/siderolabs/kubelet:v1.37.1"
     assert full["KubeletConfig"]["config"] == {"cpuManagerPolicy": "static", "maxPods": 512}
     assert full["KubeNodeConfig"]["labels"] == {"node-role.kubernetes.io/control-plane": ""}
     assert "taints" not in full["KubeNodeConfig"]

@@ -13,7 +13,7 @@ NETWORK = "apiVersion: v1alpha1\nkind: StaticHostConfig\nname: 192.0.2.9\nhostna
 
 
 def machine(name, number, version="v1.12"):
-    made = invented.Machine(name, number, contract.parse(version).latest_release)
+    made = invented.Machine(name, number, contract.parse(version).default_release)
     return made.disk("sda").nic("eth0").nic("eth1").address("eth0", f"127.0.6.{number}/24", "127.0.6.254")
 
 

@@ -24,7 +24,7 @@ nodes:
 def booted(lab):
     def boot(number=1, version="v1.12"):
         ip = ipaddress.IPv4Address(f"127.0.8.{100 + number}")
-        found = invented.just_booted(number, ip, contract.parse(version).latest_release)
+        found = invented.just_booted(number, ip, contract.parse(version).default_release)
         return lab.add(found, listen=f"{ip}:0", moves=True)
 
     return boot
