@@ -151,6 +151,25 @@ class Generator:
         return self.random.choice(_FORMS).format(*(self.expression(subjects, depth - 1) for _ in range(3)))
 
 
+def with_empty_keys(tables):
+    """A patch for every map of a release that has an empty key in it. Chance would seldom bring the two together."""
+    examples = samples.examples()
+    for kind in tables.kinds:
+        header = {} if kind == schema.LEGACY else {"apiVersion": "v1alpha1", "kind": kind}
+        for data in _empty_keys(tables.root(kind), examples.get("documents", kind) or {}):
+            yield writer.dump_data(header | data)
+
+
+def _empty_keys(value_type, example):
+    if value_type.kind == "map":
+        yield {"": {} if value_type.item.kind == "struct" else value_type.item.kind == "bool" or "1"}
+    if value_type.kind == "list":
+        yield from ([item] for item in _empty_keys(value_type.item, (example or [None])[0]))
+    for key, field in value_type.fields.items():
+        section = example or {}
+        yield from (section | {key: value} for value in _empty_keys(field.type, section.get(key)))
+
+
 def _text(value):
     return value.text if isinstance(value, nodes.Scalar) else value
 

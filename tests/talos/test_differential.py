@@ -23,20 +23,21 @@ TOO_NEW = {"v1.12": "strictCgroupClassOrdering"}
 
 
 class Case:
-    def __init__(self, release, number):
+    def __init__(self, release, number, patch=None):
         rng = random.Random(f"{SEED}/{release}/{number}")
         self.release, self.number = release, number
         self.tables = schema.Schema(contract.parse(release))
         shape = rng.choice((release, release, release, "v1.11"))
-        self.base = samples.generated(shape, rng.choice(("controlplane", "controlplane", "worker"))).dump()
+        role = rng.choice(("controlplane", "controlplane", "worker"))
+        self.base = samples.generated(*((release,) if patch else (shape, role))).dump()
         self.mode = rng.choice(("metal", "metal", "metal", "cloud", "container"))
         self.strict = rng.random() < 0.2
         generator = random_patches.Generator(rng, self.tables)
         self.patches, self.result, self.refusal = [], self.base, None
         kind = generator.kind()
-        for _ in range(rng.choice((1, 1, 2, 2, 3))):
+        for _ in range(1 if patch else rng.choice((1, 1, 2, 2, 3))):
             kind = generator.kind() if rng.random() < 0.25 else kind
-            text = generator.patch(kind, samples.loaded(self.result, release))
+            text = patch or generator.patch(kind, samples.loaded(self.result, release))
             self.patches.append(text)
             texts = [machineconfig.Text(f"patch{index}", each) for index, each in enumerate(self.patches)]
             try:
@@ -102,3 +103,11 @@ def test_random_patches_agree_with_talosctl(cases, release, tmp_path):
     print(f"{release}, seed {SEED}: {dict(tally)}, {len(disagreements)} disagreements")
     assert not disagreements, "\n\n".join(disagreements[:5])
     assert tally["valid"] and tally["invalid"]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("release", ["v1.12", "v1.13", "v1.14"])
+def test_an_empty_key_in_any_map_agrees_with_talosctl(release, tmp_path):
+    patches = random_patches.with_empty_keys(schema.Schema(contract.parse(release)))
+    outcomes = {Case(release, number, patch).judge(tmp_path) for number, patch in enumerate(patches)}
+    assert {"valid", "invalid"} <= outcomes

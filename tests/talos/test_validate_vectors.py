@@ -8,25 +8,30 @@ from talm_py.talos import contract, schema, validation
 from tests import judges
 from tests.talos import samples
 
-VECTORS = [json.loads(line) for line in judges.data("vectors/validate.jsonl").read_text().splitlines()]
-V1_12 = schema.Schema(contract.parse("v1.12"))
+RECORDINGS = {"v1.12": "vectors/validate.jsonl", "v1.14": "vectors/validate-v1.14.jsonl"}
+VECTORS = [
+    pytest.param(release, vector, id=f"{release}/{vector['name']}")
+    for release, name in RECORDINGS.items()
+    for vector in map(json.loads, judges.data(name).read_text().splitlines())
+]
 
 
-def judge(vector):
-    """The contract picks only the base: the recorded rules are always those of v1.12."""
+def judge(vector, release):
+    """The vector's contract picks only the base: the rules are those of the release that was recorded."""
+    tables = schema.Schema(contract.parse(release))
     base = machineconfig.Text("base", samples.generated(vector["contract"], vector["role"]).dump())
     try:
         patched = machineconfig.run(
-            base, [machineconfig.Text("patch", vector["patch"])], V1_12, replace=False
+            base, [machineconfig.Text("patch", vector["patch"])], tables, replace=False
         )
-        return validation.validate(samples.loaded(patched.text), mode=vector["mode"])
+        return validation.validate(samples.loaded(patched.text, release), mode=vector["mode"])
     except errors.TalmError as error:
         return validation.Verdict(list(error.problems), [])
 
 
-@pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector["name"])
-def test_gets_the_verdict_of_talosctl(vector):
-    verdict = judge(vector)
+@pytest.mark.parametrize(("release", "vector"), VECTORS)
+def test_gets_the_verdict_of_talos(release, vector):
+    verdict = judge(vector, release)
     assert (not verdict.errors) == vector["valid"], verdict.errors or vector["error"]
     assert len(verdict.warnings) == len(vector["warnings"])
     assert all(problem.where for problem in verdict.errors + verdict.warnings)

@@ -126,9 +126,9 @@ def _etc_file(file: fields.Field) -> None:
         name.error("is a path that Talos manages")
 
 
-@rule("SysfsConfig")
-def _sysfs(sysfs: fields.Field) -> None:
-    for parameter in sysfs["params"]:
+@rule("SysctlConfig", "SysfsConfig")
+def _kernel_parameters(document: fields.Field) -> None:
+    for parameter in document["params"]:
         if parameter.key == "":
             parameter.error("has an empty key")
 
