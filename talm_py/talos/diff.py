@@ -87,7 +87,7 @@ def same(one: nodes.Node | None, other: nodes.Node | None) -> bool:
 
 def is_unset(node: nodes.Node | None, field: schemas.Field) -> bool:
     """Tell whether a field means nothing to Talos, which writes some unset ones out (`certSANs: []`, `key: ""`)."""
-    if node is None or field.pointer or field.type.kind == "any":
+    if node is None or field.pointer or field.keeps_empty or field.type.kind == "any":
         return node is None
     if isinstance(node, nodes.Map) and field.type.kind == "struct":
         return all(

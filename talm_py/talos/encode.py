@@ -41,7 +41,7 @@ def _is_omitted(node: nodes.Node, field: schema.Field) -> bool:
     if isinstance(node, nodes.Scalar):
         return scalar_types.is_zero(node, field.type)
     if isinstance(node, nodes.Seq):
-        return not node.items
+        return not (node.items or field.keeps_empty)
     if not isinstance(node, nodes.Map) or field.type.kind != "struct":
         return not node.data()
     fields = field.type.fields

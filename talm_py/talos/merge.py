@@ -1,7 +1,8 @@
 """Talos's strategic merge of two decoded values.
 
 - Sections and maps merge key by key. A zero value does not overwrite, unless the field is a pointer.
-- Lists append, except those that are replaced whole and those whose items have an identity.
+- Lists append, except those that are replaced whole and those whose items have an identity. An empty list clears
+  one in which emptiness has a meaning.
 - Bytes and certificate pairs are replaced whole, as is anything marked `$patch: replace`.
 - In free-form maps both sides must have the same type.
 """
@@ -47,7 +48,7 @@ class Merger(NamedTuple):
         if field.replaced or (isinstance(right, nodes.Map | nodes.Seq) and right.replaces):
             keeps_left = isinstance(right, nodes.Map) and not right.entries and not right.replaces
             return left if keeps_left else right
-        if field.type.kind == "argvalue":
+        if field.type.kind == "argvalue" or (field.keeps_empty and not right.data()):
             return right
         if field.type.kind == "any":
             self._require_same_type(left, right, path)

@@ -10,6 +10,8 @@ from . import contract as contracts
 
 LEGACY = "v1alpha1"
 TABLES = pathlib.Path(__file__).parent / "tables"
+# By struct. An empty list here means "none", and no list means "those of DHCP".
+_SEARCH_DOMAINS = {"network.SearchDomainsConfig": "domains", "v1alpha1.NetworkConfig": "searchDomains"}
 
 
 class Type:
@@ -24,7 +26,10 @@ class Type:
     def fields(self) -> dict[str, "Field"]:
         if self.kind != "struct":
             return {}
-        return {row["name"]: _field(row, self._table) for row in self._table.raw["structs"][self.name]}
+        fields = {row["name"]: _field(row, self._table) for row in self._table.raw["structs"][self.name]}
+        if key := self._table.meaningful_when_empty.get(self.name):
+            fields[key] = fields[key]._replace(keeps_empty=True)
+        return fields
 
     @functools.cached_property
     def enum(self) -> dict[str, Any]:
@@ -42,6 +47,7 @@ class Field(NamedTuple):
     custom_merge: str = ""
     custom_decode: str = ""
     zero_if_unset: tuple[str, ...] = ()
+    keeps_empty: bool = False
 
     @property
     def shorthand(self) -> str:
@@ -82,6 +88,8 @@ class _Table:
     def __init__(self, minor: int) -> None:
         self.raw = json.loads((TABLES / f"v1.{minor}.json").read_bytes())
         self._types: dict[str, Type] = {}
+        overrides = contracts.Contract(minor).search_domains_override
+        self.meaningful_when_empty = _SEARCH_DOMAINS if overrides else {}
         self.kinds = {
             name: Kind(
                 type=self.type(row["type"]),
