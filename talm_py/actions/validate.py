@@ -13,7 +13,7 @@ from ..machine import disks, lint
 from ..project import editor_schemas, files, nodefile
 from ..secrets import fields, redaction, standins
 from ..talos import config as configs
-from ..talos import image_names, validation
+from ..talos import image_names, traps, validation
 from ..talos import schema as schemas
 
 
@@ -45,6 +45,8 @@ def config(
     verdict = validation.validate(loaded, mode=mode, strict=strict)
     report.failures += verdict.errors
     report.warnings += verdict.warnings
+    if not verdict.errors:
+        report.warnings += traps.find(loaded, in_container=mode == "container")
     if image := disks.read_install(loaded).image:
         report.warnings += image_names.warn_unpublished(image.text, image.where)
     return report

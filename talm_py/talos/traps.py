@@ -2,6 +2,8 @@
 
 import posixpath
 
+from .. import errors
+from . import config as configs
 from . import literals, superseded
 from .validation import across, fields, pem
 
@@ -21,26 +23,42 @@ _SETS = {
     "KubeAPIServerConfig": ("certExtraSANs",),
     "TimeSyncConfig": ("ntp.servers",),
 }
+# What Kubernetes cannot start without: each kind, and the v1alpha1 fields that stand in for it.
+_NEEDED = {
+    "KubeClusterConfig": ("cluster.controlPlane",),
+    "KubeNetworkConfig": ("cluster.network",),
+    "KubeAPIServerCAConfig": ("cluster.ca", "cluster.acceptedCAs"),
+}
+_NEEDED_BY_CONTROL_PLANES = {
+    "KubeAggregatorCAConfig": ("cluster.aggregatorCA",),
+    "KubeServiceAccountConfig": ("cluster.serviceAccount",),
+}
 # etcd stores the name of its key with each Secret.
 _KEY_NAMES = {"secretbox": "key2", "aescbc": "key1"}
 
 
-def check(findings: fields.Findings, *, in_container: bool = False) -> None:
-    """Add a warning to `findings` for each trap that the config falls into."""
+def find(config: configs.Config, *, in_container: bool = False) -> list[errors.Problem]:
+    """Return a warning for each trap that a config falls into."""
+    findings = fields.Findings(config)
     _files(findings.legacy["machine.files"])
     _repeats(findings)
     _hidden(findings)
     _encodings(findings)
+    _unread_lvm_conf(findings)
     if not findings.config.is_controlplane:
         _worker(findings)
     if findings.config.contract.kubernetes_documents and not in_container:
         _install(findings)
+    if findings.config.contract.kubernetes_documents:
+        _half_kubernetes(findings)
+        _api_server(findings)
     # A config in the older shape, which v1.14 still reads, has none of these documents to lose.
     if findings.config.all("KubeClusterConfig", "KubeletConfig", "KubeNodeConfig"):
         _lost_defaults(findings)
         if findings.config.is_controlplane:
             _control_plane(findings)
             _encryption(findings.document("KubeEtcdEncryptionConfig")["config.resources"])
+    return findings.warnings
 
 
 def _files(files: fields.Field) -> None:
@@ -107,6 +125,15 @@ def _encodings(findings: fields.Findings) -> None:
             roots["certificates"].warn("holds no PEM certificate", "documents take PEM text, not base64")
 
 
+def _unread_lvm_conf(findings: fields.Findings) -> None:
+    lvm_folder = findings.document("EnvironmentConfig")["variables.LVM_SYSTEM_DIR"]
+    for file in (
+        findings.legacy["machine.files"] if lvm_folder.text.rstrip("/") not in ("", "/etc/lvm") else ()
+    ):
+        if file["path"].text == "/etc/lvm/lvm.conf":
+            file["path"].warn(f"is not read by LVM, because of {lvm_folder}", "keep one of the two")
+
+
 def _worker(findings: fields.Findings) -> None:
     for vip in findings.documents("Layer2VIPConfig", "HCloudVIPConfig"):
         vip.warn("has no effect on a worker", "Talos elects a VIP's holder through etcd")
@@ -125,6 +152,34 @@ def _install(findings: fields.Findings) -> None:
         findings.legacy["machine.install"].warn(
             "is not set and there is no UnattendedInstallConfig, so Talos is not installed to any disk"
         )
+
+
+def _half_kubernetes(findings: fields.Findings) -> None:
+    """Talos starts no part of Kubernetes that lacks one of these, and says nothing. With none, that is meant."""
+    needed = _NEEDED | (_NEEDED_BY_CONTROL_PLANES if findings.config.is_controlplane else {})
+    missing = [
+        kind
+        for kind, paths in needed.items()
+        if not findings.document(kind).present and not any(findings.legacy[path].present for path in paths)
+    ]
+    for kind in missing if len(missing) < len(needed) else ():
+        hint = f"keep the document, or `{needed[kind][0]}`"
+        findings.document(kind).warn("is missing, so Kubernetes does not start on this node", hint)
+
+
+def _api_server(findings: fields.Findings) -> None:
+    """With its own document, the API server gets none of the defaults that v1alpha1 implied."""
+    server = findings.document("KubeAPIServerConfig")
+    if not server.present:
+        return
+    types = {authorizer["type"].text for authorizer in findings.documents("KubeAuthorizerConfig")}
+    for missing in sorted({"Node", "RBAC"} - types):
+        server.warn(
+            f"has no {missing} authorizer", f"keep a KubeAuthorizerConfig document of `type: {missing}`"
+        )
+    if not findings.document("KubeAuthenticationConfig").present:
+        hint = "keep the KubeAuthenticationConfig that Talos generates"
+        server.warn("has no KubeAuthenticationConfig beside it, so the API server does not start", hint)
 
 
 def _lost_defaults(findings: fields.Findings) -> None:
@@ -146,12 +201,6 @@ def _control_plane(findings: fields.Findings) -> None:
     node = findings.document("KubeNodeConfig")
     if node.present and all(label.key != _ROLE_LABEL for label in node["labels"]):
         node["labels"].warn(f"lacks `{_ROLE_LABEL}`, which Talos does not add by itself")
-    server = findings.document("KubeAPIServerConfig")
-    types = {authorizer["type"].text for authorizer in findings.documents("KubeAuthorizerConfig")}
-    for missing in sorted({"Node", "RBAC"} - types) if server.present else ():
-        server.warn(
-            f"has no {missing} authorizer", f"keep a KubeAuthorizerConfig document of `type: {missing}`"
-        )
     endpoint = findings.document("KubeClusterConfig")["endpoint"]
     issuer = findings.document("KubeServiceAccountConfig")["issuer.issuerURL"]
     if endpoint and issuer and not issuer.written and issuer.text != endpoint.text:

@@ -5,6 +5,7 @@ import pytest
 from talm_py.machine import facts
 from tests import harness, judges
 from tests.machine import support
+from tests.talos import samples
 
 
 def test_every_error_at_once_each_with_its_place(project):
@@ -157,3 +158,11 @@ def test_the_recorded_release_is_held_against_the_pins(recorded):
     older, warning = warnings_after(behind, "machine: {kubelet: {image: 'k.example/kubelet:v1.30.1'}}")
     assert "older than the node's v1.13.9" in older["message"]
     assert "the versions that Talos v1.13 runs" in warning["message"]
+
+
+def test_a_lone_config_gets_the_warnings_beyond_talos_and_keeps_talos_verdict(tmp_path):
+    config = samples.composed(samples.document("KubeAuthenticationConfig", "$patch: delete"), release="v1.14")
+    (tmp_path / "a.yaml").write_text(config.dump())
+    result = harness.run("validate", "-c", "a.yaml", "--strict", "--talos-version", "v1.14", cwd=tmp_path)
+    assert result.code == 0
+    assert "the API server does not start" in result.err

@@ -147,6 +147,17 @@ def test_trap(patches, path):
         ([document("KubeNodeConfig", "$patch: replace")], "KubeNodeConfig.labels"),
         ([document("KubeAuthorizerConfig", "name: rbac, $patch: delete")], "KubeAPIServerConfig"),
         ([document("KubeClusterConfig", "endpoint: 'https://a:6443'")], "KubeClusterConfig.endpoint"),
+        ([document("KubeAuthenticationConfig", "$patch: delete")], "KubeAPIServerConfig"),
+        ([document("KubeNetworkConfig", "$patch: delete")], "KubeNetworkConfig"),
+        ([document("KubeServiceAccountConfig", "$patch: delete")], "KubeServiceAccountConfig"),
+        ([document("KubeAggregatorCAConfig", "$patch: delete")], "KubeAggregatorCAConfig"),
+        (
+            [
+                "machine: {files: [{path: /etc/lvm/lvm.conf, op: overwrite}]}",
+                document("EnvironmentConfig", "variables: {LVM_SYSTEM_DIR: /etc/other}"),
+            ],
+            "machine.files[0].path",
+        ),
         (["machine: {udev: {rules: [a]}}", document("UdevRulesConfig")], "machine.udev.rules"),
         (
             [document("KubeEtcdEncryptionConfig", "config: {resources: [{resources: [secrets]}]}")],
@@ -178,6 +189,20 @@ def test_control_plane_settings_on_a_worker():
 
 def test_the_older_shape_on_v1_14_has_no_documents_to_lose():
     assert linted(samples.loaded(samples.generated("v1.13").dump(), "v1.14")) == []
+
+
+def test_an_api_server_document_alone_in_the_older_shape_lacks_what_v1alpha1_implied():
+    older = samples.loaded(samples.generated("v1.13").dump(), "v1.14")
+    moved = samples.patched(older, "cluster: {apiServer: {$patch: delete}}", document("KubeAPIServerConfig"))
+    found = " ".join(problem.message for problem in linted(moved))
+    assert all(f"has no {what}" in found for what in ("Node", "RBAC", "KubeAuthenticationConfig"))
+
+
+def test_a_node_with_no_kubernetes_at_all_is_meant_so():
+    kinds = ("KubeClusterConfig", "KubeNetworkConfig", "KubeAPIServerCAConfig")
+    deletes = [document(kind, "$patch: delete") for kind in kinds]
+    assert blamed(*deletes[:2], release="v1.14", role="worker") == list(kinds[:2])
+    assert blamed(*deletes, release="v1.14", role="worker") == []
 
 
 @pytest.mark.parametrize("shape", ["legacy", "multidoc", "v114"])

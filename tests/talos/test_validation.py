@@ -144,3 +144,14 @@ print({"celpy", "cryptography"} & set(sys.modules))
         [sys.executable, "-c", script], input=text, capture_output=True, text=True, cwd=judges.ROOT
     )
     assert done.stdout == "[] []\nset()\n", done.stderr
+
+
+def test_a_service_account_that_stayed_behind_when_the_endpoint_moved():
+    older = samples.loaded(samples.generated("v1.13").dump(), "v1.14")
+    half = samples.patched(
+        older,
+        "cluster: {controlPlane: {$patch: delete}, clusterName: {$patch: delete}}",
+        samples.document("KubeClusterConfig", "clusterName: a, endpoint: 'https://192.0.2.10:6443'"),
+    )
+    (problem,) = validation.validate(half).errors
+    assert problem.message.startswith("`cluster.serviceAccount` takes its issuer")

@@ -19,7 +19,7 @@ def check(machine: model.Machine) -> list[errors.Problem]:
     config = machine.config
     findings = fields.Findings(config)
     addressing.check(findings, machine)
-    traps.check(findings, in_container=bool(machine.facts and machine.facts.in_container))
+    findings.warnings += traps.find(config, in_container=bool(machine.facts and machine.facts.in_container))
     # A node that is known to run a later release than the pin is held to that one's range, by the gates.
     problems = compatibility.kubernetes_problems(config) if machine.release <= config.contract else []
     # The generated images all carry one version, so the first of them speaks for the rest.

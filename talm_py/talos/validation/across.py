@@ -75,6 +75,18 @@ def _cluster_endpoint(legacy: fields.Field) -> None:
 
 
 @rule(WHOLE, since="v1.14")
+def _service_account_issuer(legacy: fields.Field) -> None:
+    """v1.14.0 takes this, and machined then crashes in a loop as it looks for the issuer."""
+    account, endpoint = legacy["cluster.serviceAccount"], legacy["cluster.controlPlane.endpoint"]
+    moved = not endpoint.present and legacy.findings.document("KubeClusterConfig").present
+    if account.present and moved and legacy.findings.config.is_controlplane:
+        hint = (
+            "move the service account's key into a KubeServiceAccountConfig too; `talm-py migrate` does that"
+        )
+        account.error(f"takes its issuer from {endpoint}, which is gone, so machined would crash", hint)
+
+
+@rule(WHOLE, since="v1.14")
 def _role(legacy: fields.Field) -> None:
     findings = legacy.findings
     config = findings.config
