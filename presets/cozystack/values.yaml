@@ -157,6 +157,9 @@ nr_hugepages: 0
 # Probe idle TCP connections after 10 minutes instead of 2 hours.
 tcpKeepaliveTuning: false
 
+# From Talos v1.14, write the containerd and LVM settings as documents. false keeps the deprecated machine.files.
+filesAsDocuments: true
+
 # Settings of etcd.
 etcd:
   # The most that etcd stores, in bytes. Empty: its own default.

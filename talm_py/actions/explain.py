@@ -88,7 +88,9 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
     history: dict[leaves.Key, list[leaves.Leaf]] = {}
     removers: dict[leaves.Key, Setting] = {}
     present: dict[leaves.Key, leaves.Leaf] = {}
-    for layer, stage in zip([None, *stack.layers], stack.stages, strict=True):
+    causes = [[], *(layer.roots for layer in stack.layers), *([each.cause] for each in stack.concessions)]
+    stages = [*stack.stages, *(each.config for each in stack.concessions)]
+    for roots, stage in zip(causes, stages, strict=True):
         below, present = present, dict(leaves.of_config(stage.normalised()))
         for key, leaf in present.items():
             seen = history.setdefault(key, [])
@@ -97,11 +99,8 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
                 leaf.node.source.layer,
             ):
                 seen.append(leaf)
-        for key in below.keys() - present.keys() if layer else ():
-            assert layer is not None
-            removers[key] = _find_remover(
-                below[key], [r for r in layer.roots if not nodes.is_null(r)], composed
-            )
+        for key in below.keys() - present.keys():
+            removers[key] = _find_remover(below[key], [r for r in roots if not nodes.is_null(r)], composed)
     gone = [key for key in history if key not in present and isinstance(history[key][-1].node, nodes.Scalar)]
     found = []
     labels = {key: leaf.label for key, leaf in present.items()} | {

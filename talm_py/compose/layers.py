@@ -9,7 +9,7 @@ from ..secrets import references
 from ..talos import base, jsonpatch, literals, patch
 from ..talos import config as configs
 from ..yamltree import nodes
-from . import install_disk
+from . import install_disk, other_form
 from . import workspace as workspaces
 
 LEGACY = configs.LEGACY
@@ -35,13 +35,15 @@ class Layer(NamedTuple):
 class Stack(NamedTuple):
     """A config with the layers that made it.
 
-    `stages` holds the base, then the config after each layer. `config` is the last, normalised.
+    `stages` holds the base, then the config after each layer. Then come the `concessions` of the chart to
+    patches in another form. `config` is the last of all, normalised.
     """
 
     layers: Sequence[Layer]
     stages: Sequence[configs.Config]
     config: configs.Config
     warnings: Sequence[errors.Problem]
+    concessions: Sequence[other_form.Concession] = ()
 
 
 def machine_type(layers: Sequence[Layer]) -> nodes.Scalar | None:
@@ -83,7 +85,9 @@ def merge_layers(
             stages.append(_drop_auto_hostname(merged, steps))
         if layer.role is Role.SCOPED:
             _check_reserved(below, stages[-1], layer)
-    return Stack(layers, stages, stages[-1].normalised(), warnings)
+    concessions = list(other_form.give_way(stages[-1], (layer.roots for layer in resolved)))
+    final = concessions[-1].config if concessions else stages[-1]
+    return Stack(layers, stages, final.normalised(), warnings, concessions)
 
 
 def _warn_of_idle_deletes(config: configs.Config, steps: list[patch.Step]) -> list[errors.Problem]:
@@ -165,14 +169,7 @@ def _keep_base_fields(document: configs.Document, generated: configs.Document) -
     kept = generated.body.find(*path) if path else None
     if path is None or kept is None or document.body.replaces or document.body.find(*path) is not None:
         return document.body
-    return _with_entry(document.body, path, kept)
-
-
-def _with_entry(holder: nodes.Map, path: tuple[str, ...], value: nodes.Node) -> nodes.Map:
-    if len(path) > 1:
-        inner = holder.entries.get(path[0])
-        value = _with_entry(inner if isinstance(inner, nodes.Map) else holder.having({}), path[1:], value)
-    return holder.having(holder.entries | {path[0]: value})
+    return nodes.with_entry(document.body, path, kept)
 
 
 def _drop_auto_hostname(config: configs.Config, steps: list[patch.Step]) -> configs.Config:

@@ -7,6 +7,7 @@ from ..project import layout, nodefile
 from ..talos import config as configs
 from ..talos import superseded
 from ..yamltree import nodes
+from . import other_form
 
 _UNSET = (
     "templateOptions.talosVersion is unset, so the render targets Talos {contract}, which keeps these settings in "
@@ -23,6 +24,10 @@ _OLD_NODE_FILE = (
 )
 _OLD_PATCH = (
     "move each setting into its document; `talm-py migrate --to {contract}` converts own parts and patches"
+)
+_NO_PLACE = (
+    "the chart writes a field here that the patch's document has no place for: keep to v1alpha1 in the patch, "
+    "or remove the chart's section there with `$patch: delete`"
 )
 _OLD_CHART = (
     "base charts and add-ons are not converted: take a version for Talos {contract} with `talm-py dependency update`, "
@@ -54,7 +59,7 @@ def check(config: configs.Config, file: nodefile.NodeFile) -> None:
         if config.contract.pinned and is_in_dependency(problem):
             problem = problem._replace(hint=_OLD_CHART.format(contract=config.contract))
         problems.append(problem)
-    raise MixedContractError(problems, only_in_patches=set(causes) == {_OLD_PATCH})
+    raise MixedContractError(problems, only_in_patches=set(causes) <= {_OLD_PATCH, _NO_PLACE})
 
 
 def is_in_dependency(problem: errors.Problem) -> bool:
@@ -66,6 +71,8 @@ def is_in_dependency(problem: errors.Problem) -> bool:
 def _cause(clash: superseded.Clash, config: configs.Config, file: nodefile.NodeFile) -> str:
     if not config.contract.pinned:
         return _UNSET
+    if other_form.is_from_patch(clash.document):
+        return _NO_PLACE if other_form.is_generated(clash.field) else _OLD_PATCH
     written = [leaf for _, leaf in nodes.leaves(clash.field) if leaf.line] or [clash.document.body]
     in_body = range(file.body_line, file.own_line)
     if any(node.source.file == file.file and node.line in in_body for node in written):

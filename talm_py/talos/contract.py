@@ -247,6 +247,11 @@ class Contract:
         return self.minor >= 7
 
     @property
+    def file_documents(self) -> bool:
+        """Whether EtcFileConfig and CRICustomizationConfig exist, and `machine.files` is deprecated."""
+        return self.minor >= 14
+
+    @property
     def permanent_address_selector(self) -> bool:
         return self.minor >= 9
 

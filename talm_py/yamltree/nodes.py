@@ -167,6 +167,15 @@ def build_map(data: Mapping[Any, object], source: Source, line: int = 0) -> Map:
     return Map({str(key): build(value, source, line) for key, value in data.items()}, source, line)
 
 
+def with_entry(holder: Map, keys: Sequence[str], value: Node) -> Map:
+    """Copy a mapping with a value at a path, making the sections that it lacks."""
+    if len(keys) > 1:
+        inner = holder.entries.get(keys[0])
+        section = inner if isinstance(inner, Map) else Map({}, holder.source, holder.line)
+        value = with_entry(section, keys[1:], value)
+    return holder.having(holder.entries | {keys[0]: value})
+
+
 def leaves(node: Node, path: Path = ()) -> Iterator[tuple[Path, Node]]:
     """Give every scalar and every empty collection, with its path."""
     if isinstance(node, Map) and node.entries:

@@ -34,7 +34,35 @@ def test_settings_equal_the_golden_render(new_project, preset, role, version, sn
     golden = judges.shared(
         f"data/talm-golden/{preset}-{role}-{GOLDEN_SHAPES[version]}.golden.yaml"
     ).read_text()
-    assert settings(harness.documents(text)) == settings(harness.documents(golden))
+    assert settings(with_legacy_files(harness.documents(text))) == settings(harness.documents(golden))
+
+
+def with_legacy_files(found):
+    """talm's cozystack still has its two files in `machine.files` on v1.14."""
+    if cri := found.pop("CRICustomizationConfig/cozystack", None):
+        lvm = found.pop("EtcFileConfig/cozystack/lvm/lvm.conf")
+        del found["EnvironmentConfig"]
+        found["v1alpha1"]["machine"]["files"] = [
+            {"path": "/etc/cri/conf.d/20-customization.part", "op": "create", "content": cri["content"]},
+            {
+                "path": "/etc/lvm/lvm.conf",
+                "op": "overwrite",
+                "permissions": lvm["mode"],
+                "content": lvm["contents"],
+            },
+        ]
+    return found
+
+
+@pytest.mark.parametrize("preset", ["generic", "cozystack"])
+@pytest.mark.parametrize("version", [*harness.SHAPES, "v1.13", "v1.15"])
+def test_a_preset_passes_strict(new_project, preset, version):
+    project = new_project(version, preset)
+    project.add_node("cp1", "single-nic")
+    project.write("whole.yaml", project.ok("template", "-f", "nodes/cp1.yaml", "--full").out)
+    whole = project.ok("validate", "-c", "whole.yaml", "--strict", "--talos-version", version)
+    assert "0 warnings" in whole.out
+    project.ok("validate", *["--strict"] * (version != "v1.11"))  # v1.11 is older than the sample node
 
 
 @pytest.mark.parametrize(("preset", "role", "version"), [each for each in EVERY if each[2] != "v1.14"])
@@ -48,7 +76,7 @@ def test_talosctl_accepts_the_full_render(new_project, preset, role, version):
 def test_every_contract_renders_without_a_warning_of_ours(new_project, preset, minor):
     result = new_project(f"v1.{minor}", preset).render("bond-vlan", "--full")
     assert result.code == 0, result.err
-    expected = ("newer than the node", "machine.files", *(["not known to exist"] if minor < 9 else []))
+    expected = ("newer than the node", *(["not known to exist"] if minor < 9 else []))
     expected += ("`siderolabs/zfs` came with v1.5",) if minor < 5 else ()
     assert [
         line

@@ -52,13 +52,7 @@ def list_rows():
 @pytest.mark.parametrize(("names", "version", "preset", "values"), list(list_rows()))
 def test_they_are_valid_alone_and_together(taking, names, version, preset, values):
     project = taking(names, version, values, preset)
-    result = project.run("validate", "--strict", "-f", "nodes")
-    if (preset, version) == ("cozystack", "v1.14"):
-        # The preset warns of this with no add-on too.
-        assert set(re.findall(r"(?m)^warning: \S+ (.*)", result.err)) <= {"`machine.files` is deprecated"}
-        project.ok("validate", "-f", "nodes")
-    else:
-        assert result.code == 0, result.err
+    project.ok("validate", "--strict", "-f", "nodes")
     for file in ("nodes/cp1.yaml", "nodes/w1.yaml") if version <= "v1.12" else ():
         project.talosctl_accepts(project.ok("template", "-f", file, "--full").out)
 

@@ -13,7 +13,7 @@ from ...secrets import redaction
 from ...yamltree import edit, reader
 
 # What a project that lacks one of these values has been doing. Only new projects get the preset's default.
-_EARLIER_DEFAULTS = {"installDiskIdentity": "name"}
+_EARLIER_DEFAULTS = {"installDiskIdentity": "name", "filesAsDocuments": False}
 
 
 @dataclass(frozen=True)
