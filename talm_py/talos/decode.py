@@ -49,6 +49,9 @@ def unknown_key(
 
 
 def _too_new(what: str, since: object, where: errors.Location, schema: schemas.Schema) -> errors.Problem:
+    if not schema.contract.pinned:
+        message = f"`{what}` needs Talos {since}, and with no pin the config is read as {schema.contract}"
+        return errors.Problem(message, where, f"pin talosVersion, or pass `--talos-version {since}`")
     message = f"`{what}` needs Talos {since}; this project pins {schema.contract}"
     return errors.Problem(message, where, f"remove it, or raise talosVersion once the nodes run {since}")
 

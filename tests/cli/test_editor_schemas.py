@@ -73,6 +73,16 @@ def test_every_document_of_a_whole_config_passes(new_project, shape):
     assert [fault.json_path for each in documents for fault in validator.iter_errors(each)] == []
 
 
+def test_the_kinds_of_v1_15_pass():
+    validator = jsonschema.Draft7Validator(
+        json_schema.for_patches(schema.Schema(contract.parse("v1.15")), ())
+    )
+    roots = reader.load(judges.data("examples-v1.15.yaml").read_text(), nodes.Source("examples"))
+    assert [fault.json_path for root in roots for fault in validator.iter_errors(root.data())] == []
+    container = "{apiVersion: v1alpha1, kind: ContainerConfig, name: a, security: {seccompProfile: %s}}"
+    assert disagreements(validator, [container % "unconfined"], [container % "{kind: unconfined}"]) == []
+
+
 @pytest.mark.exhaustive
 def test_patches_that_talosctl_merged_pass():
     validator = jsonschema.Draft7Validator(

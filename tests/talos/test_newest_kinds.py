@@ -37,6 +37,8 @@ def test_the_examples_have_every_new_kind_and_are_valid():
 def test_an_older_pin_names_the_release_that_has_a_kind():
     with pytest.raises(errors.TalmError, match=r"`VXLANConfig` needs Talos v1\.15"):
         samples.composed(document("VXLANConfig", "name: vx0"), release="v1.14")
+    with pytest.raises(errors.TalmError, match=r"with no pin the config is read as v1\.14"):
+        samples.composed(document("VXLANConfig", "name: vx0"), release="")
 
 
 @pytest.mark.parametrize(("role", "reserved"), [("controlplane", "512Mi"), ("worker", "384Mi")])
