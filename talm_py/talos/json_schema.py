@@ -156,7 +156,9 @@ def _scalar(of: schemas.Type) -> Rules:
     if of.kind != "enum":
         return described | _SCALARS.get(of.kind, _TEXT)
     words = [*of.enum["values"], *of.enum.get("aliases", ())]
-    numbers = [int(word) for word in words if word.isdigit()]
+    numbers = [
+        float(word) if "." in word else int(word) for word in words if re.fullmatch(r"\d+(\.\d+)?", word)
+    ]
     choices: list[Rules] = [{"enum": [*words, *numbers]}]
     if of.enum.get("anyCase"):  # JSON Schema's patterns have no flag for it
         either = (re.sub("[a-z]", lambda c: f"[{c[0]}{c[0].upper()}]", word.lower()) for word in words)

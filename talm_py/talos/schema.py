@@ -81,6 +81,7 @@ def _field(row: dict[str, Any], table: "_Table") -> Field:
         custom_merge=row.get("customMerge", ""),
         custom_decode=row.get("customDecode", ""),
         zero_if_unset=tuple(row.get("zeroIfUnset", ())),
+        keeps_empty=row.get("keepsEmpty", False),
     )
 
 

@@ -158,3 +158,12 @@ def test_later_patch_releases_of_v1_14_count():
     assert messages(document("KubeClusterConfig", "$patch: delete"), release="v1.14", role="worker") == [
         "`KubeClusterConfig` is required on a node that runs Kubernetes"
     ]
+
+
+def test_an_empty_list_of_destinations_is_sent_with_a_warning():
+    """It drops everything, where no list lets the node's own addresses in."""
+    patch = document("NetworkLinkIngressConfig", "name: eth0, destinationAddresses: []")
+    config = samples.composed(EXAMPLES, patch, release="v1.15").normalised()
+    assert config.find("NetworkLinkIngressConfig", "eth0").body.data()["destinationAddresses"] == []
+    (warning,) = validation.validate(config).warnings
+    assert "drops all" in warning.message

@@ -9,6 +9,8 @@ from tests import judges
 from tests.talos import samples
 
 RECORDINGS = {"v1.12": "vectors/validate.jsonl", "v1.14": "vectors/validate-v1.14.jsonl"}
+# What a later patch release refuses, and our message. v1.14.3 began to check the names of PTP devices.
+REFUSED_SINCE = {("v1.14", "TimeSyncConfig/292"): "must be a PTP device"}
 VECTORS = [
     pytest.param(release, vector, id=f"{release}/{vector['name']}")
     for release, name in RECORDINGS.items()
@@ -32,6 +34,10 @@ def judge(vector, release):
 @pytest.mark.parametrize(("release", "vector"), VECTORS)
 def test_gets_the_verdict_of_talos(release, vector):
     verdict = judge(vector, release)
+    if (release, vector["name"]) in REFUSED_SINCE:
+        assert vector["valid"]
+        assert any(REFUSED_SINCE[release, vector["name"]] in each.message for each in verdict.errors)
+        return
     assert (not verdict.errors) == vector["valid"], verdict.errors or vector["error"]
     assert len(verdict.warnings) == len(vector["warnings"])
     assert all(problem.where for problem in verdict.errors + verdict.warnings)
