@@ -16,26 +16,6 @@ machine:
     diskSelector:
       serial: SIM12SDA
     image: factory.talos.dev/metal-installer/98442b5bb4e8d050f30978ce3e6ec22e7bf534d57cafcd51313235128057e612:v1.15.0-beta.1
-  files:
-    - content: |
-        [plugins]
-          [plugins."io.containerd.grpc.v1.cri"]
-            device_ownership_from_security_context = true
-          [plugins."io.containerd.cri.v1.runtime"]
-            device_ownership_from_security_context = true
-      path: /etc/cri/conf.d/20-customization.part
-      op: create
-    - content: |
-        backup {
-          backup = 0
-          archive = 0
-        }
-        devices {
-           global_filter = [ "r|^/dev/drbd.*|", "r|^/dev/dm-.*|", "r|^/dev/zd.*|", "r|^/dev/loop.*|" ]
-        }
-      permissions: 0o644
-      path: /etc/lvm/lvm.conf
-      op: overwrite
   sysctls:
     net.ipv4.neigh.default.gc_thresh1: "4096"
     net.ipv4.neigh.default.gc_thresh2: "8192"
@@ -150,6 +130,34 @@ apiVersion: v1alpha1
 kind: Layer2VIPConfig
 name: 192.0.2.100
 link: bond0.100
+---
+apiVersion: v1alpha1
+kind: CRICustomizationConfig
+name: cozystack
+content: |
+  [plugins]
+    [plugins."io.containerd.grpc.v1.cri"]
+      device_ownership_from_security_context = true
+    [plugins."io.containerd.cri.v1.runtime"]
+      device_ownership_from_security_context = true
+---
+apiVersion: v1alpha1
+kind: EtcFileConfig
+name: cozystack/lvm/lvm.conf
+mode: 0o644
+contents: |
+  backup {
+    backup = 0
+    archive = 0
+  }
+  devices {
+     global_filter = [ "r|^/dev/drbd.*|", "r|^/dev/dm-.*|", "r|^/dev/zd.*|", "r|^/dev/loop.*|" ]
+  }
+---
+apiVersion: v1alpha1
+kind: EnvironmentConfig
+variables:
+  LVM_SYSTEM_DIR: /etc/cozystack/lvm
 ---
 apiVersion: v1alpha1
 kind: ExtensionServiceConfig
