@@ -12,6 +12,8 @@ NODE_WEIGHT = 64
 TEMPLATE_OUTPUT_BYTES = 16 * MIB
 TEMPLATE_SECONDS = 10
 SET_INDEX = 65536
+# Of a schema that Talos publishes, with its references written out.
+SCHEMA_FIELDS = 100_000
 # A chart, packed or unpacked, and any one download. Each file counts as ARCHIVE_ENTRY_BYTES more, as in a tar.
 CHART_BYTES = 32 * MIB
 ARCHIVE_ENTRY_BYTES = 1024

@@ -10,7 +10,7 @@ from ..compose import workspace as workspaces
 from ..fleet import dialling, endpoints
 from ..gates import cluster, offline
 from ..machine import disks, lint
-from ..project import editor_schemas, files, nodefile
+from ..project import editor_schemas, files, learned, nodefile
 from ..secrets import fields, redaction, standins
 from ..talos import config as configs
 from ..talos import image_names, traps, validation
@@ -78,6 +78,7 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
     report.warnings += across_nodes.warnings(workspace, selected, claims)
     _check_manifests(workspace, report)
     report.notes += [*workspace.stand_in_notes(), *editor_schemas.find_faults(workspace.project)]
+    report.notes += learned.note_outgrown(workspace.project)
     report.failures, report.warnings = (
         list(dict.fromkeys(report.failures)),
         list(dict.fromkeys(report.warnings)),

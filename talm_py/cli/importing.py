@@ -42,6 +42,12 @@ if TYPE_CHECKING:
 @click.option(
     "--allow", multiple=True, metavar="NAME", help="Keep an unknown kind or field that looks like a typo."
 )
+@click.option(
+    "--schema",
+    type=options.PATH,
+    metavar="FILE",
+    help="The config.schema.json of a Talos that is newer than talm-py, to learn as `schema add` does.",
+)
 @click.argument("more_configs", nargs=-1, type=options.PATH, metavar="")
 @options.skip_unreachable
 @state.pass_session
@@ -57,6 +63,7 @@ def command(
     talos_version: str | None,
     kubernetes_version: str | None,
     allow: tuple[str, ...],
+    schema: pathlib.Path | None,
 ) -> int:
     """Make a project from a running cluster, its configs, or a project of talm, talhelper or topf.
 
@@ -87,6 +94,7 @@ def command(
             "say what to import: --nodes A,B,C, --config FILE..., --talm DIR, --talhelper DIR or --topf DIR"
         )
     from ..actions.importing import run
+    from ..project import learned
 
     configs += more_configs
     chosen = run.Options(
@@ -97,6 +105,7 @@ def command(
         talos_version=talos_version,
         kubernetes_version=kubernetes_version,
         allow=allow,
+        learned=(learned.read_published(schema),) if schema else (),
         inputs=(*configs, *filter(None, [flags.get("talosconfig")])),
     )
     run.check(chosen)

@@ -57,7 +57,7 @@ def patch(
     release = schema.Schema(contract.parse(talos_version or ""))
     texts = [text(given, number) for number, given in enumerate(patches, 1)]
     result = action.run(original, texts, release, replace=not talos_version if replace is None else replace)
-    session.console.warn(contract.unknown_release(release.contract) + result.warnings)
+    session.console.warn(release.warn_of_unknown_release() + result.warnings)
     if output is None or str(output) == "-":
         session.console.result(result.text)
     else:

@@ -1,13 +1,39 @@
 """talm-py schema."""
 
+import pathlib
+
 import click
 
-from . import state
+from . import options, state
 
 
 @click.group("schema")
 def command() -> None:
-    """Work with the schemas of a project's files."""
+    """Learn a newer Talos from its schema, or write schemas for editors."""
+
+
+@command.command("add")
+@click.argument("file", type=options.PATH)
+@click.option(
+    "--talos-version", metavar="VERSION", help="The release that FILE is for. Default: the one that it names."
+)
+@state.pass_session
+def add(session: state.Session, file: pathlib.Path, talos_version: str | None) -> None:
+    """Learn the kinds and fields that talm-py lacks from FILE, the config.schema.json of a Talos release.
+
+    They are stored under talos-schemas/, and count once the project pins that release.
+    """
+    from ..actions import schema
+
+    added, console = schema.add(session.project(), file, talos_version), session.console
+    console.result("".join(f"{name}\n" for name in added.names))
+    if not added.names:
+        console.say(f"This schema of Talos {added.contract} has nothing that talm-py lacks.")
+    if added.file:
+        console.say(f"Wrote {added.file}. Commit it." if added.changed else f"{added.file} is up to date.")
+    elif added.changed:
+        console.say("Removed the file that an earlier `schema add` wrote for it.")
+    console.warn(added.notes, "note")
 
 
 @command.command("export")

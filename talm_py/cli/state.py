@@ -1,5 +1,6 @@
 """One run of the program: its shared flags, and what is opened from them."""
 
+import contextlib
 import functools
 import pathlib
 import shlex
@@ -77,17 +78,21 @@ class Session:
 
     def schema(self) -> "schemas.Schema":
         """Return the schema for a lone config: by --talos-version, the nearest project's pin, or the newest."""
-        from ..project import layout
+        from ..project import charts, layout, learned
         from ..talos import contract, schema
 
         root = self.flags.get("root") or layout.search(pathlib.Path())
-        chart = layout.load(root).chart if root else None
-        pin = chart.text("templateOptions.talosVersion") if chart else ""
+        project = layout.load(root) if root else None
+        pin = project.chart.text("templateOptions.talosVersion") if project else ""
         release = contract.parse(self.flags.get("talos_version", pin))
-        self.console.warn(contract.unknown_release(release))
-        return schema.Schema(
-            release, (item.text for item in chart.items("validation.allow")) if chart else ()
-        )
+        bases = []
+        with contextlib.suppress(
+            errors.TalmError
+        ):  # a lone config can do without charts that were not fetched
+            bases = charts.Charts(project).bases if project else []
+        found = learned.make_schema(project, bases, release) if project else schema.Schema(release)
+        self.console.warn(found.warn_of_unknown_release())
+        return found
 
     def select(
         self,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .. import errors
 from ..chart import context
 from ..chart import engine as engines
-from ..project import charts, files, layout, nodefile, recorded, scopes, value_scopes
+from ..project import charts, files, layout, learned, nodefile, recorded, scopes, value_scopes
 from ..project import inventory as inventories
 from ..project import modeline as modelines
 from ..project import values as project_values
@@ -76,9 +76,7 @@ class Workspace:
 
     @functools.cached_property
     def schema(self) -> schemas.Schema:
-        return schemas.Schema(
-            self.contract, (item.text for item in self.project.chart.items("validation.allow"))
-        )
+        return learned.make_schema(self.project, self.charts.bases, self.contract)
 
     @functools.cached_property
     def kubernetes_version(self) -> str:
@@ -103,7 +101,7 @@ class Workspace:
         if not self.kubernetes_version:
             message = "kubernetesVersion is not set: each node runs its Talos release's default, which upgrades move"
             notes.append(errors.Problem(message, hint="pin templateOptions.kubernetesVersion in Chart.yaml"))
-        return notes + contracts.unknown_release(self.contract)
+        return notes + self.schema.warn_of_unknown_release()
 
     def stand_in_notes(self) -> list[errors.Problem]:
         """Warn that made-up secrets were used, if any were."""

@@ -10,8 +10,7 @@ from typing import Any
 
 from .. import errors
 from ..talos import contract, json_schema
-from ..talos import schema as schemas
-from . import addon_values, charts, files, inventory, layout, values_schema
+from . import addon_values, charts, files, inventory, layout, learned, values_schema
 
 FOLDER = ".schemas"
 INVENTORY, VALUES, PATCH = (f"{FOLDER}/{name}.schema.json" for name in ("inventory", "values", "patch"))
@@ -30,9 +29,8 @@ _BY_NAME = ("properties", "patternProperties", "definitions", "$defs")
 def make(project: layout.Project) -> dict[str, str]:
     """Write the text of each schema, by its name in the project. It needs no key."""
     taken, pin = charts.Charts(project), "templateOptions.talosVersion"
-    release = schemas.Schema(
-        contract.parse(project.chart.text(pin), project.chart.where(pin)),
-        (item.text for item in project.chart.items("validation.allow")),
+    release = learned.make_schema(
+        project, taken.bases, contract.parse(project.chart.text(pin), project.chart.where(pin))
     )
     uses = values_schema.read_uses([project.root, *(base.root for base in taken.bases)])
     own = _find_own_keys(project, uses)

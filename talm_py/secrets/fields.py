@@ -36,7 +36,7 @@ def find(kind: str, body: nodes.Node, at_least: Certainty = Certainty.LIKELY) ->
     found = {id(each.node): each for each in _find_declared(kind, body)}
     if at_least is not Certainty.DECLARED:
         possible = _find_possible(kind, body) if at_least is Certainty.POSSIBLE else ()
-        for node, spans in (*possible, *_find_apparent(body, (), None)):
+        for node, spans in (*possible, *_find_apparent(kind, body, (), None)):
             if kept := tuple(span for span in spans if span.certainty >= at_least):
                 found.setdefault(id(node), Found(node, kept))
     return list(found.values())
@@ -113,26 +113,37 @@ def _find_possible(kind: str, body: nodes.Node) -> Iterator[Found]:
             yield _whole(leaf, Certainty.POSSIBLE)
 
 
-def _find_apparent(node: nodes.Node, keys: tuple[str, ...], holder: nodes.Map | None) -> Iterator[Found]:
+def _find_apparent(
+    kind: str, node: nodes.Node, keys: tuple[str, ...], holder: nodes.Map | None
+) -> Iterator[Found]:
     """`holder` is the mapping that has the node as a value; a list's item has none."""
     if isinstance(node, nodes.Seq):
         for item in node.items:
-            yield from _find_apparent(item, keys, None)
+            yield from _find_apparent(kind, item, keys, None)
     elif isinstance(node, nodes.Map):
         is_secret_object = "kind" in node.entries and node.text("kind") == "Secret"
         for key, child in node.entries.items():
             if key != directives.KEY:
-                yield from _find_apparent(child, (*keys, key), node)
+                yield from _find_apparent(kind, child, (*keys, key), node)
             if is_secret_object and key in ("data", "stringData"):
                 values = (each for each in nodes.walk(child) if isinstance(each, nodes.Scalar))
                 yield from (_whole(each, Certainty.LIKELY) for each in values if each.text and not each.tag)
-    elif (
-        isinstance(node, nodes.Scalar)
-        and node.text
-        and not node.tag
-        and (spans := _look_at(node, keys, holder))
-    ):
-        yield Found(node, spans)
+    elif isinstance(node, nodes.Scalar) and node.text and not node.tag:
+        if spans := _look_at(node, keys, holder):
+            yield Found(node, spans)
+        elif kind and keys and _is_unknown_key(kind, keys, node.text):
+            yield _whole(node, Certainty.LIKELY)
+
+
+def _is_unknown_key(kind: str, keys: tuple[str, ...], text: str) -> bool:
+    """The tables tell which of their keys are secret. In a field that they lack, any but a public one may be."""
+    name = keys[-1].lower()
+    return (
+        name.endswith(("key", "keys"))
+        and "public" not in name
+        and appearance.is_distinctive(text, Certainty.LIKELY)
+        and not _NEWEST.has(kind, keys)
+    )
 
 
 def _look_at(

@@ -87,9 +87,10 @@ def load(text: str, file: str, schema: schemas.Schema) -> Config:
     return from_nodes(reader.load(text, nodes.Source(file, file)), file, schema)
 
 
-def load_leniently(text: str, file: str) -> Config:
-    """Read a config that a node accepted, by the newest tables. See `load_known_fields`."""
-    return load_known_fields(text, file, schemas.Schema(contracts.NEWEST), [])
+def load_leniently(text: str, file: str, project: schemas.Schema | None = None) -> Config:
+    """Read a config that a node accepted, by the newest tables and what a `project` adds. See `load_known_fields`."""
+    schema = schemas.make_newest(project.learned, project.allowed) if project else schemas.make_newest(())
+    return load_known_fields(text, file, schema, [])
 
 
 def load_known_fields(text: str, file: str, schema: schemas.Schema, problems: list[errors.Problem]) -> Config:
@@ -99,7 +100,7 @@ def load_known_fields(text: str, file: str, schema: schemas.Schema, problems: li
     """
     roots = [root for root in reader.load(text, nodes.Source(file, file)) if not nodes.is_null(root)]
     kinds = {root.text("kind") for root in roots if isinstance(root, nodes.Map)} - {"", *schema.kinds}
-    schema = schemas.Schema(schema.contract, schema.allowed | kinds)
+    schema = schema.allowing(kinds)
     identified = (identify(root, schema, problems) for root in roots)
     return Config(
         tuple(decode_document(document, schema, problems) for document in identified if document), schema
@@ -125,6 +126,7 @@ def identify(root: nodes.Node, schema: schemas.Schema, problems: list[errors.Pro
         problems.append(errors.Problem("a document must be a mapping", root.where))
         return None
     kind = root.text("kind")
+    versions = schema.kinds[kind].api_versions if kind in schema.kinds else ("v1alpha1",)
     if not kind:
         if any(key in root.entries for key in _LEGACY_KEYS):
             return Document(LEGACY, "", root)
@@ -132,9 +134,9 @@ def identify(root: nodes.Node, schema: schemas.Schema, problems: list[errors.Pro
         problems.append(errors.Problem("this document has no `kind`", root.where, hint))
     elif kind == LEGACY or (kind not in schema.kinds and kind not in schema.allowed):
         problems.append(decode.unknown_kind(kind, root.entries["kind"].where, schema))
-    elif root.text("apiVersion") != "v1alpha1" and (kind in schema.kinds or not root.text("apiVersion")):
+    elif root.text("apiVersion") not in versions and (kind in schema.kinds or not root.text("apiVersion")):
         where = root.entries.get("apiVersion", root).where
-        problems.append(errors.Problem(f"{kind} needs `apiVersion: v1alpha1`", where))
+        problems.append(errors.Problem(f"{kind} needs `apiVersion: {versions[0]}`", where))
     else:
         named = kind not in schema.kinds or schema.kinds[kind].named
         return Document(kind, root.text("name") if named else "", root)

@@ -311,10 +311,3 @@ def newer_pin(contract: Contract, version: str) -> errors.Problem | None:
     return errors.Problem(
         f"the project pins Talos {contract}, which is newer than the node's {version}", hint=hint
     )
-
-
-def unknown_release(contract: Contract) -> list[errors.Problem]:
-    """Warn of a release that this program has no tables for."""
-    message = f"Talos {contract} is newer than this talm-py, which checks it as {NEWEST}"
-    hint = "list new kinds and fields under `validation.allow` in Chart.yaml"
-    return [] if contract.known else [errors.Problem(message, hint=hint)]

@@ -12,7 +12,9 @@ _STRING = schemas.Type("string")
 # Talos holds these scalars in structs, so `{}` may read as an unset one.
 _GO_STRUCTS = ("cel", "ip", "prefix", "ipport", "bytesize", "size")
 _REDACTED = "******"  # how Talos writes a private key that it hides
-_LET_THROUGH = "if your patch release has it, list `{}` under `validation.allow` in Chart.yaml"
+_LET_THROUGH = (
+    f"if your Talos has it, {schemas.ADD_SCHEMA}, or list `{{}}` under `validation.allow` in Chart.yaml"
+)
 
 
 def label(kind: str, path: nodes.Path) -> str:
@@ -31,7 +33,8 @@ def unknown_kind(kind: str, where: errors.Location, schema: schemas.Schema) -> e
     """Report a kind that the schema lacks, with the release that has it or a near spelling."""
     if since := schema.first_release_with(kind):
         return _too_new(kind, since, where, schema)
-    hint = suggest(kind, schema.kinds) or _LET_THROUGH.format(kind)
+    # Kinds share their endings, so a new one is nearly always close to a known one.
+    hint = " Or, ".join(filter(None, [suggest(kind, schema.kinds), _LET_THROUGH.format(kind)]))
     return errors.Problem(f"unknown kind `{kind}`", where, hint)
 
 

@@ -5,17 +5,22 @@ from typing import NamedTuple
 
 from ..yamltree import nodes
 from . import config as configs
+from . import decode
 from . import schema as schemas
 
 
 class Change(NamedTuple):
-    """One difference. `old` is None for an addition, `new` for a removal. An empty path is the whole document."""
+    """One difference. `old` is None for an addition, `new` for a removal. An empty path is the whole document.
+
+    `learned` names the kind or the fields in it that only Talos's published schema tells of.
+    """
 
     kind: str
     name: str
     path: nodes.Path
     old: nodes.Node | None
     new: nodes.Node | None
+    learned: tuple[str, ...] = ()
 
     @property
     def document(self) -> str:
@@ -42,14 +47,21 @@ def changes(before: configs.Config, after: configs.Config) -> list[Change]:
         else:
             field = schemas.Field(type=after.schema.root(kind))
             listed += [Change(kind, name, *found) for found in _compare(one, other, field, ())]
-    return listed
+    return [_with_learned(change, after.schema) for change in listed] if after.schema.addition else listed
+
+
+def _with_learned(change: Change, schema: schemas.Schema) -> Change:
+    sides = (side for side in (change.old, change.new) if side is not None)
+    paths = (path for side in sides for path in schema.find_learned(change.kind, change.path, side))
+    names = (decode.label(change.kind, tuple(key for key in path if isinstance(key, str))) for path in paths)
+    return change._replace(learned=tuple(dict.fromkeys(names)))
 
 
 def is_ordered(kind: str, schema: schemas.Schema) -> bool:
     """Tell whether Talos reads a kind's documents in their order. Of an unknown kind, it may."""
     if kind == "LinkAliasConfig":
         return not schema.contract.sorts_link_aliases
-    return kind == "KubeAuthorizerConfig" or kind not in schema.kinds
+    return kind == "KubeAuthorizerConfig" or not schema.is_in_tables(kind)
 
 
 def find_moved(

@@ -29,6 +29,7 @@ _PATTERNS = {
 _SCALARS: dict[str, Rules] = {
     "bool": {"anyOf": [{"type": "boolean"}, {"enum": list(scalars.OLD_BOOLEANS)}]},
     "int": {"type": "integer"},
+    "number": {"type": ["integer", "string"], "pattern": "[A-Za-z]"},
     "int32": {"type": "integer", "minimum": -(2**31), "maximum": 2**31 - 1},
     **{kind: {"type": "integer", "minimum": 0} for kind in ("uint", "uint64")},
     **{f"uint{bits}": {"type": "integer", "minimum": 0, "maximum": 2**bits - 1} for bits in (8, 16, 32)},
@@ -72,7 +73,7 @@ def for_patches(schema: schemas.Schema, references: Collection[str]) -> Rules:
             "then": {
                 "allOf": [root],
                 "required": ["apiVersion", *["name"] * schema.kinds[kind].named],
-                "properties": {"apiVersion": {"const": "v1alpha1"}},
+                "properties": {"apiVersion": {"enum": list(schema.kinds[kind].api_versions)}},
             },
         }
         for kind, root in roots.items()
@@ -154,7 +155,7 @@ class _Builder:
 def _scalar(of: schemas.Type) -> Rules:
     described = {"description": f"Takes {scalar_types.expected(of)}."}
     if of.kind != "enum":
-        return described | _SCALARS.get(of.kind, _TEXT)
+        return described | _SCALARS.get(of.kind, _TEXT) | ({"examples": list(of.words)} if of.words else {})
     words = [*of.enum["values"], *of.enum.get("aliases", ())]
     numbers = [
         float(word) if "." in word else int(word) for word in words if re.fullmatch(r"\d+(\.\d+)?", word)

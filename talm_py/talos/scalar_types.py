@@ -38,6 +38,13 @@ def _integer(low: int, high: int, expected: str = "") -> _Rule:
     return _Rule(expected or f"a whole number{bounds}, without quotes", read)
 
 
+def _number(node: nodes.Scalar) -> Typed:
+    """Talos's published schema also calls a field an integer that takes words, or a size such as 10GB."""
+    if isinstance(node.value, str) and re.search("[A-Za-z]", node.text):
+        return node.text
+    return _integer(-(2**63), 2**64 - 1).read(node)
+
+
 def _duration(node: nodes.Scalar) -> str:
     if not isinstance(node.value, str):
         raise ValueError
@@ -108,6 +115,7 @@ _RULES = {
     "cel": _Rule("a CEL expression", lambda node: node.text),
     "bool": _Rule("true or false, without quotes", _boolean),
     "int": _integer(-(2**63), 2**63 - 1),
+    "number": _Rule("a whole number, without quotes", _number),
     "int32": _integer(-(2**31), 2**31 - 1),
     "uint": _integer(0, 2**64 - 1),
     **{f"uint{bits}": _integer(0, 2**bits - 1) for bits in (8, 16, 32, 64)},

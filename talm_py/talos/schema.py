@@ -1,21 +1,32 @@
 """The field tables of one Talos release, as linked types."""
 
+import copy
 import functools
 import json
 import pathlib
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
 
+from .. import errors
+from ..yamltree import nodes
 from . import contract as contracts
 
 LEGACY = "v1alpha1"
+ADD_SCHEMA = "run `talm-py schema add` on its config.schema.json"
 TABLES = pathlib.Path(__file__).parent / "tables"
 # By struct. An empty list here means "none", and no list means "those of DHCP".
 _SEARCH_DOMAINS = {"network.SearchDomainsConfig": "domains", "v1alpha1.NetworkConfig": "searchDomains"}
 
 
 class Type:
-    """The type of a field. `kind` is struct, list, map, enum, any, or the name of a scalar type."""
+    """The type of a field. `kind` is struct, list, map, enum, any, or the name of a scalar type.
+
+    One that is `learned` came from Talos's published schema, and so did its `words`: all the choices of a learned
+    type, or those that are new to one of the tables.
+    """
+
+    learned = False
+    words: tuple[str, ...] = ()
 
     def __init__(self, kind: str, name: str = "", item: "Type | None" = None, table: Any = None) -> None:
         self.kind, self.name = kind, name
@@ -35,9 +46,16 @@ class Type:
     def enum(self) -> dict[str, Any]:
         return dict(self._table.raw["enums"][self.name]) if self.kind == "enum" else {}
 
+    def member(self, step: str | int) -> "Type":
+        """Return the type under a key or an index; a free-form one for a key that a struct lacks."""
+        return self.fields.get(str(step), ANY_FIELD).type if self.kind == "struct" else self.item
+
 
 class Field(NamedTuple):
-    """A field of a struct, with the Go tags and methods that decide how it is decoded, merged and written."""
+    """A field of a struct, with the Go tags and methods that decide how it is decoded, merged and written.
+
+    One that is `waived` may be left out whatever the rules say, as a newer Talos has moved it to a document.
+    """
 
     type: Type
     pointer: bool = False
@@ -48,6 +66,7 @@ class Field(NamedTuple):
     custom_decode: str = ""
     zero_if_unset: tuple[str, ...] = ()
     keeps_empty: bool = False
+    waived: bool = False
 
     @property
     def shorthand(self) -> str:
@@ -64,6 +83,17 @@ class Kind(NamedTuple):
     conflicts_with: tuple[str, ...] = ()
     controlplane_only: bool = False
     secrets: tuple[str, ...] = ()
+    api_versions: tuple[str, ...] = ("v1alpha1",)
+
+
+class Learned(Protocol):
+    """What a project has learned of a release beyond the tables. See the package `learning`."""
+
+    @property
+    def contract(self) -> contracts.Contract: ...
+
+    def extend(self, kinds: Mapping[str, Kind], allowed: Collection[str]) -> dict[str, Kind]:
+        """Return these kinds with what was learned."""
 
 
 # A free-form value, and whatever the project lets through unchecked.
@@ -126,13 +156,43 @@ def _table(minor: int) -> _Table:
 class Schema:
     """The kinds of one release.
 
-    `allowed` names further kinds and paths (`machine.newField`, `OOMConfig.newField`) to let through.
+    `allowed` names further kinds and paths (`machine.newField`, `OOMConfig.newField`) to let through unchecked.
+    Of the releases that a project has `learned`, the last one up to this adds its kinds and fields, with their types.
     """
 
-    def __init__(self, contract: contracts.Contract, allowed: Iterable[str] = ()) -> None:
+    def __init__(
+        self, contract: contracts.Contract, allowed: Iterable[str] = (), learned: Iterable[Learned] = ()
+    ) -> None:
         self.contract = contract
         self.allowed = frozenset(allowed)
+        self.learned = sorted(learned, key=lambda each: each.contract)
         self.kinds = _table(contract.minor).kinds
+        self.addition = next((each for each in reversed(self.learned) if each.contract <= contract), None)
+        if self.addition:
+            self.kinds = self.addition.extend(self.kinds, self.allowed)
+
+    def allowing(self, names: Iterable[str]) -> "Schema":
+        """Return the same schema, with more let through of what it lacks."""
+        wider = copy.copy(self)
+        wider.allowed = self.allowed.union(names)
+        return wider
+
+    def is_in_tables(self, kind: str) -> bool:
+        """Tell whether talm-py itself knows a kind in this release, with its rules."""
+        return kind in self.kinds and not self.kinds[kind].type.learned
+
+    def type_at(self, kind: str, path: nodes.Path) -> Type:
+        """Return the type at a path of a kind's documents."""
+        return functools.reduce(Type.member, path, self.root(kind))
+
+    def find_learned(self, kind: str, path: nodes.Path, node: nodes.Node) -> Iterator[nodes.Path]:
+        """Yield the path of the learned kind, fields or words that a node at a path is, is in, or holds."""
+        for inner, leaf in nodes.leaves(node, path) if self.addition else ():
+            for depth in range(len(inner) + 1):
+                found = self.type_at(kind, inner[:depth])
+                if found.learned or (isinstance(leaf, nodes.Scalar) and leaf.text in found.words):
+                    yield inner[:depth]
+                    break
 
     def root(self, kind: str) -> Type:
         """Return the type of a kind's documents; a free-form one for an unknown kind."""
@@ -145,11 +205,22 @@ class Schema:
     def first_release_with(self, kind: str, keys: Iterable[str] = ()) -> contracts.Contract | None:
         """Find the first later release that has a kind, or a path of keys in it."""
         keys = tuple(keys)
-        for minor in range(self.contract.minor + 1, contracts.NEWEST_MINOR + 1):
-            found = _table(minor).kinds.get(kind)
-            if found and _has_path(found.type, keys):
-                return contracts.Contract(minor)
-        return None
+        releases = {*map(contracts.Contract, range(contracts.NEWEST_MINOR + 1))}
+        releases |= {each.contract for each in self.learned}
+        later = (Schema(each, (), self.learned) for each in sorted(releases) if each > self.contract)
+        return next((each.contract for each in later if each.has(kind, keys)), None)
+
+    def warn_of_unknown_release(self) -> list[errors.Problem]:
+        """Warn of a release that this program has no tables for, and that the project has not learned."""
+        if self.contract.known or (self.addition and self.addition.contract == self.contract):
+            return []
+        message = f"Talos {self.contract} is newer than this talm-py, which checks it as {contracts.NEWEST}"
+        return [errors.Problem(message, hint=f"for its new kinds and fields, {ADD_SCHEMA}")]
+
+
+def make_newest(learned: Collection[Learned], allowed: Iterable[str] = ()) -> Schema:
+    """Return the schema of the newest release that is known or learned."""
+    return Schema(max([contracts.NEWEST, *(each.contract for each in learned)]), allowed, learned)
 
 
 def _has_path(current: Type, keys: tuple[str, ...]) -> bool:

@@ -38,7 +38,7 @@ def test_a_kind_with_no_impact_class_is_tried_with_a_warning(cluster, monkeypatc
     monkeypatch.delitem(tables.classes(), "WatchdogTimerConfig")
     made.patch("apiVersion: v1alpha1\nkind: WatchdogTimerConfig\ndevice: /dev/watchdog0\n")
     made.patch(support.REBOOT, "boot")
-    assert "an unknown kind changes, and the change to machine.env needs a reboot" in made.refuses()
+    assert "an unknown kind or field changes, and the change to machine.env needs a reboot" in made.refuses()
     made.patch("", "boot")
     assert "does not know what a change to WatchdogTimerConfig does" in made.apply().err
     assert applies(made.nodes["cp1"])[-2:] == ["try", "no-reboot"]

@@ -169,7 +169,7 @@ async def _read_node(plan: plans.Plan, options: plans.Options) -> str:
 
 def _load_config(plan: plans.Plan, text: str) -> configs.Config:
     name = f"the config of {plan.target.node}"
-    config = configs.load_leniently(text, name)
+    config = configs.load_leniently(text, name, plan.composed.config.schema)
     plan.composed.render.workspace.redactor.add(fields.secrets_of(config))
     with contextlib.suppress(errors.TalmError):
         return configs.load(text, name, plan.composed.config.schema)

@@ -64,7 +64,9 @@ def _safest_mode(plan: plans.Plan, *, reboot_if_due: bool) -> model.Mode:
         if forcing or (waiting and not reboot_if_due):
             is_network = plan.forecast.problems or any(map(impact.touches_network, plan.changes))
             what, change = (
-                ("the network", "the network change") if is_network else ("an unknown kind", "that change")
+                ("the network", "the network change")
+                if is_network
+                else ("an unknown kind or field", "that change")
             )
             raise errors.TalmError(
                 f"{what} changes, and {_name_changes(forcing or waiting)} needs a reboot, so it cannot be tried",

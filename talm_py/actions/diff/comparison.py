@@ -16,6 +16,10 @@ from ...talos import schema as schemas
 if TYPE_CHECKING:  # `diff --against` dials nothing
     from ...fleet import software
 
+_UNKNOWN_FIELD = (
+    f"the node's Talos has it: {schemas.ADD_SCHEMA}, or list it under `validation.allow` in Chart.yaml"
+)
+
 
 class State(enum.Enum):
     """How a node compares. The values are what JSON output shows."""
@@ -120,7 +124,10 @@ class Comparer:
         self._report, self._redactor = report, sides[-1].redactor
         self._release = contracts.parse(report.version) if report.version else sides[-1].contract
         newest = max(self._release, *(side.contract for side in sides))
-        self._schema = schemas.Schema(newest, (name for side in sides for name in side.schema.allowed))
+        allowed = (name for side in sides for name in side.schema.allowed)
+        self._schema = schemas.Schema(
+            newest, allowed, (each for side in sides for each in side.schema.learned)
+        )
         if sides[-1].contract.pinned and (
             ahead := contracts.newer_pin(sides[-1].contract, report.version or "")
         ):
@@ -144,7 +151,7 @@ class Comparer:
         problems: list[errors.Problem] = []
         config = configs.load_known_fields(text, "(config)", self._schema, problems)
         self._redactor.add(fields.secrets_of(config))
-        where, hint = errors.Location(self._report.file), "list it under `validation.allow` in Chart.yaml"
+        where, hint = errors.Location(self._report.file), _UNKNOWN_FIELD
         self._report.leave_out(
             errors.Problem(f"left out of the comparison: {each.message}", where, hint) for each in problems
         )

@@ -21,13 +21,19 @@ _KUBERNETES_IMAGES = ("cluster.apiServer.image", "machine.kubelet.image")
 
 def load(source: sources.Source, contract: contracts.Contract) -> configs.Config:
     """Read a config strictly for one release, in the form that Talos writes."""
-    return configs.load(source.text, source.label, schemas.Schema(contract, source.allowed)).normalised()
+    return configs.load(
+        source.text, source.label, schemas.Schema(contract, source.allowed, source.learned)
+    ).normalised()
+
+
+def _list_releases(source: sources.Source) -> list[contracts.Contract]:
+    return sorted({*ALL, *(each.contract for each in source.learned)})
 
 
 def read(source: sources.Source) -> configs.Config:
     """Read a config as the newest release that can. Raises with the newest one's complaints if none can."""
     failures = []
-    for contract in reversed(ALL):
+    for contract in reversed(_list_releases(source)):
         try:
             return load(source, contract)
         except errors.TalmError as error:
@@ -40,7 +46,7 @@ def contract_of(given: Sequence[sources.Source], secrets: bundles.Bundle) -> con
     running = [contracts.parse(s.facts.version) for s in given if s.facts and s.facts.version]
     ranked = []
     failure = None
-    for contract in ALL:
+    for contract in _list_releases(given[0]):
         try:
             loaded = [load(source, contract) for source in given]
         except errors.TalmError as error:

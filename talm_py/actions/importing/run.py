@@ -11,6 +11,7 @@ from ...secrets import fields, redaction
 from ...talos import bundle as bundles
 from ...talos import contract as contracts
 from ...talos import literals, superseded
+from ...talos.learning import outline
 from ...yamltree import reader
 from ..init import new_project
 from . import cluster, history, proof, recovery, release, sources, talm_files, talm_nodes, unknown
@@ -25,7 +26,7 @@ class Options:
     """The flags of an import. What is None is detected.
 
     `inputs` are files with secrets, for git to ignore if they lie in `root`. `allow` names unknown kinds and fields
-    that only look like typos.
+    that only look like typos. `learned` is what a published schema has beyond the tables.
     """
 
     root: pathlib.Path
@@ -36,6 +37,7 @@ class Options:
     kubernetes_version: str | None = None
     inputs: tuple[pathlib.Path, ...] = ()
     allow: tuple[str, ...] = ()
+    learned: tuple[outline.Outline, ...] = ()
 
 
 def check(options: Options) -> None:
@@ -66,7 +68,7 @@ def from_configs(
 ) -> proof.Report:
     """Make a project that gives exactly these configs."""
     report = proof.Report(preset=options.preset or "generic")
-    given = unknown.admit(given, options.allow, report.notes)
+    given = unknown.admit(given, options.allow, options.learned, report.notes)
     read = {source.label: release.read(source) for source in given}
     for config in read.values():
         redactor.add(fields.secrets_of(config))
@@ -93,6 +95,7 @@ def from_configs(
         )
         new_project.run(started, redactor, secrets)
         stage.write("nodes/.gitkeep", None)
+        unknown.learn(stage, options.learned)
         unknown.allow(stage, given[0].allowed)
         if kubernetes or not contract.kubernetes_documents:
             stage.set(chartfile.NAME, _KUBERNETES_PIN, kubernetes)
@@ -135,6 +138,7 @@ def from_talm(options: Options, folder: pathlib.Path, redactor: redaction.Redact
         transfer = talm_files.Transfer(old, stage, report.notes)
         report.preset = options.preset or transfer.guess_preset()
         transfer.copy_files(presets.load(report.preset, stage.root, pathlib.Path()))
+        unknown.learn(stage, options.learned)
         found = talm_nodes.find_files(old)
         _pin_versions(options, stage, old.chart, list(found.values()), report.notes)
         talm_nodes.admit_unknown(list(found.values()), stage, options.allow, report.notes)

@@ -74,17 +74,14 @@ class SecretValues:
         stage.set(chartfile.NAME, "templateOptions.valueFiles", list(dict.fromkeys([*listed, self.file])))
 
 
-def _find_unknown_secrets(document: nodes.Node) -> Iterator[nodes.Scalar]:
-    """Yield what may be a key in a field that the tables lack, and so cannot call secret."""
+def _find_unknown_secrets(document: nodes.Node) -> Iterator[nodes.Node]:
+    """Yield what looks like a token, whatever its name, in a field that the tables lack, and so cannot call secret."""
     kind, schema = masking.kind_of(document), schemas.Schema(contracts.NEWEST)
     for path, leaf in nodes.leaves(document):
         keys = [step for step in path if isinstance(step, str)]
-        if isinstance(leaf, nodes.Scalar) and not leaf.tag and not schema.has(kind, keys):
-            is_key = keys[-1].lower().endswith(("key", "keys")) and appearance.is_distinctive(
-                leaf.text, appearance.Certainty.LIKELY
-            )
-            if keys not in (["kind"], ["name"]) and (is_key or appearance.is_token(leaf.text)):
-                yield leaf
+        is_token = isinstance(leaf, nodes.Scalar) and not leaf.tag and appearance.is_token(leaf.text)
+        if is_token and keys not in (["kind"], ["name"]) and not schema.has(kind, keys):
+            yield leaf
 
 
 def _name(document: nodes.Node, path: nodes.Path) -> str:

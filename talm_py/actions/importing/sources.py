@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ... import errors
 from ...machine import facts as node_facts
 from ...project import files
+from ...talos import schema as schemas
 from ...yamltree import nodes, reader
 
 
@@ -15,7 +16,7 @@ from ...yamltree import nodes, reader
 class Source:
     """One config to import. `label` names it in messages; `stem` names its node file if it has no hostname.
 
-    `allowed` names the kinds and fields to let through unchecked.
+    `allowed` names the kinds and fields to let through unchecked, and `learned` gives others their types.
     """
 
     label: str
@@ -25,6 +26,7 @@ class Source:
     endpoints: tuple[str, ...] = ()
     facts: node_facts.Facts | None = None
     allowed: frozenset[str] = frozenset()
+    learned: tuple[schemas.Learned, ...] = ()
 
 
 def from_files(

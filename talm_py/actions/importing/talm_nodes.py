@@ -81,7 +81,7 @@ def admit_unknown(
     for name in dict.fromkeys(name for file in found if file.modeline for name in file.modeline.templates):
         if (text := workspace.read(name)) and not talm_files.has_template_syntax(text):
             roots += reader.load(text, nodes.Source(name))
-    lacking = unknown.find(roots, workspace.contract)
+    lacking = unknown.find(roots, workspace.contract, workspace.schema.learned)
     unknown.refuse_typos(lacking, {*vouched, *workspace.schema.allowed})
     notes += unknown.describe(lacking)
     unknown.allow(stage, [each.name for each in lacking])

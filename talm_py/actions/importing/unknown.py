@@ -1,6 +1,7 @@
 """What a config holds beyond the tables: kinds, fields and values of a newer Talos.
 
-An import keeps them as they are, and lists them under `validation.allow` in Chart.yaml.
+An import keeps them as they are, and lists them under `validation.allow` in Chart.yaml. With Talos's published
+schema, it learns them as `schema add` does.
 """
 
 import dataclasses
@@ -9,10 +10,12 @@ from typing import NamedTuple
 
 from ... import errors
 from ...project import chartfile
+from ...project import learned as learned_files
 from ...talos import config as configs
 from ...talos import contract as contracts
 from ...talos import decode, directives, scalar_types
 from ...talos import schema as schemas
+from ...talos.learning import outline
 from ...yamltree import nodes, reader
 from . import sources
 from . import stage as stages
@@ -34,14 +37,16 @@ class Unknown(NamedTuple):
     guess: str | None
 
 
-def find(roots: Iterable[nodes.Node], contract: contracts.Contract) -> list[Unknown]:
-    """Find what a release's tables lack in the documents of a config or a patch."""
-    schema = schemas.Schema(contract)
+def find(
+    roots: Iterable[nodes.Node], contract: contracts.Contract, learned: Sequence[schemas.Learned] = ()
+) -> list[Unknown]:
+    """Find what a release's tables, and what was `learned`, lack in the documents of a config or a patch."""
+    schema = schemas.Schema(contract, (), learned)
     found: list[Unknown] = []
     for root in (root for root in roots if isinstance(root, nodes.Map)):
         kind = root.text("kind")
         if kind and kind not in schema.kinds:
-            guess = decode.suggest(kind, schemas.Schema(contracts.NEWEST).kinds, _KIND_CLOSENESS)
+            guess = decode.suggest(kind, schemas.make_newest(learned).kinds, _KIND_CLOSENESS)
             found.append(Unknown(kind, root.entries["kind"].where, schema.first_release_with(kind), guess))
         elif document := configs.identify(root, schema, []):
             found += _find_fields(root, schema.root(document.kind), document.kind, (), schema)
@@ -77,7 +82,8 @@ def refuse_typos(found: Iterable[Unknown], vouched: Collection[str]) -> None:
         errors.Problem(
             f"`{each.name}` is not known, or its value is not",
             each.where,
-            f"{each.guess} If your Talos has it, import again with `--allow {each.name}`",
+            f"{each.guess} If your Talos has it, import again with `--allow {each.name}`, "
+            "or with --schema and its config.schema.json",
         )
         for each in found
         if each.guess and not each.since and each.name not in vouched
@@ -87,22 +93,26 @@ def refuse_typos(found: Iterable[Unknown], vouched: Collection[str]) -> None:
 
 
 def admit(
-    given: Sequence[sources.Source], vouched: Collection[str], notes: list[errors.Problem]
+    given: Sequence[sources.Source],
+    vouched: Collection[str],
+    learned: tuple[schemas.Learned, ...],
+    notes: list[errors.Problem],
 ) -> list[sources.Source]:
     """Return the sources with what the tables lack allowed, and add a note on each such name.
 
     What a node runs is no typo, and its own release's tables judge it, as a patch release can add a field.
     """
     found: list[Unknown] = []
+    newest = schemas.make_newest(learned).contract
     for source in given:
         running = source.facts.release if source.facts else None
-        lacking = find(reader.load(source.text, nodes.Source(source.label)), running or contracts.NEWEST)
+        lacking = find(reader.load(source.text, nodes.Source(source.label)), running or newest, learned)
         if source.facts is None:
             refuse_typos(lacking, vouched)
         found += lacking
     notes += describe(found)
     allowed = frozenset([*vouched, *(each.name for each in found)])
-    return [dataclasses.replace(source, allowed=allowed) for source in given]
+    return [dataclasses.replace(source, allowed=allowed, learned=learned) for source in given]
 
 
 def describe(found: Sequence[Unknown]) -> list[errors.Problem]:
@@ -112,7 +122,7 @@ def describe(found: Sequence[Unknown]) -> list[errors.Problem]:
         first.setdefault(each.name, each)
     hint = (
         f"{chartfile.NAME} lists it under `{_KEY}`. talm-py cannot tell which of its values are secret: "
-        "read them before the first commit"
+        f"read them before the first commit. If it comes from a newer Talos, {schemas.ADD_SCHEMA}"
     )
     return [
         errors.Problem(
@@ -125,6 +135,12 @@ def describe(found: Sequence[Unknown]) -> list[errors.Problem]:
         )
         for name, each in first.items()
     ]
+
+
+def learn(stage: stages.Stage, learned: Iterable[outline.Outline]) -> None:
+    """Store what was learned in the staged project."""
+    for each in filter(learned_files.is_needed, learned):
+        stage.write(learned_files.name_file(each.contract), each.dump())
 
 
 def allow(stage: stages.Stage, names: Collection[str]) -> None:

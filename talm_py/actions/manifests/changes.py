@@ -66,13 +66,11 @@ def compare(
     The old one may hold secrets that the project no longer has, so what is only there is masked.
     """
     identity, source = objects.Identity.of(new), nodes.Source("")
-    is_secret = identity[:2] == ("", "Secret")
+    show = _hide if identity[:2] == ("", "Secret") else lambda _, side: side
     before = nodes.build(_comparable(old), source) if old else None
     found = [
-        diff.Change(
-            identity.kind, identity.name, path, *(_hide(path, side) if is_secret else side for side in sides)
-        )
-        for path, *sides in _differences((), before, nodes.build(_comparable(new), source))
+        diff.Change(identity.kind, identity.name, path, show(path, one), show(path, other))
+        for path, one, other in _differences((), before, nodes.build(_comparable(new), source))
     ]
     return tuple(listing.list_changes(found, redactor, from_node=True))
 

@@ -172,7 +172,7 @@ async def _read(dialer: dialling.Dialer, node: Node, target: targets.Target) -> 
             raise _BusyError(
                 node.address, f"its stage is `{state.stage}`", hint="run this again when it is back"
             )
-        config = configs.load_leniently(text, f"the config of {node.name}")
+        config = configs.load_leniently(text, f"the config of {node.name}", dialer.workspace.schema)
         dialer.workspace.redactor.add(fields.secrets_of(config))
         talos = await software.read(live)
         release = versions.parse_release(talos.version)

@@ -1,7 +1,7 @@
 """What a change does to a running node. Accepted is not the same as in effect.
 
 `tables` gives each kind's class, `volumes` judges disks, and `model` has the verdicts. A kind with no class is
-risky: it counts as needing a reboot, and gets a trial and a warning.
+risky: it counts as needing a reboot, and gets a trial and a warning. So is a field that a project learned.
 """
 
 from collections.abc import Iterable
@@ -60,8 +60,15 @@ def assess(change: diff.Change, release: contracts.Contract, among: Iterable[dif
 
     `among` holds the node's other changes, where an edited list item shows as removed and added.
     """
-    if needed := _needed_release(change, release):
+    if not change.learned and (needed := _needed_release(change, release)):
         return Assessment(Impact.NEWER_TALOS, f"it needs Talos {needed}, and the node runs {release}")
+    found = _assess_by_class(change, release, among)
+    return model.UNKNOWN if change.learned and found.impact is Impact.LIVE else found
+
+
+def _assess_by_class(
+    change: diff.Change, release: contracts.Contract, among: Iterable[diff.Change]
+) -> Assessment:
     is_new = not change.path and change.old is None
     match tables.class_of(change.kind):
         case _Class.LIVE | _Class.NETWORK:
@@ -87,16 +94,20 @@ def assess(change: diff.Change, release: contracts.Contract, among: Iterable[dif
 
 
 def needs_trial(change: diff.Change) -> bool:
-    """Tell whether a change should be tried before it is kept: it could cut the node off, or its kind is unknown."""
-    return touches_network(change) or tables.class_of(change.kind) is None
+    """Tell whether a change should be tried before it is kept: it could cut the node off, or its effect is unknown."""
+    return touches_network(change) or bool(_name_unknown(change))
+
+
+def _name_unknown(change: diff.Change) -> tuple[str, ...]:
+    return (change.kind,) if tables.class_of(change.kind) is None else change.learned
 
 
 def warn_of_unknown_kinds(changes: Iterable[diff.Change]) -> list[errors.Problem]:
-    """Return one warning for each changed kind that has no impact class."""
-    kinds = dict.fromkeys(change.kind for change in changes if tables.class_of(change.kind) is None)
+    """Return one warning for each changed kind that has no impact class, and each learned field."""
+    names = dict.fromkeys(name for change in changes for name in _name_unknown(change))
     hint = "unless --mode says otherwise, `apply` tries it first; it may take effect only after a reboot"
     return [
-        errors.Problem(f"talm-py does not know what a change to {kind} does", hint=hint) for kind in kinds
+        errors.Problem(f"talm-py does not know what a change to {name} does", hint=hint) for name in names
     ]
 
 

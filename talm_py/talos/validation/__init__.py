@@ -14,6 +14,7 @@ from . import (  # noqa: F401
     fields,
     hypervisor,
     kubernetes,
+    learned,
     legacy_cluster,
     legacy_machine,
     legacy_network,
@@ -47,7 +48,9 @@ def validate(config: configs.Config, *, mode: str = "metal", strict: bool = Fals
     checks = rules.in_force(config.contract, mode)
     findings = fields.Findings(config)
     for document in config.documents:
-        if document.kind not in config.schema.kinds:  # let through by the project
+        if config.schema.addition:
+            learned.check(findings.root(document), config.schema.root(document.kind), document.kind)
+        if not config.schema.is_in_tables(document.kind):
             continue
         root, earlier = findings.root(document), len(findings.warnings)
         for check in checks.get(document.kind, ()):

@@ -150,7 +150,17 @@ class Field:
 
     def error(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:
         """Record an error. `complaint` completes a sentence that starts with the field's path."""
-        self.findings.errors.append(self.problem(complaint, hint, cause))
+        if not self._is_waived:
+            self.findings.errors.append(self.problem(complaint, hint, cause))
+
+    @property
+    def _is_waived(self) -> bool:
+        """Whether this is in a section of v1alpha1 that the config leaves out, and that its release can do without."""
+        if self.node is not None or self._document != configs.LEGACY or len(self._path) < 2:
+            return False
+        top, key = map(str, self._path[:2])
+        section = self.findings.config.schema.type_at(configs.LEGACY, (top,)).fields.get(key)
+        return bool(section and section.waived) and self.findings.config.legacy.find(top, key) is None
 
     def warn(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:
         """Record a warning, worded as for `error`."""
@@ -175,12 +185,14 @@ class Field:
     def one_of(self, choices: Collection[str]) -> bool:
         """Record an error unless the text is one of the choices. A "" among them makes the field optional.
 
-        A field under `validation.allow` may hold any word, as a newer Talos may know more.
+        A field under `validation.allow` may hold any word, as a newer Talos may know more, and any field a
+        word that the project learned for it.
         """
         if self.text in choices:
             return True
-        kind = self._document.partition("/")[0]
-        if self.text and decode.is_allowed(kind, self._path, self.findings.config.schema):
+        kind, schema = self._document.partition("/")[0], self.findings.config.schema
+        is_learned = self.text in schema.type_at(kind, self._path).words
+        if is_learned or (self.text and decode.is_allowed(kind, self._path, schema)):
             return False
         named = [choice for choice in choices if choice]
         self.error(f"must be {'one of ' if len(named) > 1 else ''}{', '.join(named)}")

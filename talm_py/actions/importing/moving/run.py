@@ -86,8 +86,10 @@ def _admit_unknown(
     cluster: plan.Cluster,
     report: proof.Report,
 ) -> None:
+    unknown.learn(stage, options.learned)
+    workspace = stage.workspace()
     roots = (root for node in cluster.nodes for piece in node.pieces for root in piece.roots)
-    lacking = unknown.find(map(folder.marks.reveal_tree, roots), stage.workspace().contract)
+    lacking = unknown.find(map(folder.marks.reveal_tree, roots), workspace.contract, workspace.schema.learned)
     unknown.refuse_typos(lacking, options.allow)
     report.notes += unknown.describe(lacking)
     unknown.allow(stage, [*options.allow, *(each.name for each in lacking)])
