@@ -13,7 +13,7 @@ from talm_py.talos import contract, schema
 from talm_py.talos.learning import novelty
 from tests import harness
 from tests.actions.importing import support as importing
-from tests.actions.importing import test_talm
+from tests.actions.importing import test_moving, test_talm
 from tests.fleet import support as fleet
 from tests.fleet import test_apply
 from tests.talos import published_samples as made
@@ -209,3 +209,13 @@ def test_a_talm_project_is_imported_with_a_schema_too(published, tmp_path):
     project, result = importing.imported(tmp_path, "--talm", "old", "--schema", published)
     assert "unchecked" not in result.err
     assert project.full("nodes/worker.yaml")["TunnelConfig/t0"]["note"] == "1.10"
+
+
+def test_so_is_a_project_of_topf(published, tmp_path):
+    old = test_moving.Old(tmp_path / "old")
+    old.topf(test_moving.ONE_HOST.replace("DATA", "{}"))
+    old.write("all/10-tunnel.yaml", SECRETS)
+    published.write_text(made.sample(contract.parse("v1.12")))
+    project, result = old.move("--schema", published)
+    assert "unchecked" not in result.err and "LEAK" not in importing.committed(project)
+    assert project.full()["TunnelConfig/t0"]["password"] == "LEAK"

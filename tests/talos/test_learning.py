@@ -216,6 +216,12 @@ def test_two_spellings_of_a_value_are_no_change_but_another_order_of_documents_i
     assert diff.changes(compose(one, other), compose(other, one))
 
 
+def test_names_that_no_field_of_talos_has_are_not_stored():
+    odd = {"\ud800": STRING, "x" * 2000: STRING, "*": STRING, "mode": {"enum": ["a | b"]}}
+    by = taught(made.publish({"a.Odd": kind("OddConfig", **odd)}))
+    assert by.addition.kinds == {"OddConfig": {"apiVersion": "one of v1alpha1", "mode": "any"}}
+
+
 def test_references_that_multiply_are_refused():
     levels = {f"L{n}": struct(a=ref(f"L{n + 1}"), b=ref(f"L{n + 1}")) for n in range(40)}
     with pytest.raises(errors.TalmError, match="over the limit"):

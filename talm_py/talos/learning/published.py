@@ -25,7 +25,8 @@ _PATTERN_ENDINGS = {
     r"^[0-9a-f.:]+/\d{1,3}$": "prefix",
     "://": "url",
 }
-_WORD = re.compile(r"[^\s|]+")
+_WORD = re.compile(r"[!-{}~]{1,100}")  # printable, and with no `|`, which parts the words of a choice
+_FIELD_NAME = re.compile(r"[\w.-]{1,100}", re.ASCII)
 
 
 def read(text: str, file: str, contract: contracts.Contract | None = None) -> outline.Outline:
@@ -103,7 +104,11 @@ class _Reader:
         return kinds
 
     def _read_fields(self, properties: dict[str, Any], within: tuple[str, ...]) -> dict[str, outline.Shape]:
-        return {key: self._read_shape(rule, within) for key, rule in properties.items()}
+        return {
+            key: self._read_shape(rule, within)
+            for key, rule in properties.items()
+            if _FIELD_NAME.fullmatch(key)
+        }
 
     def _read_shape(self, given: Any, within: tuple[str, ...]) -> outline.Shape:
         """`within` has an entry for each level above: the name of its definition, or ""."""
