@@ -167,3 +167,8 @@ def test_an_empty_list_of_destinations_is_sent_with_a_warning():
     assert config.find("NetworkLinkIngressConfig", "eth0").body.data()["destinationAddresses"] == []
     (warning,) = validation.validate(config).warnings
     assert "drops all" in warning.message
+
+
+def test_a_log_level_does_not_ask_for_host_dns():
+    settings = "hostDNS: {enabled: false, forwardKubeDNSToHost: false, logLevel: debug}"
+    assert messages(document("ResolverConfig", settings)) == []

@@ -40,7 +40,7 @@ def is_encrypted(server: fields.Field) -> bool:
 def _resolver(resolver: fields.Field) -> None:
     dns, servers = resolver["hostDNS"], resolver["nameservers"]
     for option in dns:
-        if option and not dns["enabled"]:
+        if option.value is True and not dns["enabled"]:
             option.error(
                 f"needs {dns['enabled']} to be true",
                 "to turn host DNS off, set both to false",
