@@ -14,6 +14,8 @@ _ROLES = {
     "UserVolumeConfig": disk_roles.USER_VOLUME,
     "RawVolumeConfig": disk_roles.STORAGE,
     "SwapVolumeConfig": "swap",
+    "RAIDArrayConfig": "raid",
+    "LVMVolumeGroupConfig": "volumeGroup",
 }
 
 
@@ -67,7 +69,7 @@ def _report(workspace: workspaces.Workspace, file: nodefile.NodeFile) -> Report:
     with node.point_at_templates(rendering):
         found = composed.machine.disk_selectors
     for selector in found:
-        if len(selector.matches) != 1:
+        if not selector.matches or (len(selector.matches) > 1 and not selector.takes_all):
             message = f"{selector.owner} matches {len(selector.matches) or 'none'} of the node's disks"
             warnings.append(errors.Problem(message, rendering.location(selector.where)))
     rows = [(disk, _uses(disk, found, composed, seen.system_disk)) for disk in seen.disks]

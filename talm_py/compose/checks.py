@@ -98,6 +98,8 @@ def _against_roles(
             hint = "change the selector or the role; or render the file again, if `disks` has changed"
             if selector.installs or entry.role == disk_roles.UNUSED:
                 clashes.append(errors.Problem(message, selector.where, hint))
+            elif selector.takes_all:
+                overlaps.append(errors.Problem(message, selector.where, hint))
     if not clashes:
         disk_roles.check_install(rendering.node.disk_roles, machine)
     chosen = disk_roles.with_role(rendering.node.disk_roles, disk_roles.SYSTEM)

@@ -107,6 +107,7 @@ class Render:
             in_inventory=self.entry is not None,
             left_to_dhcp=self.entry.address if self.entry and not (self.entry.fixed or seen) else "",
             declares_host=workspace.library_declares_host,
+            writes_children=workspace.library_writes_children,
         )
         self.installer = Installer(given.tree, workspace.talos_version, seen, self.notes)
         self._tracers: dict[str, Callable[[], list[errors.Location]]] = {}

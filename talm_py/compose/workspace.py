@@ -169,11 +169,20 @@ class Workspace:
         """Tell whether the project or a base chart has a template."""
         return self.read_cached(self.charts.locate(name)) is not None
 
-    @functools.cached_property
+    @property
     def library_declares_host(self) -> bool:
         """Whether the vendored library is one that has the values `hostname`, `nameservers` and `searchDomains`."""
+        return self._library_version not in ("", "0.1.0")
+
+    @property
+    def library_writes_children(self) -> bool:
+        """Whether the vendored library is one that writes child links, such as a VXLAN."""
+        return self._library_version not in ("", "0.1.0", "0.2.0")
+
+    @functools.cached_property
+    def _library_version(self) -> str:
         name = f"{layout.LIBRARY}/Chart.yaml"
-        return reader.load_map(self.read(name) or "", name).text("version") not in ("", "0.1.0")
+        return reader.load_map(self.read(name) or "", name).text("version")
 
     def node_paths(self) -> list[pathlib.Path]:
         """List the file of every node, also of those in the inventory that have none yet."""

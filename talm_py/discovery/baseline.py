@@ -100,7 +100,7 @@ def _without(node: profile.Profile, ours: _Declared) -> profile.Profile:
             routes = tuple(r for r in link.routes if r.destination is None or r.target not in ours.routes)
             addresses = addresses or (link.addresses if _is_gateway_link(link) else ())
             links[name] = dataclasses.replace(link, addresses=addresses, routes=routes)
-    return dataclasses.replace(node, links=_connected(links))
+    return dataclasses.replace(node, links=profile.drop_orphans(links))
 
 
 def _entries_without(entries: list[Any], patched: configs.Config, ours: _Declared) -> list[Any]:
@@ -120,16 +120,6 @@ def _entries_without(entries: list[Any], patched: configs.Config, ours: _Declare
             trimmed[key] = rest
         kept.append({key: value for key, value in trimmed.items() if value != []})
     return kept
-
-
-def _connected(links: dict[str, profile.Link]) -> dict[str, profile.Link]:
-    """Drop references to links that are gone, and VLANs that lost their parent."""
-    while orphans := [name for name, link in links.items() if link.parent and link.parent not in links]:
-        links = {name: link for name, link in links.items() if name not in orphans}
-    return {
-        name: dataclasses.replace(link, master=link.master if link.master in links else "")
-        for name, link in sorted(links.items())
-    }
 
 
 def _links(live: profile.Profile, recorded: profile.Profile, declared: _Declared) -> dict[str, profile.Link]:
@@ -152,7 +142,7 @@ def _links(live: profile.Profile, recorded: profile.Profile, declared: _Declared
         name: dataclasses.replace(link, parent=renamed.get(link.parent, link.parent))
         for name, link in links.items()
     }
-    return _connected(moved)
+    return profile.drop_orphans(moved)
 
 
 def _updated(old: profile.Link, live: profile.Link, declared: _Declared) -> profile.Link:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from ..machine import addresses, selectors
 from ..talos import contract as contracts
+from ..talos import network
 from ..yamltree import nodes
 from . import identity, plan, profile
 
@@ -96,11 +97,23 @@ def members_of(entry: nodes.Map, kind: str) -> list[nodes.Node]:
     return members.items if isinstance(members, nodes.Seq) else []
 
 
+def list_made_kinds(entry: nodes.Map) -> list[str]:
+    """List the kinds of link that an entry asks for. More than one is an error."""
+    kinds = (*network.WITH_PORTS, *network.CHILD_LINKS)
+    return [kind for kind in kinds if isinstance(entry.find(kind), nodes.Map)]
+
+
+def list_lower(entry: nodes.Map) -> list[nodes.Node]:
+    """List the members or the parent of the link that an entry makes, as they are written."""
+    members = [member for kind in network.WITH_PORTS for member in members_of(entry, kind)]
+    return members + [parent for kind in network.CHILD_LINKS if (parent := entry.find(kind, "parent"))]
+
+
 def _by_mac(values: nodes.Map) -> Iterator[nodes.Map]:
     for entry in values.maps("network", "extraLinks"):
-        if entry.text("mac") and (entry.get("bond") is not None or entry.get("bridge") is not None):
-            hint = "name the bond or bridge by `interface`, and its members by `{mac: ...}`"
+        if entry.text("mac") and list_made_kinds(entry):
+            hint = "name the new link by `interface`, and its members or its parent by `{mac: ...}`"
             raise plan.value_error(entry.find("mac"), "`mac` picks a NIC, and this entry makes a link", hint)
-        for item in (entry, *members_of(entry, "bond"), *members_of(entry, "bridge")):
+        for item in (entry, *list_lower(entry)):
             if isinstance(item, nodes.Map) and item.text("mac"):
                 yield item

@@ -3,8 +3,9 @@
 import dataclasses
 from collections.abc import Collection
 
+from ..machine import addresses as address_model
 from ..machine import bonds, declarations
-from ..talos import literals
+from ..talos import literals, network
 from ..yamltree import nodes
 from . import declared_nics, plan, profile
 
@@ -43,12 +44,15 @@ def declare(
             result[name].mtu = entry.get("mtu")
         if is_master(entry):
             _enslave(entry, made, result)
+        elif not links and made and made[0].kind == "macvlan" and made[0].parent not in preserved:
+            # A VXLAN's parent needs an address, so something else describes that one.
+            result.setdefault(made[0].parent, plan.Link(name=made[0].parent))
     return result
 
 
 def replaces(entry: nodes.Map) -> bool:
     """Tell whether an entry describes its link, and does not only put VLANs on it."""
-    return is_master(entry) or any(map(entry.get, ("addresses", "dhcp", "dhcp6")))
+    return bool(declared_nics.list_made_kinds(entry)) or any(map(entry.get, ("addresses", "dhcp", "dhcp6")))
 
 
 def list_replaced(entry: nodes.Map, nics: declared_nics.Nics) -> list[str]:
@@ -59,7 +63,7 @@ def list_replaced(entry: nodes.Map, nics: declared_nics.Nics) -> list[str]:
 
 def is_master(entry: nodes.Map) -> bool:
     """Tell whether an entry makes a bond or a bridge."""
-    return any(isinstance(entry.find(kind), nodes.Map) for kind in ("bond", "bridge"))
+    return any(isinstance(entry.find(kind), nodes.Map) for kind in network.WITH_PORTS)
 
 
 def _entry(
@@ -69,9 +73,14 @@ def _entry(
     if not name:
         hint = "name the link, such as bond0, or pick a NIC by `mac`"
         raise plan.value_error(entry, "an extraLinks entry has no `interface`", hint)
-    made = []
+    made, kinds = [], declared_nics.list_made_kinds(entry)
+    if len(kinds) > 1:
+        hint = "declare each in an entry of its own, and name one among the other's `interfaces` or as its `parent`"
+        raise plan.value_error(entry, f"`{name}` is both a {kinds[0]} and a {kinds[1]}", hint)
     if is_master(entry):
         made.append(_addressed(_master(name, entry, nics), entry, vips))
+    elif kinds:
+        made.append(_addressed(_child(name, network.LINKS[kinds[0]], entry, nics), entry, vips))
     elif replaces(entry):
         # New addresses on a discovered bond, VLAN or bridge must not turn it into a plain link.
         made.append(_addressed(links.get(name) or plan.Link(name=name), entry, vips))
@@ -80,7 +89,7 @@ def _entry(
         raise plan.value_error(entry, f"`{name}` sets `mtu` or `routes` without a bond or addresses", hint)
     made += [_addressed(_vlan(name, vlan), vlan, vips) for vlan in entry.maps("vlans")]
     if not made and not (entry.text("mac") and entry.text("interface")):  # that only labels a NIC
-        hint = "give it `addresses`, `dhcp`, `bond`, `bridge` or `vlans`"
+        hint = "give it `addresses`, `dhcp`, `bond`, `bridge`, `macvlan`, `vxlan` or `vlans`"
         raise plan.value_error(entry, f"`{name}` declares nothing", hint)
     return made
 
@@ -99,11 +108,23 @@ def _vlan(parent: str, vlan: nodes.Map) -> plan.Link:
     return plan.Link(name=name, kind="vlan", parent=parent, vlan_id=int(vlan_id), vlan_mode=mode)
 
 
+def _child(name: str, kind: network.LinkKind, entry: nodes.Map, nics: declared_nics.Nics) -> plan.Link:
+    given, written = entry.entries[kind.name], entry.find(kind.name, "parent")
+    parent = nics.name_of(written) if written else ""
+    if parent in ("", name):
+        hint = f"set `{kind.name}.parent` to another link's name, or to `{{mac: ...}}`"
+        raise plan.value_error(written or given, f"the {kind.title} `{name}` has no parent", hint)
+    if len(name) > 15:
+        hint = "choose a shorter `interface`"
+        raise plan.value_error(entry, f"`{name}` is longer than the 15 characters of a link name", hint)
+    settings = profile.read_child_settings(kind.name, given.data())
+    if mac := settings.get("hardwareAddr"):
+        settings["hardwareAddr"] = address_model.spell_mac(str(mac)) or mac
+    return plan.Link(name=name, kind=kind.name, parent=parent, settings=settings)
+
+
 def _master(name: str, entry: nodes.Map, nics: declared_nics.Nics) -> plan.Link:
-    bond, bridge = entry.find("bond"), entry.find("bridge")
-    if isinstance(bond, nodes.Map) and isinstance(bridge, nodes.Map):
-        hint = "declare the bond in an entry of its own, and list it in the bridge's `interfaces`"
-        raise plan.value_error(entry, f"`{name}` is both a bond and a bridge", hint)
+    bond = entry.find("bond")
     kind = "bond" if isinstance(bond, nodes.Map) else "bridge"
     members = list(map(nics.name_of, declared_nics.members_of(entry, kind)))
     if name in members or len(set(members)) < len(members) or "" in members:

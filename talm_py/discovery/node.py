@@ -12,7 +12,8 @@ from ..machine import host, model
 from ..machine import subnets as machine_subnets
 from ..talos import config as configs
 from ..talos import contract as contracts
-from ..talos import literals
+from ..talos import literals, schema
+from ..talos import network as kinds
 from ..yamltree import nodes
 from . import (
     baseline,
@@ -74,7 +75,8 @@ class Node:
     """One node, as templates see it. With nothing `seen`, it has only what the values declare.
 
     `declares_host` is off for a project whose library is older than the values `hostname`, `nameservers` and
-    `searchDomains`, as it may have its own of those names. `left_to_dhcp` is the inventory's address, if that is not
+    `searchDomains`, as it may have its own of those names, and `writes_children` for one whose library has no
+    child links. `left_to_dhcp` is the inventory's address, if that is not
     fixed and nothing was `seen`.
     """
 
@@ -89,7 +91,9 @@ class Node:
         in_inventory: bool = False,
         left_to_dhcp: str = "",
         declares_host: bool = False,
+        writes_children: bool = True,
     ) -> None:
+        self._writes_children = writes_children
         self._in_inventory, self._left_to_dhcp = in_inventory, left_to_dhcp
         self._host = values if in_inventory or declares_host else values.having({})
         self.declared_only = in_inventory and bool(values.get("declaredOnly"))
@@ -206,7 +210,7 @@ class Node:
 
     def network(self, machine_type: str) -> Network:
         """Return the links and VIPs to write for a role, in the contract's shape."""
-        found = self._topology
+        found = self._writable
         notes = [] if self._left_to_dhcp else self._notes  # `vips.warn_of_unplaced` says it better
         placed = vips.place(self._values, found, notes, controlplane=machine_type != "worker")
         pins = self._pins
@@ -220,12 +224,13 @@ class Node:
                 vips=placed,
             )
         self._notes += found.notes
+        keeps_primary = schema.Schema(self._contract).has("BondConfig", ["primary"])
         self._notes += [
             errors.Problem(
                 f"a BondConfig cannot keep {link.primary_member} as the primary member of {link.name}"
             )
             for link in found.links
-            if link.primary_member
+            if link.primary_member and not keeps_primary
         ]
 
         def alias(name: str) -> str:
@@ -237,6 +242,8 @@ class Node:
                 name=alias(link.name),
                 parent=alias(link.parent),
                 members=list(map(alias, link.members)),
+                bond=link.bond
+                | ({"primary": alias(link.primary_member)} if keeps_primary and link.primary_member else {}),
                 kept_routes=plan.avoid_zero_address(link, self._notes),
             )
             for link in found.links
@@ -250,7 +257,7 @@ class Node:
         running = self._running_interfaces
         if not running or self._contract.network_documents or self._values.get("network", "preserveExisting"):
             return False
-        rebuilt = legacy.Interfaces(self._topology, self._pins, self._contract).rebuild()
+        rebuilt = legacy.Interfaces(self._writable, self._pins, self._contract).rebuild()
         return legacy.without_vips(running) == legacy.without_vips(rebuilt)
 
     @functools.cached_property
@@ -297,13 +304,25 @@ class Node:
             seen = baseline.without_vips(seen, held)
         return topology.build(seen, self._values, declared, preserved, in_inventory=self._in_inventory)
 
+    @functools.cached_property
+    def _writable(self) -> topology.Topology:
+        return topology.drop_unwritable(self._topology, self._find_obstacle, self._values)
+
+    def _find_obstacle(self, kind: kinds.LinkKind) -> tuple[str, str] | None:
+        if not self._contract.at_least(kind.since):
+            reason = f"{kind.document} needs Talos {kind.since}, and this project pins {self._contract}"
+            return reason, f"raise the pin with `talm-py migrate --to {kind.since}`"
+        if not self._writes_children:
+            return "the library in charts/talm is too old for it", "run `talm-py init --update`"
+        return None
+
     def _legacy_network(
         self, placed: list[plan.Vip], pins: dict[str, identity.Pin], machine_type: str
     ) -> Network:
         if placed and machine_type == "worker":
             hint = "pin talosVersion to v1.12 or later, or give `vips` to control planes only"
             raise errors.TalmError("v1alpha1 allows no VIP on a worker", where=placed[0].where, hint=hint)
-        layout = legacy.Interfaces(self._topology, pins, self._contract)
+        layout = legacy.Interfaces(self._writable, pins, self._contract)
         running = self._running_interfaces
         copied = bool(running) and not self.runs_what_is_discovered
         if copied and any(link.declared for link in self._topology.links):
@@ -317,7 +336,7 @@ class Node:
                     "set `network.preserveExisting: true` to add the declared links to them, or change them in a patch",
                 )
         if not copied:
-            self._notes += self._topology.notes
+            self._notes += self._writable.notes
         return Network(
             interfaces=layout.with_vips(running if copied else layout.rebuild(), placed, copied=copied)
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import errors
 from ..machine import declarations
-from ..talos import literals
+from ..talos import literals, network
 from ..yamltree import nodes
 from . import profile
 
@@ -19,7 +19,7 @@ _NOWHERE: dict[int, literals.Network] = {
 
 @dataclass(kw_only=True)
 class Link:
-    """A link to write. `kind` is nic, bond, vlan or bridge.
+    """A link to write. `kind` is nic, or the kernel's name for it. `settings` are a child link's, as in its document.
 
     `carried` also holds the addresses that stay dynamic, and `leases` are those that came from DHCP or a router.
     """
@@ -35,6 +35,7 @@ class Link:
     vlan_mode: str = ""
     stp: bool | None = None
     vlan_filtering: bool | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
     dhcp4: bool = False
     dhcp6: bool = False
     declared: bool = False
@@ -43,6 +44,11 @@ class Link:
     leases: list[literals.Interface] = field(default_factory=list)
     kept_routes: list[profile.Route] = field(default_factory=list)
     seen_routes: list[profile.Route] = field(default_factory=list)
+
+    @property
+    def document(self) -> str:
+        """The kind of document that describes it."""
+        return network.LINKS[network.EXISTING if self.kind == "nic" else self.kind].document
 
     @property
     def addresses(self) -> list[str]:

@@ -1,7 +1,7 @@
 """A node's profile: the lasting part of its facts, typed. It has no pod links, counters or link states."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,7 +9,8 @@ from .. import errors
 from ..machine import declarations, host, state
 from ..machine import disks as disk_model
 from ..machine import facts as node_facts
-from ..talos import literals
+from ..talos import config as configs
+from ..talos import literals, network
 from ..yamltree import writer
 
 CONFIGURED_PROTOCOLS = ("static", "boot")
@@ -55,7 +56,10 @@ class Route:
 
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    """A link of the node. `kind` is nic, bond, vlan or bridge, and `settings` that kind's spec as Talos reports it."""
+    """A link of the node. `kind` is nic, or the kernel's name for a kind that is stacked on other links.
+
+    `settings` are that kind's spec as Talos reports it. Those of a child link are as its document has them.
+    """
 
     name: str
     kind: str
@@ -161,7 +165,8 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
     resolvers, installed = only(node_facts.RESOLVERS), facts.system_disk
     # A container's links are the runtime's, and the disks that it may see are the host's.
     disks = [] if facts.in_container else [_disk(_Spec(each)) for each in facts.all(node_facts.DISKS)]
-    running = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
+    config = facts.get(node_facts.MACHINE_CONFIG, "v1alpha1")
+    running = node_facts.config_text(config) if config else ""
     system = only(node_facts.SYSTEM)
     return Profile(
         only_verifies=bool(facts.all(node_facts.VERIFIED)),
@@ -177,13 +182,13 @@ def read(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network] = 
         hostname=only(node_facts.HOSTNAME).text("hostname"),
         nameservers=_name_servers(resolvers),
         search_domains=tuple(map(str, resolvers.of("searchDomains", list))),
-        links={} if facts.in_container else _links(facts, cluster_subnets),
+        links={} if facts.in_container else _links(facts, running, cluster_subnets),
         # Loop, DRBD and iSCSI devices come and go with pods.
         disks=tuple(
             d for d in disks if d.path == installed or not (d.virtual or d.text("transport") == "iscsi")
         ),
         system_disk=installed,
-        running=node_facts.config_text(running) if running else "",
+        running=running,
     )
 
 
@@ -233,16 +238,45 @@ def _disk(spec: _Spec) -> disk_model.Disk:
     return disk_model.Disk(name=spec.id, spec=kept | ({"symlinks": links} if links else {}))
 
 
-def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network]) -> dict[str, Link]:
+def read_child_settings(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick the settings that a child link's document needs from `given`: those that are not its defaults."""
+    defaults = {**network.LINKS[kind].settings, "hardwareAddr": ""}
+    return {key: given[key] for key, default in defaults.items() if given.get(key) not in (None, "", default)}
+
+
+def _read_made(facts: node_facts.Facts, running: str) -> dict[tuple[str, str], dict[str, Any]]:
+    """The documents of the bridges and child links that the node's config makes, by kind and name.
+
+    Nothing in a link's status tells them from those of a CNI.
+    """
+    recorded = map(_Spec, facts.all(node_facts.CHILD_LINKS))
+    made = {(spec.text("kind"), spec.id): spec.data for spec in recorded}
+    kinds = [network.LINKS[kind].document for kind in ("bridge", *network.CHILD_LINKS)]
+    if any(kind in running for kind in kinds):
+        documents = configs.load_leniently(running, "the running config").all(*kinds)
+        made |= {(network.LINK_KINDS[each.kind], each.name): each.body.data() for each in documents}
+    return made
+
+
+def _links(
+    facts: node_facts.Facts, running: str, cluster_subnets: Sequence[literals.Network]
+) -> dict[str, Link]:
     specs = [_Spec(resource) for resource in facts.all(node_facts.LINKS)]
     names = {spec.of("index", int): spec.id for spec in specs if spec.of("index", int)}
     addresses, routes = _addresses(facts), _routes(facts, cluster_subnets)
-    links = {}
+    made, links = _read_made(facts, running), {}
     for spec in specs:
         kind = spec.text("kind") or ("nic" if spec.text("type") == "ether" else "")
-        if kind != "nic" and kind not in state.STACKED_KINDS:
+        if kind in network.CHILD_LINKS and (kind, spec.id) in made:
+            settings = read_child_settings(kind, made[kind, spec.id])
+        elif kind in state.STACKED_KINDS:
+            settings = dict(spec.of(network.LINKS[kind].status_key, dict))
+        elif kind == "nic":
+            settings = {}
+        else:
             continue
-        settings = dict(spec.of({"bond": "bondMaster", "bridge": "bridgeMaster"}.get(kind, kind), dict))
+        # Newer releases call it `primaryIndex`.
+        primary = max(_number(settings.pop(key, 0)) for key in ("primary", "primaryIndex"))
         if isinstance(targets := settings.get("nsIp6Targets"), list):
             settings["nsIp6Targets"] = list(map(_as_talos_spells, targets))
         links[spec.id] = Link(
@@ -250,8 +284,8 @@ def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network])
             kind=kind,
             mtu=spec.of("mtu", int),
             master=names.get(spec.of("masterIndex", int), ""),
-            parent=names.get(spec.of("linkIndex", int), "") if kind == "vlan" else "",
-            primary=names.get(_number(settings.pop("primary", 0)), ""),
+            parent=names.get(spec.of("linkIndex", int), "") if kind in network.WITH_PARENT else "",
+            primary=names.get(primary, ""),
             alt_names=tuple(map(str, spec.of("altNames", list))),
             hardware={key: spec.text(key) for key in _NIC_FIELDS if kind == "nic" and spec.text(key)},
             settings=settings,
@@ -262,16 +296,23 @@ def _links(facts: node_facts.Facts, cluster_subnets: Sequence[literals.Network])
     own_masters = {link.master for link in links.values()}
 
     def belongs(link: Link) -> bool:
-        if link.kind in ("nic", "vlan") or link.name in own_masters:
-            return not link.parent or link.parent in links
+        if link.kind in ("nic", *network.WITH_PARENT) or link.name in own_masters:
+            return True
         for_pods = any(_within(address.prefix.network, cluster_subnets) for address in link.addresses)
-        return link.kind == "bridge" and link.name not in masters and not for_pods
+        # The ports of a config's own bridge may all be virtual machines.
+        is_own = link.name not in masters or (link.kind, link.name) in made
+        return link.kind == "bridge" and is_own and not for_pods
 
-    kept = {name: link for name, link in links.items() if belongs(link)}
+    return drop_orphans({name: link for name, link in links.items() if belongs(link)})
+
+
+def drop_orphans(links: dict[str, Link]) -> dict[str, Link]:
+    """Drop references to links that are gone, and the links that lost their parent."""
+    while orphans := [name for name, link in links.items() if link.parent and link.parent not in links]:
+        links = {name: link for name, link in links.items() if name not in orphans}
     return {
-        name: link if not link.master or link.master in kept else dataclasses.replace(link, master="")
-        for name, link in kept.items()
-        if not link.parent or link.parent in kept
+        name: link if not link.master or link.master in links else dataclasses.replace(link, master="")
+        for name, link in sorted(links.items())
     }
 
 

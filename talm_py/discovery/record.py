@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..machine import facts
+from ..talos import network
 from . import profile
 
-_SETTINGS_KEY = {"bond": "bondMaster", "bridge": "bridgeMaster", "vlan": "vlan"}
 _Row = tuple[facts.Kind, str, Any]
 
 
@@ -63,9 +63,11 @@ def _network(node: profile.Profile) -> Iterator[_Row]:
             spec |= {"masterIndex": indexes[link.master], "slaveKind": node.links[link.master].kind}
         if link.parent:
             spec["linkIndex"] = indexes[link.parent]
-        if link.settings:
+        if link.kind in network.CHILD_LINKS:
+            yield facts.CHILD_LINKS, name, {"kind": link.kind, **link.settings}
+        elif link.settings:
             primary = {"primary": indexes[link.primary]} if link.primary in indexes else {}
-            spec[_SETTINGS_KEY[link.kind]] = link.settings | primary
+            spec[network.LINKS[link.kind].status_key] = link.settings | primary
         yield facts.LINKS, name, spec
         for address in sorted(link.addresses, key=lambda address: str(address.prefix)):
             yield from _address(name, address)

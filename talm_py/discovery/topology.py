@@ -1,11 +1,12 @@
 """Which links a node file describes, and what goes on each."""
 
-from collections.abc import Collection
+import dataclasses
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from .. import errors
 from ..machine import bonds
-from ..talos import literals
+from ..talos import literals, network
 from ..yamltree import nodes
 from . import declared_nics, extra_links, plan, profile
 
@@ -110,7 +111,50 @@ def _link(
             raise errors.TalmError(f"the node reports the VLAN `{link.name}` with no {missing}", hint=hint)
         planned.vlan_id = settings.get("vlanID")
         planned.vlan_mode = "802.1ad" if settings.text("vlanProtocol") == "802.1ad" else ""
+    elif link.kind in network.CHILD_LINKS:
+        planned.settings = dict(link.settings)
     return planned
+
+
+def drop_unwritable(
+    found: Topology, find_obstacle: Callable[[network.LinkKind], tuple[str, str] | None], values: nodes.Map
+) -> Topology:
+    """Leave out the child links that the project cannot write, and what was discovered on top of them.
+
+    `find_obstacle` says why it cannot write a kind, and what would help. A declared link is refused instead.
+    """
+    gone: dict[str, errors.Problem] = {}
+    for link in (link for link in found.links if link.kind in network.CHILD_LINKS):
+        kind = network.LINKS[link.kind]
+        if obstacle := find_obstacle(kind):
+            reason, hint = obstacle
+            if link.declared:
+                entries = values.maps("network", "extraLinks")
+                entry = next((each for each in entries if each.text("interface") == link.name), None)
+                raise plan.value_error(
+                    entry, f"the {kind.title} `{link.name}` cannot be written: {reason}", hint
+                )
+            gone[link.name] = errors.Problem(f"the {kind.title} {link.name} is left out: {reason}", hint=hint)
+
+    def stands_on_gone(link: plan.Link) -> bool:
+        is_empty_bond = link.kind == "bond" and gone.keys() >= set(link.members)
+        return link.name not in gone and not link.declared and (link.parent in gone or is_empty_bond)
+
+    while above := list(filter(stands_on_gone, found.links)):
+        for link in above:
+            gone[link.name] = errors.Problem(
+                f"{link.name} is left out, as {link.parent or link.members[0]} is"
+            )
+    if not gone:
+        return found
+    kept = [
+        dataclasses.replace(
+            link, members=[each for each in link.members if link.declared or each not in gone]
+        )
+        for link in found.links
+        if link.name not in gone
+    ]
+    return found._replace(links=kept, notes=[*found.notes, *gone.values()])
 
 
 def _primary(links: Collection[plan.Link], declared: Collection[str]) -> plan.Link | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..machine import facts as node_facts
 from ..machine import model
-from ..talos import literals
+from ..talos import literals, network
 from . import profile
 
 # Kinds of link that only a person configures. Pods, CNIs and Talos itself make the others.
@@ -78,10 +78,11 @@ def _addresses(
     declared: model.Machine,
 ) -> Iterator[str]:
     links = _specs(facts, node_facts.LINKS)
-    others = {name for name, spec in links.items() if spec.get("kind", "") in _BY_HAND} - {
-        *node.links,
-        *_OF_TALOS,
-    }
+    others = {name for name, spec in links.items() if spec.get("kind", "") in _BY_HAND} - {*_OF_TALOS}
+    # Of any other link, such as a VXLAN, only an address from Talos shows that it is no CNI's.
+    addressed = {spec.get("linkName") for spec in _specs(facts, node_facts.ADDRESS_SPECS).values()}
+    others |= {name for name in links if name in addressed and links[name].get("kind") in network.CHILD_LINKS}
+    others -= node.links.keys()
     stated = {address.prefix for link in declared.links.values() for address in link.addresses}
     for spec in _specs(facts, node_facts.ADDRESSES).values():
         if spec.get("linkName") in others and spec.get("scope") == "global" and spec.get("address"):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import errors
 from ..machine import model
 from ..yamltree import nodes
-from . import declared_nics, disk_roles, extra_links, profile, vips
+from . import declared_nics, disk_roles, profile, vips
 
 _MADE_NAME = re.compile(r"(bond|br|vlan)\d+|.+\.\d+")
 
@@ -125,15 +125,13 @@ def _nics(
     made = {name for name, link in machine.links.items() if link.is_made}
     # An out-of-date node file does not make them yet.
     made |= {
-        each.text("interface") for each in values.maps("network", "extraLinks") if extra_links.is_master(each)
+        each.text("interface")
+        for each in values.maps("network", "extraLinks")
+        if declared_nics.list_made_kinds(each)
     }
     labels = {nics.name_of(item) for item in nics.declared.values()}
     for entry in values.maps("network", "extraLinks"):
-        for item in (
-            entry,
-            *declared_nics.members_of(entry, "bond"),
-            *declared_nics.members_of(entry, "bridge"),
-        ):
+        for item in (entry, *declared_nics.list_lower(entry)):
             name = nics.name_of(item)
             if name in by_name and name not in labels | made:
                 yield Line("link", name, str(by_name[name]))

@@ -12,7 +12,7 @@ from ..compose import workspace as workspaces
 from ..machine import firewall as firewalls
 from ..machine import state
 from ..project import nodefile
-from ..talos import literals, superseded
+from ..talos import literals
 from . import firewall
 
 _NAMES_IN_MESSAGE = 3
@@ -99,12 +99,8 @@ def summarise(composed: composition.Composed) -> Member:
     uses = [Use("VIP", str(vip.ip), place(vip.origin.where)) for vip in machine.vips]
     gateways = (route for link in links for route in link.routes if route.gateway and not route.destination)
     uses += [Use("gateway", str(route.gateway), place(route.origin.where)) for route in gateways]
-    runs_flannel = composed.config.find("KubeFlannelCNIConfig") or (
-        not composed.config.find("KubeNetworkConfig")
-        and superseded.setting_text(composed.config, "cluster.network.cni.name") in ("", "flannel")
-    )
     # Between nodes that share a KubeSpan, all else goes through its tunnel.
-    ports = (_KUBESPAN,) if machine.has_kubespan else (*_PORTS, *([_FLANNEL] if runs_flannel else []))
+    ports = (_KUBESPAN,) if machine.has_kubespan else (*_PORTS, *([_FLANNEL] if machine.runs_flannel else []))
     wall = machine.firewall
     return Member(
         file=composed.file,

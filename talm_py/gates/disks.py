@@ -34,7 +34,9 @@ def check_references(subject: model.Subject, findings: model.Findings) -> None:
     installed = bool(subject.running or subject.live.system_disk)
     for selector, fits, problem in _find_doubts(subject.resolved, installed=installed):
         is_done = selector.installs and installed
-        if not fits and not (is_done and _is_install_unchanged(subject)):
+        if selector.takes_all:
+            findings.warnings.append(problem)  # Talos waits for such a disk
+        elif not fits and not (is_done and _is_install_unchanged(subject)):
             findings.refuse(
                 model.Gate.RESOURCES, [_recall_disk(subject, problem) if selector.installs else problem]
             )
@@ -45,6 +47,24 @@ def check_references(subject: model.Subject, findings: model.Findings) -> None:
             findings.questions.append(
                 f"{selector.owner} takes the first of these that has room:\n{listed}\nGo on?"
             )
+    for selector in subject.resolved.disk_selectors:
+        if selector.takes_all and (fits := _list_fitting(selector)) and not _runs_already(subject, selector):
+            _ask_for_group(selector, fits, findings)
+
+
+def _ask_for_group(
+    selector: disk_model.Selector, fits: Sequence[disk_model.Disk], findings: model.Findings
+) -> None:
+    """mdadm is told to go ahead whatever it finds on a disk. LVM stops at a file system."""
+    is_array = selector.document[0] == "RAIDArrayConfig"
+    does = (
+        "overwrites each of these that has no partitions" if is_array else "takes each of these that is blank"
+    )
+    text = f"{selector.owner} {does}:\n{disks.format_list(fits)}"
+    if model.Gate.DISK in findings.skipped:
+        findings.warnings.append(errors.Problem(text, selector.where))
+    else:
+        findings.questions.append(f"{text}\nGo on?")
 
 
 def check_recorded(composed: composition.Composed) -> list[errors.Problem]:
@@ -66,7 +86,7 @@ def _find_doubts(machine: machines.Machine, *, installed: bool) -> Iterator[_Dou
             hint = "pick one of these"
             if each.installs and installed:
                 hint += "; Talos is installed already, so only the next install reads it"
-        elif len(fits) > 1:
+        elif len(fits) > 1 and not each.takes_all:
             message = (
                 f"{each.owner} matches {', '.join(disk.path for disk in fits)}; the first that fits wins"
             )

@@ -9,7 +9,7 @@ from ..machine import change as changes
 from ..machine import model as machines
 from ..machine import routing, state
 from ..talos import config as configs
-from . import firewall, paths
+from . import arrival, firewall, paths
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,9 @@ def forecast(
     direct = is_direct(endpoints if later_endpoints is None else later_endpoints)
     closed, doubts = firewall.check(change, own, source, direct=direct)
     problems += dict.fromkeys(comparison.problems)
+    kept = [ip for ip in dict.fromkeys(guarded) if ip not in gone]
+    way_in = arrival.check(change, view.after, kept, callers if node in own else (), is_known=node in own)
+    problems, closed, doubts = problems + way_in.problems, closed + way_in.closed, doubts + way_in.doubts
     doubts += [f"{ip} is fixed now, and stays only if DHCP gives the same address" for ip in left_to_dhcp]
     return Forecast(
         problems,
@@ -101,8 +104,10 @@ def _forecast_declared_move(
     for ip in booted:
         comparison.check_move(ip, destination)
     closed, doubts = firewall.check(change, [destination] if own else [], source, direct=True)
+    way_in = arrival.check(change, view.after, [destination], [source], is_known=True)
+    closed, doubts = closed + way_in.closed, doubts + way_in.doubts
     return Forecast(
-        list(dict.fromkeys(comparison.problems)),
+        [*dict.fromkeys(comparison.problems), *way_in.problems],
         frozenset(own),
         dict.fromkeys(own, destination),
         closed,
@@ -138,6 +143,7 @@ class _View:
         return (
             not paths.is_foreign(ip, self.now, self.explained)
             or bool(self._master(link))
+            or bool(state.passthru_of(link, self.after.links))
             or self._is_switched_off(link)
         )
 
@@ -160,6 +166,9 @@ class _View:
         links = self.after.links
         return state.master_of(link, links) if state.is_port(links.get(link, {})) else ""
 
+    def _parent_of(self, link: str) -> str:
+        return self.new.links[link].parent if link in self.new.links else ""
+
     def _is_switched_off(self, link: str) -> bool:
         return link in self.new.links and not self.new.links[link].up
 
@@ -169,11 +178,21 @@ class _View:
         if master := self._master(link):
             reason = f"{link} becomes a member of {master}, and the address is not restated there"
             return reason, f"put the address on {master}"
+        if taker := state.passthru_of(link, self.after.links):
+            return (
+                f"{taker} is in mode passthru, and takes all traffic of {link}",
+                f"put the address on {taker}",
+            )
         if self._is_switched_off(link):
             return f"the config takes {link} down", f"leave {link} up"
         if home := _home_of(ip, self.new):
             reason = f"it is put on {home}, which would be absent or have no carrier"
-            return reason, f"check {home} and its cable"
+            parent = self._parent_of(self.new.link_name(home))
+            if parent and (master := self._master(parent)):
+                return f"it is put on {home}, whose parent {parent} is a member of {master}", (
+                    f"make {master} the parent"
+                )
+            return reason, f"check {home} and its {f'parent, {parent}' if parent else 'cable'}"
         if link not in self.after.links:
             return f"the config removes its link, {link}", "keep the link, or put the address on another"
         if ip in self.vips or (self.old and _home_of(ip, self.old)):
@@ -193,7 +212,7 @@ class _View:
             for other, home in places.items()
             if ipaddress.ip_address(other).version == version
             and other not in self.vips
-            and state.is_managed(home, self.after.links)
+            and self.new.is_own(home)
         ]
 
         def rank(other: str) -> tuple[int, bool]:

@@ -34,8 +34,7 @@ class Side(NamedTuple):
 
     def is_connected(self, hop: routing.Hop) -> bool:
         """Tell whether a hop leaves on a link that carries packets."""
-        link = self.network.links.get(hop.link, {})
-        return state.has_carrier(link) and not state.is_port(link)
+        return state.carries(hop.link, self.network.links)
 
 
 class Comparison:

@@ -91,7 +91,7 @@ class Addressing:
         for prefix in self._leases(name):
             if (layer := self._layers.get(str(prefix.ip))) in state.LASTING_LAYERS:
                 self._add(name, prefix, layer)
-        if state.has_carrier(status) and not state.is_port(status):
+        if state.carries(name, self._links):
             # A lease follows the MAC address, which a bond or bridge takes from its first member.
             wire = next((other for other in [name, *want.members] if self._leases(other)), name)
             advertised = next((other for other in [name, *want.members] if self._advertised(other)), name)

@@ -100,12 +100,12 @@ class Entry(NamedTuple):
 
 
 class Network(NamedTuple):
-    """`entries` are in Talos's order: v1alpha1 first. `tuned` are the documents that only tune a link."""
+    """`entries` are in Talos's order: v1alpha1 first. `mentions` are where other documents name a link."""
 
     entries: list[Entry]
     vips: list[Vip]
     aliases: list[configs.Document]
-    tuned: list[configs.Document]
+    mentions: list[tuple[str, nodes.Node]]
     default_dhcp: bool
 
 
@@ -122,9 +122,17 @@ def read(config: configs.Config) -> Network:
         entries=entries + [entry._replace(position=at) for at, entry in enumerate(documents, 1)],
         vips=list(filter(None, vips)),
         aliases=config.all(network.ALIAS_KIND),
-        tuned=config.all("EthernetConfig"),
+        mentions=[(each.name, each.body) for each in config.all("EthernetConfig", "NetworkLinkIngressConfig")]
+        + [(each.text, each) for each in list_guest_links(config)],
         default_dhcp=not documents,
     )
+
+
+def list_guest_links(config: configs.Config) -> list[nodes.Scalar]:
+    """List the links that virtual machines attach to: as a port of a bridge, and else by a macvtap."""
+    guests = config.all("VirtualMachineConfig")
+    interfaces = (each for guest in guests for each in guest.body.maps("networking", "interfaces"))
+    return [link for each in interfaces if (link := _name(each, "link"))]
 
 
 def _link_document(document: configs.Document) -> Iterator[Entry]:

@@ -1,8 +1,9 @@
 """A machine's disks, every place where a config picks one, and what it installs there."""
 
+import contextlib
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from ..yamltree import nodes, writer
 from . import facts
 
 VOLUME_KINDS = ("VolumeConfig", "UserVolumeConfig", "RawVolumeConfig", "SwapVolumeConfig")
+# These take every disk and partition that their selector matches, unless it holds partitions.
+GROUP_KINDS = ("RAIDArrayConfig", "LVMVolumeGroupConfig")
 # The keys of `machine.install.diskSelector` that are globs, and the field of a Disk that each matches.
 SELECTOR_GLOBS = {key: key for key in ("uuid", "wwid", "model", "serial", "modalias")} | {
     "busPath": "bus_path"
@@ -28,6 +31,7 @@ _FABRIC_MODEL = re.compile(
 )
 _UNATTENDED = "UnattendedInstallConfig"
 _MATCH = ("provisioning", "diskSelector", "match")
+_OF_VOLUMES = re.compile(r"\bvolume(_id)?\b")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
@@ -127,6 +131,7 @@ class Selector(NamedTuple):
     """`owner` is a field such as `machine.install.disk`, or a document such as `UserVolumeConfig/data`.
 
     `matches` are in Talos's order: an install takes the first, and a volume the first with room.
+    An array or a volume group `takes_all`.
     """
 
     owner: str
@@ -135,6 +140,7 @@ class Selector(NamedTuple):
     where: errors.Location
     matches: tuple[Disk, ...]
     installs: bool = False
+    takes_all: bool = False
 
     @property
     def first_writable(self) -> Disk | None:
@@ -196,13 +202,31 @@ def match_selectors(
     for volume in config.all(*VOLUME_KINDS):
         if expression := _text(volume.body.find(*_MATCH)):
             found.append(_by_expression(str(volume), volume.identity, expression, disks, system))
+    for group in config.all(*GROUP_KINDS):
+        if expression := _text(group.body.find("provisioning", "volumeSelector", "match")):
+            found += _match_group(group, expression, [each for each in disks if each.path != installed_on])
     return found
+
+
+def _match_group(group: configs.Document, expression: nodes.Scalar, disks: Sequence[Disk]) -> list[Selector]:
+    """The facts do not say what is on a disk, so each counts as blank. A selector for partitions then picks none."""
+    with _placed_at(expression):
+        matches = tuple(disk for disk in disks if cel.blank_disk_matches(expression.text, disk.spec))
+    if not matches and _OF_VOLUMES.search(expression.text):
+        return []
+    return [Selector(str(group), group.identity, expression.text, expression.where, matches, takes_all=True)]
 
 
 def expression_matches(expression: nodes.Scalar, disk: Disk, system: str) -> bool:
     """Evaluate a CEL selector on one disk. `system` is the path of the system disk."""
-    try:
+    with _placed_at(expression):
         return cel.disk_matches(expression.text, disk.spec, system_disk=disk.path == system)
+
+
+@contextlib.contextmanager
+def _placed_at(expression: nodes.Scalar) -> Iterator[None]:
+    try:
+        yield
     except errors.TalmError as error:
         problem = error.problems[0]
         raise errors.TalmError(problem.message, where=expression.where, hint=problem.hint) from None

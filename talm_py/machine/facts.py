@@ -39,6 +39,8 @@ CONTAINER = "container"
 LOOKUPS = Kind("Lookups.talm-py", "talm-py")
 # Marks facts that `apply` read to check a declared node. Nor has any node this type.
 VERIFIED = Kind("Verified.talm-py", "talm-py")
+# The settings of each child link that the node's config made. Nor has any node this type.
+CHILD_LINKS = Kind("ChildLinks.talm-py", "talm-py")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,13 @@
 """A machine's ingress firewall: who may open a connection to which port. No port is exempt, not even the API's."""
 
+import ipaddress
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import errors
 from ..talos import config as configs
 from ..talos import literals
+from ..yamltree import nodes
 from . import addresses, subnets
 
 if TYPE_CHECKING:
@@ -13,8 +16,11 @@ if TYPE_CHECKING:
 # Whatever arrives on these links passes.
 TRUSTED_LINKS = ("lo", "siderolink", "kubespan")
 API_PORT = 50000
-KINDS = ("NetworkDefaultActionConfig", "NetworkRuleConfig")
+KINDS = ("NetworkDefaultActionConfig", "NetworkRuleConfig", "NetworkLinkIngressConfig")
 _EVERYWHERE = {4: "0.0.0.0/0", 6: "::/0"}
+_DESTINATIONS = "destinationAddresses"
+# IPv6 has no ARP: a neighbour asks for an address at the group in here that ends like it.
+_SOLICITED = ipaddress.IPv6Network("ff02::1:ff00:0/104")
 
 
 class Rule(NamedTuple):
@@ -80,6 +86,52 @@ class Firewall(NamedTuple):
         return rules[-1].where, f"add the source to the `ingress` of {names.replace(' and ', ' or ')}"
 
 
+class LinkFilter(NamedTuple):
+    """One NetworkLinkIngressConfig, which cuts open connections too.
+
+    With no `destinations` it admits the machine's own addresses, but for those in the `cluster_subnets`.
+    """
+
+    title: str
+    destinations: tuple[literals.Network, ...] | None
+    cluster_subnets: tuple[literals.Network, ...]
+    where: errors.Location
+
+    def report(self, own_ip: str) -> errors.Problem | None:
+        """Say why one of the machine's addresses cannot be reached through the link, or return None."""
+        ip = literals.address(own_ip)
+        if self.destinations is None:
+            subnet = next((each for each in self.cluster_subnets if ip in each), None)
+            message = f"{self.title} drops what is sent to {ip}, as that lies in Kubernetes's {subnet}"
+            return (
+                errors.Problem(message, self.where, "list it in `destinationAddresses`") if subnet else None
+            )
+        if not any(ip in each for each in self.destinations):
+            hint = "add it to `destinationAddresses`, or leave that key out"
+            return errors.Problem(f"{self.title} drops what is sent to {ip}", self.where, hint)
+        group = _SOLICITED[int(ip) % _SOLICITED.num_addresses]
+        if ip.version == 6 and not ip.is_multicast and not any(group in each for each in self.destinations):
+            message = f"{self.title} drops the neighbour solicitations for {ip}"
+            return errors.Problem(message, self.where, "add ff00::/8 and fe80::/10 to `destinationAddresses`")
+        return None
+
+
+def read_link_filters(config: configs.Config, resolve: Callable[[str], str]) -> dict[str, LinkFilter]:
+    """Read the filters on links, by the kernel's name for each link."""
+    found = {}
+    for document in config.all("NetworkLinkIngressConfig"):
+        listed = tuple(literals.prefix(each.text).network for each in document.body.scalars(_DESTINATIONS))
+        is_given = isinstance(document.body.find(_DESTINATIONS), nodes.Seq)
+        found[resolve(document.name)] = LinkFilter(
+            str(document), listed if is_given else None, _cluster_subnets(config), document.body.where
+        )
+    return {link: each for link, each in found.items() if link not in TRUSTED_LINKS}
+
+
+def _cluster_subnets(config: configs.Config) -> tuple[literals.Network, ...]:
+    return tuple(each for key in subnets.CLUSTER_DEFAULTS for each in subnets.of_cluster(config, key))
+
+
 def everywhere(version: int | None = None) -> "netaddr.IPSet":
     """Return all addresses of one IP version, or of both."""
     return addresses.ip_set(
@@ -92,11 +144,7 @@ def read(config: configs.Config) -> Firewall:
     action = config.body("NetworkDefaultActionConfig").find("ingress")
     blocks = action is not None and action.data() == "block"
     rules = tuple(map(_rule, config.all("NetworkRuleConfig")))
-    inner = (
-        tuple(each for key in subnets.CLUSTER_DEFAULTS for each in subnets.of_cluster(config, key))
-        if blocks
-        else ()
-    )
+    inner = _cluster_subnets(config) if blocks else ()
     return Firewall(blocks, rules, action.where if action else None, inner)
 
 

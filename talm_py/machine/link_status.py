@@ -4,10 +4,12 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from . import bonds, links, names, selectors, state
+from ..talos import network
+from . import addresses, bonds, links, names, selectors, state
 from .facts import Spec
 
-_DRIVERS = {"bond": "bonding", "vlan": "802.1Q VLAN Support"}
+# The model does not rely on a node reporting a VXLAN's own addresses, so the simulator leaves them out.
+_UNREPORTED = ("local", "group")
 _ETHERNET_MTU, _WIREGUARD_MTU = 1500, 1420
 
 
@@ -66,7 +68,7 @@ class _Kernel:
         mtu = (want.mtu if want else 0) or self._mtus.get(name, 0)
         if before and selectors.is_physical(before):
             spec = names.as_booted(before)
-            # Early in each boot Talos brings every NIC up, so a VLAN's parent needs no entry of its own.
+            # Early in each boot Talos brings every NIC up, so a parent needs no entry of its own.
             up = want.up if want else any(name == other.parent for other in self._wanted.values())
             # A NIC that is switched off does not show whether it has a cable.
             carrier = before.get("linkState", state.has_carrier(before)) or not state.is_up(before)
@@ -83,36 +85,49 @@ class _Kernel:
         return self._specs[name]
 
     def _make(self, want: links.Link, mtu: int) -> Spec | None:
-        parent = self._link(want.parent) if want.kind == "vlan" else None
-        if want.kind == "vlan" and parent is None:
+        kind = network.LINKS[want.kind]
+        parent = self._link(want.parent) if kind.has_parent else None
+        if kind.has_parent and (parent is None or links.find_rival(want, self._wanted)):
             return None
         members = [link for link in map(self._link, want.members) if link]
         lower = [parent] if parent else members
         own_mac = "02:" + hashlib.sha256(want.name.encode()).digest()[:5].hex(":")
+        is_passthru = want.setting("mode") == "passthru"
+        takes_mac = lower and (want.kind not in network.CHILD_LINKS or is_passthru)
         if want.name not in self._found:
             self._last_index += 1
         spec: Spec = {
             "index": self._found[want.name].get("index", 0) if want.name in self._found else self._last_index,
             "type": "nohdr" if want.kind == "wireguard" else "ether",
             "linkIndex": parent.get("index", 0) if parent else 0,
-            "hardwareAddr": want.mac or (lower[0].get("hardwareAddr", "") if lower else own_mac),
+            "hardwareAddr": want.mac or (lower[0].get("hardwareAddr", "") if takes_mac else own_mac),
             "permanentAddr": "",
             "mtu": mtu or (_WIREGUARD_MTU if want.kind == "wireguard" else _ETHERNET_MTU),
             "kind": want.kind,
             "slaveKind": "",
-            "driver": _DRIVERS.get(want.kind, want.kind),
+            "driver": kind.driver or kind.name,
         }
         if want.kind != "bond" and lower:
-            smallest = min(link.get("mtu", _ETHERNET_MTU) for link in lower)
+            smallest = min(link.get("mtu", _ETHERNET_MTU) for link in lower) - want.overhead
             spec["mtu"] = min(mtu or smallest, smallest) if parent else mtu or smallest
-        carrier = any(map(state.has_carrier, lower)) or want.kind not in state.STACKED_KINDS
-        _set_state(spec, up=want.up, carrier=carrier, role=["MASTER"] * (want.kind == "bond"))
+        follows_lower = (kind.has_parent or kind.has_ports) and want.kind != "vxlan"
+        carrier = any(map(state.has_carrier, lower)) or not follows_lower
+        up = want.up and not (parent and has_parents_mac(want, parent))
+        _set_state(spec, up=up, carrier=carrier, role=["MASTER"] * (want.kind == "bond"))
+        if up and want.kind == "vxlan":
+            spec["operationalState"] = "unknown"
         for member in members:
             member |= {"masterIndex": spec["index"], "slaveKind": want.kind}
             if want.kind == "bond":
                 member |= {"hardwareAddr": spec["hardwareAddr"], "mtu": spec["mtu"]}
                 _set_state(member, up=True, carrier=state.has_carrier(member), role=["SLAVE"])
         return spec | _kind_details(want)
+
+
+def has_parents_mac(link: links.Link, parent: Spec) -> bool:
+    """Tell whether a MacVLAN is given its parent's address, with which the kernel does not bring it up."""
+    is_same = addresses.spell_mac(link.mac) == parent.get("hardwareAddr")
+    return bool(link.mac) and is_same and link.kind == "macvlan" and link.setting("mode") != "passthru"
 
 
 def _set_state(spec: Spec, *, up: bool, carrier: bool, role: Iterable[str] = ()) -> None:
@@ -127,6 +142,9 @@ def _kind_details(want: links.Link) -> Spec:
         return {"vlan": {"vlanID": want.vlan_id, "vlanProtocol": want.settings.get("vlanMode") or "802.1q"}}
     if want.kind == "bond":
         return {"bondMaster": bonds.to_status(want.settings)}
+    if (kind := network.LINKS[want.kind]).settings:
+        reported = (key for key in kind.settings if key not in _UNREPORTED and want.setting(key))
+        return {kind.status_key: {key: want.setting(key) for key in reported}}
     bridge: Spec = {}
     if want.settings.get("stp.enabled"):
         bridge["stp"] = {"enabled": True}

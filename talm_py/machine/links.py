@@ -11,6 +11,7 @@ from . import names as naming
 
 _LINKS_OF_TALOS = ("lo", "kubespan", "siderolink")
 _NAMES_IN_HINT = 12
+_VXLAN_HEADERS = {4: 50, 6: 70}
 
 
 class Link:
@@ -29,6 +30,21 @@ class Link:
         self.routes: list[declarations.Route] = []
         self.dhcp: dict[int, declarations.Dhcp] = {}
         self.entries: list[declarations.Entry] = []
+
+    def setting(self, key: str) -> Any:
+        """Return a setting of a child link, or its default; None if its kind has no such setting."""
+        defaults = network.LINKS[self.kind].settings
+        return self.settings.get(key, defaults[key]) if key in defaults else None
+
+    @property
+    def ip_version(self) -> int:
+        """The IP version that a VXLAN link's packets travel in."""
+        return 6 if ":" in f"{self.setting('local')}{self.setting('group')}" else 4
+
+    @property
+    def overhead(self) -> int:
+        """By how much its MTU must stay below its parent's."""
+        return _VXLAN_HEADERS[self.ip_version] if self.kind == "vxlan" else 0
 
     @property
     def is_made(self) -> bool:
@@ -65,8 +81,8 @@ def merge(declared: declarations.Network, names: naming.Names, visible: naming.L
         merger.add(entry)
     wanted = merger.wanted
     wanted.vips.extend(vip._replace(link=merger.refer(vip.link, vip.origin)) for vip in declared.vips)
-    for document in declared.tuned:
-        merger.refer(document.name, document.body)
+    for name, place in declared.mentions:
+        merger.refer(name, place)
     for name in names.nics if declared.default_dhcp else ():
         if name not in wanted.links and name not in wanted.ignored:
             merger.link(name).dhcp[4] = declarations.Dhcp()
@@ -172,6 +188,31 @@ class _Merger:
 def _without_operators(entry: declarations.Entry) -> declarations.Entry:
     """Once an entry ignores a link, later ones still address it, but start no DHCP and no VIP."""
     return entry._replace(dhcp=(), vip=None)
+
+
+def find_rival(link: Link, links: Mapping[str, Link]) -> Link | None:
+    """Find the link beside which the kernel refuses to make a child link. Talos makes them in name order."""
+    earlier = (other for other in links.values() if other.kind == link.kind and other.name < link.name)
+    if link.kind == "vxlan":
+        return next((other for other in earlier if _tunnel_id(other) == _tunnel_id(link)), None)
+    if link.kind == "macvlan":
+        if master := find_port_master(link.parent, links):
+            return master
+        siblings = (other for other in earlier if other.parent == link.parent)
+        return next(
+            (each for each in siblings if "passthru" in (link.setting("mode"), each.setting("mode"))), None
+        )
+    return None
+
+
+def _tunnel_id(link: Link) -> tuple[object, ...]:
+    return link.setting("id"), link.setting("port"), link.ip_version
+
+
+def find_port_master(name: str, links: Mapping[str, Link]) -> Link | None:
+    """Find the bond or bridge that a link is a member of."""
+    master = links.get(links[name].master) if name in links else None
+    return master if master and master.kind in network.WITH_PORTS else None
 
 
 def find_missing(wanted: Wanted, names: naming.Names) -> list[errors.Problem]:

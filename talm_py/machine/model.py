@@ -71,6 +71,10 @@ class Machine:
         """The alias of each link that gets one."""
         return self._names.aliases
 
+    def link_name(self, written: str) -> str:
+        """Return the kernel's name for a link that the config names."""
+        return self._names.resolve(written)
+
     @property
     def unused_aliases(self) -> list[str]:
         """The aliases with a fixed name that no link goes by."""
@@ -95,6 +99,11 @@ class Machine:
         return firewalls.read(self.config)
 
     @functools.cached_property
+    def link_filters(self) -> dict[str, firewalls.LinkFilter]:
+        """The filter on each link that has one."""
+        return firewalls.read_link_filters(self.config, self.link_name)
+
+    @functools.cached_property
     def routing_policy(self) -> routing.Policy:
         """The routing rules and blackhole routes."""
         return routing.read_policy(self.config)
@@ -107,6 +116,14 @@ class Machine:
     @property
     def has_kubespan(self) -> bool:
         return superseded.find_setting(self.config, "machine.network.kubespan.enabled") is not None
+
+    @property
+    def runs_flannel(self) -> bool:
+        """Whether the config has Talos deploy flannel."""
+        return bool(self.config.find("KubeFlannelCNIConfig")) or (
+            not self.config.find("KubeNetworkConfig")
+            and superseded.setting_text(self.config, "cluster.network.cni.name") in ("", "flannel")
+        )
 
     # What comes of it.
 
@@ -125,6 +142,12 @@ class Machine:
             hostname=hostname,
             resolvers=host.resolver_status(self.resolver, offered, hostname, self.release),
         )
+
+    def is_own(self, link: str) -> bool:
+        """Tell whether a link of `network` is a NIC, or is one that Talos stacked on a NIC."""
+        links = self.network.links
+        made = (each for each in state.stack_below(link, links) if each in self.links)
+        return state.is_managed(link, links) or any(self.links[each].parent for each in made)
 
     @property
     def mtus(self) -> dict[str, int]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ..talos import config as configs
 from ..talos import literals
-from . import declarations, selectors, state
+from ..talos import network as kinds
+from . import declarations, facts, selectors, state
 
 _MAIN_PRIORITY = 32766
 _IPV6_SUBNET_METRIC = 256
@@ -45,16 +46,17 @@ class Policy(NamedTuple):
 
 
 class Wire(NamedTuple):
-    """What a switch sees of a link: the NICs below it, its VLAN tags, and how the NICs are bonded."""
+    """What a switch sees of a link: the NICs below it, its VLAN tags, how they are bonded, and its child links."""
 
     nics: frozenset[str]
     vlans: tuple[str, ...] = ()
     bond_mode: str = ""
+    children: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         nics = " and ".join(sorted(self.nics)) or "no NIC"
         below = f"a bond ({self.bond_mode}) of {nics}" if self.bond_mode else nics
-        return "".join(f"VLAN {tag} on " for tag in self.vlans) + below
+        return " on ".join([*self.children, *(f"VLAN {tag}" for tag in self.vlans), below])
 
 
 def read_policy(config: configs.Config) -> Policy:
@@ -135,4 +137,14 @@ def wire_of(network: state.Network, name: str) -> Wire:
         nics=frozenset(each for each, link in below.items() if selectors.is_physical(link)),
         vlans=tuple(f"{v.get('vlanID')}{' (802.1ad)' * (v.get('vlanProtocol') == '802.1ad')}" for v in vlans),
         bond_mode=", ".join(str(bond.get("mode") or "balance-rr") for bond in bonds),
+        children=tuple(
+            _describe_child(link) for link in below.values() if link.get("kind") in kinds.CHILD_LINKS
+        ),
     )
+
+
+def _describe_child(link: facts.Spec) -> str:
+    kind = kinds.LINKS[link["kind"]]
+    reported = link.get(kind.status_key) or {}
+    traits = ", ".join(f"{key} {reported[key]}" for key in ("id", "port", "mode") if key in reported)
+    return f"a {kind.title} ({traits})" if traits else f"a {kind.title}"

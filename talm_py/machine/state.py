@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..talos import literals
+from ..talos import literals, network
 from . import facts as node_facts
 from . import selectors
 from .facts import Spec
 
-STACKED_KINDS = ("bond", "bridge", "vlan")
+# The kinds that are taken for Talos's own wherever they stand on a NIC.
+STACKED_KINDS = tuple(
+    kind for kind in (*network.WITH_PORTS, *network.WITH_PARENT) if kind not in network.CHILD_LINKS
+)
 # The sources of an address that outlast any config.
 LASTING_LAYERS = ("platform", "cmdline")
 
@@ -29,8 +32,7 @@ class Network(NamedTuple):
         found = {}
         for status in self.addresses.values():
             name = status.get("linkName", "")
-            link = self.links.get(name, {})
-            if status.get("scope") == "global" and has_carrier(link) and not is_port(link):
+            if status.get("scope") == "global" and carries(name, self.links):
                 found[ip_of(status)] = name
         return found
 
@@ -100,7 +102,20 @@ def has_carrier(link: Spec) -> bool:
 
 def is_port(link: Spec) -> bool:
     """Tell whether a link is in a bond or bridge, which then gets all its traffic."""
-    return link.get("slaveKind") in ("bond", "bridge")
+    return link.get("slaveKind") in network.WITH_PORTS
+
+
+def carries(name: str, links: Mapping[str, Spec]) -> bool:
+    """Tell whether a link's own addresses and routes work: it is connected, and nothing else takes its traffic."""
+    link = links.get(name, {})
+    return has_carrier(link) and not is_port(link) and not passthru_of(name, links)
+
+
+def passthru_of(name: str, links: Mapping[str, Spec]) -> str:
+    """Return the MacVLAN in mode `passthru` that takes all traffic of a link, even while it is down; or ""."""
+    index = links.get(name, {}).get("index")
+    takers = (other for other, spec in links.items() if (spec.get("macvlan") or {}).get("mode") == "passthru")
+    return next((other for other in takers if links[other].get("linkIndex") == index), "")
 
 
 def master_of(name: str, links: Mapping[str, Spec]) -> str:
@@ -109,24 +124,34 @@ def master_of(name: str, links: Mapping[str, Spec]) -> str:
     return next((other for other, spec in links.items() if index and spec.get("index") == index), "")
 
 
+def _list_lower(name: str, links: Mapping[str, Spec]) -> list[str]:
+    """A link's members, or its parent."""
+    link = links[name]
+    index, parent = link.get("index"), link.get("kind") in network.WITH_PARENT and link.get("linkIndex")
+    return [
+        other
+        for other, spec in links.items()
+        if (index and spec.get("masterIndex") == index) or (parent and spec.get("index") == parent)
+    ]
+
+
 def stack_below(name: str, links: Mapping[str, Spec]) -> set[str]:
-    """Return a link and all that it is stacked on: its members, or a VLAN's parent, and theirs."""
+    """Return a link and all that it is stacked on: its members, or its parent, and theirs."""
     stack, waiting = set(), [name]
     while waiting:
         stack.add(current := waiting.pop())
-        index, parent = links[current].get("index"), links[current].get("linkIndex")
-        for other, spec in links.items():
-            is_member = index and spec.get("masterIndex") == index
-            is_parent = links[current].get("kind") == "vlan" and spec.get("index") == parent
-            if (is_member or is_parent) and other not in stack:
-                waiting.append(other)
+        waiting += (other for other in _list_lower(current, links) if other not in stack)
     return stack
 
 
 def is_managed(name: str, links: Mapping[str, Spec]) -> bool:
-    """Tell whether a link is a NIC or is stacked on one. The rest belong to the kernel, the CNI or a tunnel."""
+    """Tell whether a link is a NIC or is stacked on one. The rest belong to the kernel, the CNI or a tunnel.
+
+    So does a child link, unless a config makes it: flannel's VXLAN has a NIC for its parent too.
+    """
     if selectors.is_physical(links[name]):
         return True
-    return links[name].get("kind") in STACKED_KINDS and any(
-        selectors.is_physical(links[other]) for other in stack_below(name, links)
-    )
+    if links[name].get("kind") not in STACKED_KINDS:
+        return False
+    own = {other: spec for other, spec in links.items() if spec.get("kind") not in network.CHILD_LINKS}
+    return any(selectors.is_physical(own[other]) for other in stack_below(name, own))

@@ -59,11 +59,13 @@ class Forwarder:
         return machine.configured and clusters.os_cas(machine)[0] in clusters.os_cas(self._own.machine)
 
     def _passes_firewall(self, machine: machines.Machine, host: str, *, established: bool) -> bool:
+        destination = host if host in machine.net.ips else machine.net.main_ip
+        if machine.drops_all_to(destination):
+            return False
         wall = machine.resolved.firewall if machine.resolved else None
         if wall is None or not wall.filters or (established and wall.blocks):
             return True
         net = self._own.machine.net
-        destination = host if host in machine.net.ips else machine.net.main_ip
         hops = routing.next_hops(net, routing.Policy(), destination, destination) if destination else []
         on_the_way = (ip for ip, link in net.ips.items() for hop in hops if hop.link == link)
         source = next((ip for ip in on_the_way if (":" in ip) == (":" in destination)), net.main_ip)

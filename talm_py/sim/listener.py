@@ -68,10 +68,12 @@ class Listener:
 
         A listener at another address than the machine's stands for a tunnel, whose far end could be anywhere.
         """
+        ip = self._ip or self.machine.ip
+        if self.machine.drops_all_to(ip):
+            return True
         wall = self.machine.resolved.firewall if self.machine.resolved else None
         if wall is None or not wall.filters or (established and wall.blocks):
             return False
-        ip = self._ip or self.machine.ip
         if ip == self.address.host:
             return peer not in wall.sources_to(ip, firewall.API_PORT)
         return not wall.sources(firewall.API_PORT, version=6 if ":" in ip else 4)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from ..api import model as api
 from ..machine import facts, model, state
+from ..machine.lint import stacking
 from . import admission, eventlog, faults, pods
 from . import release as releases
 
@@ -118,6 +119,17 @@ class Machine:
     @property
     def quiet(self) -> bool:
         return self.quiet_at(self.ip)
+
+    def drops_all_to(self, ip: str) -> bool:
+        """Tell whether nothing arrives at an address, because of its link's filter or a tunnel that cannot work."""
+        resolved, name = self.resolved, self.net.ips.get(ip, "")
+        if resolved is None:
+            return False
+        if name in resolved.link_filters and resolved.link_filters[name].report(ip):
+            return True
+        link = resolved.links.get(name)
+        faults = (stacking.report_no_source, stacking.report_no_underlay, stacking.report_closed_port)
+        return link is not None and link.kind == "vxlan" and any(fault(resolved, link) for fault in faults)
 
     def quiet_at(self, ip: str) -> bool:
         """Tell whether nothing answers at an address of the machine."""

@@ -1,6 +1,6 @@
 """The network resources of a simulated node: those of the model, and the lists that Talos derives from them."""
 
-from ..machine import facts, model, state
+from ..machine import facts, model
 from ..talos import literals
 
 NODE_ADDRESSES = facts.Kind("NodeAddresses.net.talos.dev", "network")
@@ -16,17 +16,18 @@ def resources(machine: model.Machine) -> dict[facts.Kind, dict[str, facts.Spec]]
         facts.ROUTES: network.routes,
         facts.HOSTNAME: {"hostname": network.hostname},
         facts.RESOLVERS: {"resolvers": network.resolvers},
-        NODE_ADDRESSES: _node_addresses(network, {str(vip.ip) for vip in machine.vips}),
+        NODE_ADDRESSES: _node_addresses(machine),
     }
 
 
-def _node_addresses(network: state.Network, vips: set[str]) -> dict[str, facts.Spec]:
+def _node_addresses(machine: model.Machine) -> dict[str, facts.Spec]:
+    network, vips = machine.network, {str(vip.ip) for vip in machine.vips}
     links, ips = network.links, network.ips
     prefixes = {literals.prefix(status["address"]) for status in network.addresses.values()}
     current = sorted((p for p in prefixes if str(p.ip) in ips), key=lambda p: (p.version, p.ip.packed))
 
     def is_own(link: str) -> bool:
-        return state.is_managed(link, links) or links[link].get("kind") == "dummy"
+        return machine.is_own(link) or links[link].get("kind") == "dummy"
 
     own = [prefix for prefix in current if is_own(ips[str(prefix.ip)])]
     lists = {"default": [prefix for prefix in own if str(prefix.ip) not in vips][:1]}

@@ -101,13 +101,26 @@ def check(expression: str, scope: Scope, contract: contracts.Contract = contract
 
 def disk_matches(expression: str, disk: Spec, *, system_disk: bool = False) -> bool:
     """Tell whether a selector picks the disk that has this Disk spec."""
-    subject = {name: _value(disk.get(name), of) for name, of in cel_scopes.MESSAGES["Disk"].items()}
-    units = {name: _value(size, "uint") for name, size in cel_scopes.UNITS.items()}
     return _evaluate(
-        expression,
-        Scope.DISK,
-        {"disk": _value(subject, "dyn"), "system_disk": _value(system_disk, "bool"), **units},
+        expression, Scope.DISK, _disk_variables(disk) | {"system_disk": _value(system_disk, "bool")}
     )
+
+
+def blank_disk_matches(expression: str, disk: Spec) -> bool:
+    """Tell whether a volume selector picks the disk with this Disk spec, taken to have nothing on it."""
+    volume = {key: disk.get(key) for key in ("dev_path", "size", "pretty_size", "sector_size", "io_size")}
+    variables = {"volume": _message("Volume", volume | {"type": "disk"}), "volume_id": _value("", "string")}
+    return _evaluate(expression, Scope.VOLUME, _disk_variables(disk) | variables)
+
+
+def _disk_variables(disk: Spec) -> dict[str, Any]:
+    return {"disk": _message("Disk", disk)} | {
+        name: _value(size, "uint") for name, size in cel_scopes.UNITS.items()
+    }
+
+
+def _message(name: str, spec: Spec) -> Any:
+    return _value({key: _value(spec.get(key), of) for key, of in cel_scopes.MESSAGES[name].items()}, "dyn")
 
 
 def link_matches(expression: str, link: Spec) -> bool:

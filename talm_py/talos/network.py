@@ -2,22 +2,71 @@
 
 import functools
 import hashlib
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from . import superseded
 
 INTERFACES = "machine.network.interfaces"
-# The kind of link that each document makes. A LinkConfig makes none: it configures one that exists.
+# A LinkConfig makes no link: it configures one that exists.
 EXISTING = "link"
-LINK_KINDS = {
-    "LinkConfig": EXISTING,
-    "BondConfig": "bond",
-    "VLANConfig": "vlan",
-    "BridgeConfig": "bridge",
-    "DummyLinkConfig": "dummy",
-    "WireguardConfig": "wireguard",
-    "VRFConfig": "vrf",
-    "VethConfig": "veth",
+
+
+class LinkKind(NamedTuple):
+    """A kind of link. `name` is the kernel's, and `status_key` holds its settings in a LinkStatus.
+
+    A kind with `settings` is a child link: a parent and these few keys, here with their defaults, say all of it.
+    CNIs make such links too, so only a config tells which of them are Talos's.
+    """
+
+    name: str
+    document: str
+    since: str = "v1.12"
+    has_parent: bool = False
+    has_ports: bool = False  # it takes all traffic of its members
+    status_key: str = ""
+    driver: str = ""  # where that is not its name
+    settings: Mapping[str, object] = {}
+
+    @property
+    def title(self) -> str:
+        return self.document.removesuffix("Config")
+
+
+LINKS = {
+    kind.name: kind
+    for kind in (
+        LinkKind(EXISTING, "LinkConfig"),
+        LinkKind("bond", "BondConfig", has_ports=True, status_key="bondMaster", driver="bonding"),
+        LinkKind("vlan", "VLANConfig", has_parent=True, status_key="vlan", driver="802.1Q VLAN Support"),
+        LinkKind("bridge", "BridgeConfig", has_ports=True, status_key="bridgeMaster"),
+        LinkKind("dummy", "DummyLinkConfig"),
+        LinkKind("wireguard", "WireguardConfig"),
+        LinkKind("vrf", "VRFConfig", "v1.13"),
+        LinkKind("veth", "VethConfig", "v1.14"),
+        LinkKind(
+            "macvlan",
+            "MacVLANConfig",
+            "v1.15",
+            has_parent=True,
+            status_key="macvlan",
+            settings={"mode": "bridge"},
+        ),
+        LinkKind(
+            "vxlan",
+            "VXLANConfig",
+            "v1.15",
+            has_parent=True,
+            status_key="vxlan",
+            settings={"id": 0, "local": "", "group": "", "port": 4789, "learning": True},
+        ),
+    )
 }
+# The kind of link that each document makes.
+LINK_KINDS = {kind.document: kind.name for kind in LINKS.values()}
+WITH_PARENT = tuple(kind.name for kind in LINKS.values() if kind.has_parent)
+WITH_PORTS = tuple(kind.name for kind in LINKS.values() if kind.has_ports)
+CHILD_LINKS = tuple(kind.name for kind in LINKS.values() if kind.settings)
 DHCP_KINDS = ("DHCPv4Config", "DHCPv6Config")
 VIP_KINDS = ("Layer2VIPConfig", "HCloudVIPConfig")
 ALIAS_KIND = "LinkAliasConfig"

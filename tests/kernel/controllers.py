@@ -1,6 +1,6 @@
 """What Talos asks of the kernel for a config: links, addresses, routes and routing rules.
 
-Written from the controllers in Talos's internal/app/machined/pkg/controllers/network, v1.11.6 to v1.14.0-rc.1.
+Written from the controllers in Talos's internal/app/machined/pkg/controllers/network, v1.11.6 to v1.15.
 A config is a list of plain YAML documents, empty in maintenance mode. `links` are LinkStatus specs by name, and
 `minor` is the 12 of v1.12.
 """
@@ -12,12 +12,12 @@ from ipaddress import ip_address, ip_interface
 from typing import NamedTuple
 
 DEFAULT_METRIC = 1024
-LINK_KINDS = ("LinkConfig", "BridgeConfig")
+LINK_KINDS = ("LinkConfig", "BridgeConfig", "MacVLANConfig", "VXLANConfig")
 # Anything else is refused rather than passed over, so that the judge cannot agree out of ignorance.
 KINDS = {
     *LINK_KINDS,
     *("DHCPv4Config", "LinkAliasConfig", "BlackholeRouteConfig", "RoutingRuleConfig"),
-    *("NetworkDefaultActionConfig", "NetworkRuleConfig"),
+    *("NetworkDefaultActionConfig", "NetworkRuleConfig", "NetworkLinkIngressConfig"),
 }
 DEVICE_FIELDS = {
     *("interface", "deviceSelector", "addresses", "routes", "mtu", "ignore"),
@@ -38,6 +38,8 @@ class Link:
     is_bridge: bool = False
     master: str = ""
     mtu: int = 0
+    parent: str = ""
+    made_by: str = ""  # for a link with a parent: the words that follow its name in `ip link add`
 
 
 class Address(NamedTuple):
@@ -189,9 +191,21 @@ def _configure_links(config, links):
             link.is_bridge = True
             for port in document.get("links", ()):
                 get(port).master = document["name"]
+        if "parent" in document:
+            link.parent = resolve_name(document["parent"], links)
+            link.made_by = _describe_child(document, link.parent)
     for document in find_documents(config, "DHCPv4Config"):
         get(document["name"])
     return specs
+
+
+def _describe_child(document, parent):
+    words = [f"address {document['hardwareAddr']}"] if "hardwareAddr" in document else []
+    if document["kind"] == "MacVLANConfig":
+        return " ".join([*words, f"link {parent} type macvlan mode {document.get('mode', 'bridge')}"])
+    words.append(f"type vxlan id {document['id']} dev {parent} dstport {document.get('port', 4789)}")
+    words += [f"{key} {document[key]}" for key in ("local", "group") if key in document]
+    return " ".join([*words, "learning" if document.get("learning", True) else "nolearning"])
 
 
 def _list_ignored(config, links):

@@ -10,6 +10,7 @@ from tests.kernel import controllers
 
 TRUSTED = 'iifname { "lo", "siderolink", "kubespan" } accept'
 LIMIT = "limit rate 5/second burst 5 packets"
+FOR_ALL_HOSTS = ("255.255.255.255/32", "224.0.0.0/4", "ff00::/8", "fe80::/10")
 FAMILIES = {4: ("ip", netaddr.IPSet(["0.0.0.0/0"])), 6: ("ip6", netaddr.IPSet(["::/0"]))}
 
 
@@ -44,12 +45,13 @@ def _write_chain(name, hook, priority, policy, rules):
     return "\n    ".join([f"  chain {name} {{", head, *rules]) + "\n  }\n"
 
 
-def write_ruleset(config, routed_addresses):
+def write_ruleset(config, routed_addresses, links):
     """Return the input for `nft`, or "" if nothing is filtered. `routed_addresses` are those of links that are up."""
     actions = controllers.find_documents(config, "NetworkDefaultActionConfig")
     blocks = any(document["ingress"] == "block" for document in actions)
     documents = controllers.find_documents(config, "NetworkRuleConfig")
-    if not blocks and not documents:
+    filters = controllers.find_documents(config, "NetworkLinkIngressConfig")
+    if not blocks and not documents and not filters:
         return ""
     rules = [line for document in documents for line in _compile_rule(document, blocks)]
     network = controllers.find_section(config, "cluster", "network")
@@ -69,7 +71,14 @@ def write_ruleset(config, routed_addresses):
     ingress += rules
 
     own = _make_set(routed_addresses) - kubernetes
-    prerouting = [TRUSTED, *(f"{match} accept" for match in _match_addresses(own, "daddr", invert=True))]
+    prerouting = [TRUSTED]
+    for document in filters:
+        given, link = document.get("destinationAddresses"), controllers.resolve_name(document["name"], links)
+        admitted = own | _make_set(FOR_ALL_HOSTS) if given is None else _make_set(given)
+        prerouting += [
+            f'iifname "{link}" {match} drop' for match in _match_addresses(admitted, "daddr", invert=True)
+        ]
+    prerouting += [f"{match} accept" for match in _match_addresses(own, "daddr", invert=True)]
     prerouting += [f"ct state new {line}" for line in rules]
     if blocks:
         prerouting += [f"ct state new meta l4proto {protocol} drop" for protocol in ("tcp", "udp")]

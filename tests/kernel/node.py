@@ -31,6 +31,14 @@ ROUTE_REFUSALS = (
     "Invalid prefix for given prefix length",
     "FIB table does not exist",
 )
+# Its reasons not to make, change or enslave a link that has a parent. Talos logs those too.
+LINK_REFUSALS = (
+    "resource busy",
+    "Invalid argument",
+    "already in use",
+    "VNI already exists",
+    "symbolic links",
+)
 
 
 class Node:
@@ -48,6 +56,7 @@ class Node:
         )
         self._addresses, self._routes, self._leases = {}, {}, {}
         self._places, self._rules, self._ruleset = set(), set(), ""
+        self._children = {}
 
     def apply(self, config):
         """Move from the present state to the config's, without a reboot. Maintenance mode is the empty config."""
@@ -70,19 +79,40 @@ class Node:
 
     def _sync_links(self, config):
         """Run the link controllers until they have nothing to do. A new bridge or alias changes what they see."""
+        has_children = any("parent" in document for document in config)
         for _ in range(10):
             links = self._describe_links()
             commands = self._plan_aliases(config, links) or self._plan_links(config, links)
-            if not commands:
+            commands += (
+                [] if any("link add" in each for each in commands) else self._plan_children(config, links)
+            )
+            if commands:
+                self._change(commands, LINK_REFUSALS * has_children)
+            if not commands or (has_children and self._describe_links() == links):
+                # Asking for a link makes the kernel pass its carrier on to its children at once.
+                if has_children:
+                    self._change([f"link show dev {name}" for name in links])
                 self.network.router.change()
-                return links
-            self._change(commands)
+                return self._describe_links()
         raise RuntimeError(f"the links keep changing: {commands}")
 
     def _plan_aliases(self, config, links):
         aliases = controllers.assign_aliases(config, links, self.minor)
         changed = [name for name in links if links[name].get("alias") != aliases.get(name)]
         return [f'link set dev {name} alias "{aliases.get(name, "")}"' for name in changed]
+
+    def _plan_children(self, config, links):
+        """A link whose settings change is made anew. One whose parent is not there is passed over."""
+        specs = {name: spec for name, spec in controllers.list_links(config, links).items() if spec.parent}
+        wanted = {name: spec.made_by for name, spec in specs.items()}
+        outdated = [
+            name for name in links if name in self._children and self._children[name] != wanted.get(name)
+        ]
+        self._children = wanted
+        due = [name for name in sorted(specs) if name not in links and specs[name].parent in links]
+        return [f"link delete dev {name}" for name in outdated] + [
+            f"link add name {name} {wanted[name]}" for name in due
+        ]
 
     @staticmethod
     def _plan_links(config, links):
@@ -184,7 +214,7 @@ class Node:
             for entry in link["addr_info"]
             if link["operstate"] in ("UP", "UNKNOWN") and entry["scope"] == "global"
         ]
-        ruleset = firewall.write_ruleset(config, routed)
+        ruleset = firewall.write_ruleset(config, routed, self._describe_links())
         if ruleset or self._ruleset:
             self.space.nft(ruleset)
         self._ruleset = ruleset
@@ -214,6 +244,12 @@ class Node:
                 spec |= {"altNames": link["altnames"], "driver": nic.driver, "busPath": nic.bus_path}
             if spec["kind"] == "bridge":
                 spec |= {"driver": "bridge", "busPath": "N/A", "bridgeMaster": {"stp": {"enabled": False}}}
+            data = details.get("info_data", {})
+            if spec["kind"] == "macvlan":
+                spec |= {"linkIndex": indexes[link["link"]], "macvlan": {"mode": data["mode"]}}
+            if spec["kind"] == "vxlan":
+                tunnel = {key: data[key] for key in ("id", "port", "learning") if data[key]}
+                spec |= {"linkIndex": indexes[data["link"]], "vxlan": tunnel}
             if "master" in link:
                 spec["masterIndex"] = indexes[link["master"]]
             if link.get("ifalias"):

@@ -38,13 +38,17 @@ ROUTER_SYSCTLS = {
 
 
 class Segment(NamedTuple):
-    """A switch. If it is routed, the router has host numbers 1 and 2 on it."""
+    """A switch. If it is routed, the router has host numbers 1 and 2 on it.
+
+    With `tunnel_to`, it also has a VXLAN port with the id 100, which leads to that address or group.
+    """
 
     ipv4: str
     ipv6: str
     routed: bool = True
     has_dhcp: bool = False
     advertises: bool = False
+    tunnel_to: str = ""
 
     def get_network(self, family):
         """Return the subnet of one IP version."""
@@ -138,6 +142,12 @@ class Network:
                 commands += [
                     f"address add {each} dev {switch}" for each in (*own, f"{LINK_LOCAL_GATEWAY}/64")
                 ]
+            if segment.tunnel_to:
+                far_end = "group" if ip_interface(segment.tunnel_to).is_multicast else "remote"
+                commands.append(
+                    f"link add tunnel{number} master {switch} up"
+                    f" type vxlan id 100 {far_end} {segment.tunnel_to} dev switch0 dstport 4789"
+                )
         for number, nic in enumerate(self.world.nics):
             port = f"port{number}"
             commands.append(

@@ -214,3 +214,24 @@ def test_a_node_that_loses_its_address_is_quiet_until_the_try_runs_out(lab):
     support.call(node, "apply", moved, "no-reboot")
     node.follow("192.168.201.99")
     assert support.call(node, "machine_config") == moved.decode()
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "kind: NetworkLinkIngressConfig, name: eth0, destinationAddresses: [192.0.2.99/32]",
+        "kind: VXLANConfig, name: vx0, parent: eth0, id: 7, local: 192.0.2.99, addresses: [{address: OWN/24}]",
+    ],
+)
+def test_a_filter_or_a_dead_tunnel_keeps_callers_from_a_node(lab, extra):
+    node = lab.add(support.fixture("single-nic"), version="v1.15")
+    sound = support.config("v1.15")
+    support.call(node, "apply", sound, "auto")
+    lab.settle()
+    broken = sound + f"---\n{{apiVersion: v1alpha1, {extra.replace('OWN', node.ip)}}}\n".encode()
+    support.call(node, "apply", broken, "try")
+    with pytest.raises(failures.ConnectError, match="no answer"):
+        support.call(support.aim(node, connect_timeout=0.05), "version")
+    assert node.ip in node.state().ips
+    node.expire_try()
+    assert support.call(node, "machine_config") == sound.decode()

@@ -67,9 +67,8 @@ searchDomains: {$patch: delete}
   {% else %}
 $patch: delete
   {% endif %}
-  {% set kinds = {"nic": "LinkConfig", "bond": "BondConfig", "vlan": "VLANConfig", "bridge": "BridgeConfig"} %}
   {% for link in Node.network(MachineType).links if not link.declared %}
-    {% for kind in [kinds[link.kind], "DHCPv4Config", "DHCPv6Config"] %}
+    {% for kind in [link.document, "DHCPv4Config", "DHCPv6Config"] %}
 ---
 apiVersion: v1alpha1
 kind: {{ kind }}

@@ -4,7 +4,7 @@ from ... import errors
 from ...talos import compatibility, traps
 from ...talos.validation import fields
 from .. import model
-from . import addressing, cluster, faults
+from . import addressing, cluster, faults, stacking
 
 __all__ = ["Summary", "check", "check_cluster", "find_faults", "summarise"]
 
@@ -24,4 +24,6 @@ def check(machine: model.Machine) -> list[errors.Problem]:
     problems = compatibility.kubernetes_problems(config) if machine.release <= config.contract else []
     # The generated images all carry one version, so the first of them speaks for the rest.
     unsupported = {problem.where: problem for problem in reversed(problems)}
-    return list(dict.fromkeys([*findings.warnings, *reversed(unsupported.values())]))
+    return list(
+        dict.fromkeys([*findings.warnings, *stacking.find_warnings(machine), *reversed(unsupported.values())])
+    )

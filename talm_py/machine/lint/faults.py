@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ... import errors
 from ...talos import literals
 from .. import model, state, subnets
+from . import stacking
 
 # These give a node addresses that no link document shows.
 _OTHER_SOURCES = ("ExtensionServiceConfig", "SideroLinkConfig")
@@ -14,7 +15,7 @@ _MESH_VPNS = ipaddress.IPv4Network("100.64.0.0/10")
 
 def find(machine: model.Machine) -> list[errors.Problem]:
     """Report each fault. Without facts, only those that the config alone shows."""
-    return [*_own_addresses(machine), *_empty_subnets(machine)]
+    return [*_own_addresses(machine), *_empty_subnets(machine), *stacking.find_faults(machine)]
 
 
 def _own_addresses(machine: model.Machine) -> Iterator[errors.Problem]:
