@@ -10,13 +10,16 @@ from . import options, state
 
 @click.command("migrate")
 @click.option(
-    "--to", "version", required=True, metavar="VERSION", help="The Talos contract: v1.12, v1.13 or v1.14."
+    "--to", "version", required=True, metavar="VERSION", help="The Talos contract: v1.12 or a later one."
 )
 @click.option(
     "-c",
     "--config",
     type=options.PATH,
     help="Convert this config or patch to stdout; needs no project. - is stdin.",
+)
+@click.option(
+    "--facts", type=options.PATH, help="With -c, the node's facts, which tell what its selectors match."
 )
 @click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
 @click.option(
@@ -30,6 +33,7 @@ def command(
     session: state.Session,
     version: str,
     config: pathlib.Path | None,
+    facts: pathlib.Path | None,
     dry_run: bool,
     accept_changes: bool,
     kubernetes_version: str | None,
@@ -37,8 +41,10 @@ def command(
     """Move a project, a config or a patch to a newer Talos contract, and compare its settings."""
     if config and (dry_run or kubernetes_version):
         raise click.UsageError("--dry-run and --kubernetes-version are for a project; -c writes no file")
+    if facts and not config:
+        raise click.UsageError("--facts goes with -c; a project has its recorded facts")
     if config:
-        _file(session, config, version, accept_changes)
+        _file(session, config, facts, version, accept_changes)
         return
     from ..actions.migrate import whole_project
 
@@ -67,14 +73,18 @@ def command(
         )
 
 
-def _file(session: state.Session, path: pathlib.Path, version: str, accept: bool) -> None:
+def _file(
+    session: state.Session, path: pathlib.Path, facts: pathlib.Path | None, version: str, accept: bool
+) -> None:
     from ..actions.migrate import single_file
+    from ..machine import facts as node_facts
     from ..project import files
     from ..talos import schema
 
     release = schema.Schema(single_file.parse_target(version))
     name, text = ("stdin", sys.stdin.read()) if str(path) == "-" else (str(path), files.read(path, str(path)))
-    result = single_file.run(text, name, release, session.redactor, accept=accept)
+    known = node_facts.parse(files.read(facts, str(facts)), str(facts)) if facts else None
+    result = single_file.run(text, name, release, session.redactor, facts=known, accept=accept)
     session.console.warn(result.notes, "note")
     for difference in result.differences or ():
         session.console.say(f"differs: {difference.describe(session.redactor)}")

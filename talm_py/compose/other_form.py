@@ -64,7 +64,11 @@ def _move_into(config: configs.Config, document: configs.Document) -> configs.Co
         return config
     fields: _Fields = {}
     for clash in clashes:
-        converted = _convert(clash.path, clash.field, document.kind) if is_generated(clash.field) else None
+        # A patch that only asks for the image's own command line, as `migrate` writes, agrees with the document.
+        written = (leaf for path, leaf in nodes.leaves(clash.field) if path != ("grubUseUKICmdline",))
+        converted = (
+            _convert(clash.path, clash.field, document.kind) if all(map(is_generated, written)) else None
+        )
         if converted is None:
             return config
         fields |= converted

@@ -55,13 +55,15 @@ class Scopes:
     def _cache(self) -> dict[tuple[str, str], list[Patch]]:
         return {}
 
-    def _in(self, scope: str, name: str) -> list[Patch]:
+    def list_folder(self, scope: str, name: str) -> list[pathlib.Path]:
+        """List the patch files of one scope's folder, in name order."""
         folder = self._folders[scope].get(name)
-        if folder is None:
-            return []
+        return files.list_files(folder, _SUFFIXES) if folder else []
+
+    def _in(self, scope: str, name: str) -> list[Patch]:
         if (scope, name) not in self._cache:
             label = f"{scope.removesuffix('s')} {name}".strip()
-            found = [self._patch(path, label) for path in files.list_files(folder, _SUFFIXES)]
+            found = [self._patch(path, label) for path in self.list_folder(scope, name)]
             self._cache[scope, name] = sorted(found, key=lambda patch: patch.weight)
         return self._cache[scope, name]
 

@@ -1,16 +1,18 @@
 """`!ref`, `!yaml` and `!json`, resolved in each patch before it is typed or merged."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator
 
 from .. import errors
-from ..talos import decode
-from ..yamltree import nodes, writer
+from ..talos import decode, literals
+from ..yamltree import nodes, scalars, writer
 
 REF = "!ref"
 _EMBEDDED = ("!yaml", "!json")
 _STEP = re.compile(r"\[(\d+)\]|((?:\\.|[^.\[\\])+)")
+_FILTERED = re.compile(r"(.*\S) +\| *(\w+)", re.DOTALL)
 # A tag as it would stand in embedded text: at the start of a word, and not in quotes.
 _LEFT_IN_TEXT = re.compile(r"(?:^|[\s:=\[,{])!ref[ \t]+[\w.-]+")
 
@@ -66,6 +68,8 @@ def _yaml(node: nodes.Node) -> str:
 def _look_up(node: nodes.Node, values: nodes.Map) -> nodes.Node:
     if not isinstance(node, nodes.Scalar) or not node.text:
         raise errors.TalmError("!ref takes a path in the values, such as registry.password", where=node.where)
+    if filtered := _FILTERED.fullmatch(node.text):
+        return _filter(filtered[2], _look_up(_reference(filtered[1], node), values), node)
     target: nodes.Node | None = values
     for index, key in _STEP.findall(node.text):
         key = re.sub(r"\\(.)", r"\1", key)
@@ -85,11 +89,37 @@ def _look_up(node: nodes.Node, values: nodes.Map) -> nodes.Node:
     return _place_value(target, node, node.text)
 
 
-def _place_value(value: nodes.Node, site: nodes.Node, path: str) -> nodes.Node:
-    """Copy a value to where the reference stands. Each part of the copy remembers its path."""
+def _filter(name: str, value: nodes.Node, site: nodes.Scalar) -> nodes.Node:
+    """Give a value in the form that a document takes, where v1alpha1 took another."""
+    source = site.source._replace(written=_reference(site.text, site))
+    text = value.text if isinstance(value, nodes.Scalar) else ""
+    if name == "pem" and text:
+        # Anything else stays as it is, for the field's own rule to judge: PEM text, or a secret's stand-in.
+        with contextlib.suppress(ValueError):
+            decoded = literals.binary(text).decode()
+            text = decoded if "-----BEGIN " in decoded else text
+        return nodes.build(text, source, site.line)
+    state = value.data() if isinstance(value.data(), bool) else scalars.OLD_BOOLEANS.get(text)
+    if name == "not" and state is not None:
+        return nodes.build(not state, source, site.line)
+    hint = "`| pem` takes a certificate or a key in base64, and `| not` takes true or false"
+    raise errors.TalmError(f"!ref {site.text}: this filter does not fit", where=site.where, hint=hint)
+
+
+def extend(reference: nodes.Scalar, suffix: str) -> nodes.Scalar:
+    """Make a reference to a part of a reference's value (`.key`), or to another form of it (` | pem`)."""
+    return _reference(reference.text + suffix, reference)
+
+
+def _reference(path: str, site: nodes.Node) -> nodes.Scalar:
     written = nodes.string(path, site)
     written.tag = REF
-    source = site.source._replace(written=written)
+    return written
+
+
+def _place_value(value: nodes.Node, site: nodes.Node, path: str) -> nodes.Node:
+    """Copy a value to where the reference stands. Each part of the copy remembers its path."""
+    source = site.source._replace(written=_reference(path, site))
     if isinstance(value, nodes.Map):
         entries = {
             key: _place_value(child, site, f"{path}.{_escape_key(key)}")

@@ -35,7 +35,7 @@ def _operate(root: nodes.Node, operation: nodes.Node) -> nodes.Node:
         raise _FailedError("it must be a mapping with `op` and `path`")
     null = nodes.build(None, operation.source, operation.line)
     value = operation.entries.get("value", null)
-    path = _pointer(operation.text("path"))
+    path = split_pointer(operation.text("path"))
     match operation.text("op"):
         case "add":
             return _put(root, path, value, insert=True)
@@ -44,9 +44,9 @@ def _operate(root: nodes.Node, operation: nodes.Node) -> nodes.Node:
         case "remove":
             return _edit(root, path, _remove)
         case "copy":
-            return _put(root, path, _get(root, _pointer(operation.text("from"))) or null, insert=True)
+            return _put(root, path, _get(root, split_pointer(operation.text("from"))) or null, insert=True)
         case "move":
-            origin = _pointer(operation.text("from"))
+            origin = split_pointer(operation.text("from"))
             return _put(_edit(root, origin, _remove), path, _get(root, origin) or null, insert=True)
         case "test":
             if (_get(root, path) or null).data() != value.data():
@@ -55,7 +55,8 @@ def _operate(root: nodes.Node, operation: nodes.Node) -> nodes.Node:
     raise _FailedError("`op` must be add, remove, replace, move, copy or test")
 
 
-def _pointer(text: str) -> list[str]:
+def split_pointer(text: str) -> list[str]:
+    """Split a path into its keys."""
     if text and not text.startswith("/"):
         raise _FailedError("a path starts with `/`")
     return [part.replace("~1", "/").replace("~0", "~") for part in text.split("/")[1:]]

@@ -180,6 +180,14 @@ def _api_server(findings: fields.Findings) -> None:
     if not findings.document("KubeAuthenticationConfig").present:
         hint = "keep the KubeAuthenticationConfig that Talos generates"
         server.warn("has no KubeAuthenticationConfig beside it, so the API server does not start", hint)
+    anonymous = findings.document("KubeAuthenticationConfig")["configuration.anonymous"]
+    if anonymous.present and not anonymous["enabled"].value:
+        hint = "allow /livez, /readyz and /healthz in KubeAuthenticationConfig, or set this to false"
+        readiness = findings.document("KubePrismConfig")["readinessCheck"]
+        if server["startupProbes"].value is not False:
+            server["startupProbes"].warn("is on, and its requests fail while anonymous ones are off", hint)
+        if readiness.value:
+            readiness.warn("finds no API server while anonymous requests are off", hint)
 
 
 def _lost_defaults(findings: fields.Findings) -> None:

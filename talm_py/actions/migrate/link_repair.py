@@ -65,17 +65,17 @@ def _converted(
     notes += [errors.Problem(note.message, before.file.where, note.hint) for note in converted.notes]
     roots: list[nodes.Node] = list(converted.roots)
     wanted = configs.from_nodes([*roots], name, schema) if roots else configs.Config((), schema)
-    # Link documents end default DHCP, so each NIC that had it gets a client of its own.
-    leased = [
-        name for name, link in model.resolve(old, before.render.facts).links.items() if link.has_default_dhcp
-    ]
-    clients = [{"apiVersion": "v1alpha1", "kind": "DHCPv4Config", "name": nic} for nic in leased]
-    extra = [
-        configs.Document("DHCPv4Config", each["name"], nodes.build_map(each, nodes.Source(name)))
+    return _links_of(wanted.having([*wanted.documents, *default_clients(old, before.render.facts)]))
+
+
+def default_clients(old: configs.Config, facts: node_facts.Facts | None) -> list[configs.Document]:
+    """Give each NIC that has default DHCP a client of its own, as link documents end default DHCP."""
+    leased = (name for name, link in model.resolve(old, facts).links.items() if link.has_default_dhcp)
+    clients = ({"apiVersion": "v1alpha1", "kind": "DHCPv4Config", "name": nic} for nic in leased)
+    return [
+        configs.Document(each["kind"], each["name"], nodes.build_map(each, old.legacy.source))
         for each in clients
     ]
-    wanted = wanted.having([*wanted.documents, *extra])
-    return _links_of(wanted)
 
 
 def _with_references(root: nodes.Node, before: node_state.Before) -> nodes.Node:

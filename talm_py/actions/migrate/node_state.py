@@ -2,24 +2,31 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+import pathlib
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from ... import errors
 from ...compose import edits, layers, mixing, node, render
 from ...compose import workspace as workspaces
 from ...machine import facts as node_facts
-from ...machine import selectors
 from ...project import layout, nodefile, scopes
 from ...secrets import fields, redaction
 from ...talos import config as configs
 from ...talos import contract as contracts
+from ...yamltree import nodes
 from .conversion import draft
 
 
 def name_controlplane_patch(file: str) -> str:
     """Name the patch that takes what only a control plane may get. It sorts beside its origin."""
     return f"{file.rpartition('.')[0]}.controlplane.yaml.j2"
+
+
+def written_in(root: nodes.Node) -> str:
+    """Name the file, or the `.j2` patch, that a document is from."""
+    return re.sub(rf"(?<=\.j2)( as .*)?{re.escape(render.RENDERED)}$", "", root.source.file)
 
 
 class Draft(workspaces.Workspace):
@@ -40,21 +47,15 @@ class Draft(workspaces.Workspace):
 class _DraftScopes(scopes.Scopes):
     def __init__(self, project: layout.Project, pending: Mapping[str, str]) -> None:
         super().__init__(project.root)
-        self._new = {name for name in pending if not (project.root / name).exists()}
+        self._patches = project.root / "patches"
+        self._new = [path for name in pending if not (path := project.root / name).exists()]
 
-    def for_node(self, name: str, uuid: str, role: str, sets: Sequence[str]) -> list[scopes.Patch]:
-        found = []
-        for patch in super().for_node(name, uuid, role, sets):
-            if name_controlplane_patch(patch.file) in self._new:
-                found.append(patch._replace(file=name_controlplane_patch(patch.file)))
-            found.append(patch)
-        # The one new patch with no origin is a role's, and touches what no other can.
-        added = (
-            file
-            for file in self._new
-            if file.startswith(f"patches/sets/{role}/") and not file.endswith(".j2")
-        )
-        return [scopes.Patch(file, f"set {role}", 100) for file in added] + found
+    def list_folder(self, scope: str, name: str) -> list[pathlib.Path]:
+        folder = self._patches / scope / name
+        # Only a machine's UUID may be written in either case.
+        fold = str.lower if scope == "machines" else str
+        new = (path for path in self._new if fold(str(path)).startswith(fold(f"{folder}/")))
+        return sorted([*super().list_folder(scope, name), *new])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,9 +86,14 @@ class Before:
     @property
     def nics(self) -> draft.Nics | None:
         """The node's NICs, as the recorded facts have them."""
-        facts = self.render.facts
-        links = facts.specs(node_facts.LINKS).items() if facts else ()
-        return {name: link for name, link in links if selectors.is_physical(link)} if facts else None
+        return draft.read_nics(self.render.facts)
+
+    def find_input(self, name: str) -> configs.Config | None:
+        """Find the config that a file's JSON6902 patch is applied to."""
+        for layer, below in zip(self.stack.layers, self.stack.stages, strict=False):
+            if any(isinstance(root, nodes.Seq) and written_in(root) == name for root in layer.roots):
+                return below
+        return None
 
     @property
     def patches(self) -> list[str]:

@@ -1,22 +1,24 @@
 """`migrate`: move a project to a newer contract, all at once, and compare every node's settings."""
 
+import contextlib
 import difflib
 import pathlib
-import re
 from dataclasses import dataclass, field
 
 from ... import errors
 from ...chart import versions
-from ...compose import mixing, node
+from ...compose import layers, mixing, node
 from ...compose import workspace as workspaces
 from ...fleet import selection
 from ...machine import facts as node_facts
 from ...project import chartfile, editor_schemas, files, layout, nodefile
 from ...secrets import redaction
 from ...talos import compatibility, superseded
+from ...talos import config as configs
 from ...talos import contract as contracts
+from ...talos import schema as schemas
 from ...yamltree import edit, nodes
-from . import link_repair, node_state, patch_files, single_file
+from . import defaults, link_repair, node_state, patch_files, single_file
 from .proof import compare, effective
 
 _NEW_DEFAULT = "from the new base or templates"
@@ -60,6 +62,7 @@ class Plan:
 def run(root: pathlib.Path, options: Options, redactor: redaction.Redactor) -> Plan:
     """Migrate a project under its lock. Every file is written or none is, and none on a dry run."""
     with files.locked(root):
+        at_start = _stamp_files(root)
         migration = _Migration(layout.load(root), options, redactor)
         texts, plan = migration.texts(), migration.plan
         for name, text in sorted(texts.items()):
@@ -68,19 +71,29 @@ def run(root: pathlib.Path, options: Options, redactor: redaction.Redactor) -> P
                 plan.changed.append(name)
                 plan.diff += _diff(name, old, text, redactor)
         if not options.dry_run:
+            now = _stamp_files(root)
+            if edited := [name for name in plan.changed if now.get(name) != at_start.get(name)]:
+                message = "the file changed during the migration, so nothing was written"
+                raise errors.TalmError(message, where=errors.Location(edited[0]), hint="run this again")
             files.write(files.Write(files.resolve_inside(root, name), texts[name]) for name in plan.changed)
             editor_schemas.refresh(root)
     return plan
 
 
-def _diff(name: str, old: str, new: str, redactor: redaction.Redactor) -> str:
-    def short_secret(match: re.Match[str]) -> str:
-        return match[1] + redaction.MASK if redactor.holds(match[2].strip("\"'")) else match[0]
-
-    # Whole texts are redacted, as a hunk may hold only the middle of a private key.
-    before, after = (
-        re.sub(r"(: +)([^\s,}]+)", short_secret, redactor.redact(text)).splitlines() for text in (old, new)
+def _stamp_files(root: pathlib.Path) -> dict[str, tuple[int, int]]:
+    """Note the time and size of each file that a migration may write. The lock keeps out other runs, not editors."""
+    listed = (
+        path for folder in ("nodes", "patches", "facts") for path in files.list_files(root / folder, ("",))
     )
+    states = {path: path.stat() for path in (root / chartfile.NAME, *listed) if path.exists()}
+    return {
+        path.relative_to(root).as_posix(): (each.st_mtime_ns, each.st_size) for path, each in states.items()
+    }
+
+
+def _diff(name: str, old: str, new: str, redactor: redaction.Redactor) -> str:
+    # Whole texts are redacted, as a hunk may hold only the middle of a private key.
+    before, after = (single_file.mask_text(text, redactor).splitlines() for text in (old, new))
     return "".join(
         f"{line}\n" for line in difflib.unified_diff(before, after, name, f"{name} (migrated)", lineterm="")
     )
@@ -137,6 +150,7 @@ class _Migration:
         notes += converter.notes
         self._pending |= converter.texts
         self._keep_identity_provider(members)
+        self._decline_defaults(members, facts)
         draft = node_state.Draft(self._project, self._redactor, dict(self._pending))
         groups: dict[tuple[str, ...], list[str]] = {}
         refused, problems = {}, list[errors.Problem]()
@@ -157,10 +171,17 @@ class _Migration:
             groups.setdefault(tuple(each.describe(self._redactor) for each in differences), []).append(name)
             if lost := [each.describe(self._redactor) for each in differences if not each.reason]:
                 refused[name] = lost
+        if not problems and refused and not self._options.accept:
+            problems += single_file.changed_settings_error(refused).problems
         if problems:
-            raise errors.ProblemsError(problems)
-        if refused and not self._options.accept:
-            raise single_file.changed_settings_error(refused)
+            # What to paste into a `.j2` patch takes the place of the hints on its lines.
+            shown = {each.where for each in converter.suggestions}
+            problems = [
+                each._replace(hint=None) if each.where and each.where._replace(line=0) in shown else each
+                for each in problems
+            ]
+            raise errors.ProblemsError([*problems, *converter.suggestions])
+        notes += converter.suggestions
         self.plan.report = [(names, lines) for lines, names in groups.items()]
         return self._pending
 
@@ -212,13 +233,35 @@ class _Migration:
             message = "keeps etcd encryption's `identity` provider, which the v1.14 base lacks"
             self.plan.notes.append(errors.Problem(message, errors.Location(_IDENTITY_PATCH)))
 
+    def _decline_defaults(
+        self, members: list[patch_files.Member], facts: dict[str, node_facts.Facts | None]
+    ) -> None:
+        draft, migrated = node_state.Draft(self._project, self._redactor, dict(self._pending)), []
+        for member in members:
+            before, name = member.before, member.file.name
+            # What keeps a node from composing is reported when it is finished.
+            with contextlib.suppress(errors.TalmError):
+                after = _compose(draft, member.file, facts[name], node.CheckLevel.NONE).config
+                # A file that was rendered for this contract has its defaults already.
+                old = after if before.mixed or before.rendered_for == self.plan.contract else before.config
+                sides = (self._settings(each, before) for each in (old, after))
+                migrated.append(defaults.Node(name, before.role, old.contract, *sides))
+        for patch in defaults.decline(migrated, draft.schema):
+            if not (self._project.root / patch.file).exists():
+                self._pending[patch.file] = patch.text
+                self.plan.notes.append(patch.note)
+
+    def _settings(self, config: configs.Config, before: node_state.Before) -> effective.Settings:
+        """Read a config as the node will, which is upgraded before its config is migrated."""
+        return effective.settings(config, before.render.facts, schemas.Schema(self.plan.contract))
+
     def _finish(
         self, draft: node_state.Draft, member: patch_files.Member, facts: node_facts.Facts | None
     ) -> list[compare.Difference]:
         before, file = member.before, member.file
-        old = effective.settings(before.config, before.render.facts)
+        old = self._settings(before.config, before)
         composed = _compose(draft, file, facts, node.CheckLevel.NONE)
-        found = compare.differences(old, effective.settings(composed.config, before.render.facts))
+        found = compare.differences(old, self._settings(composed.config, before))
         if not before.mixed and any(each.setting.startswith(("link.", "vip.")) for each in found):
             file = file.with_own(link_repair.repair(before, composed.config, self.plan.notes))
             file = nodefile.parse(file.text(), file.file)
@@ -229,24 +272,36 @@ class _Migration:
         # A generated part that was converted, not rendered, cannot vouch for a difference.
         stage = 0 if before.as_written and file.digest else 1
         unpatched = (stack.stages[stage].normalised() for stack in (before.stack, composed.stack))
-        defaults = {
+        brought = {
             each.setting: each
-            for each in compare.differences(
-                *(effective.settings(each, before.render.facts) for each in unpatched)
-            )
+            for each in compare.differences(*(self._settings(each, before) for each in unpatched))
         }
-        found = compare.differences(old, effective.settings(composed.config, before.render.facts))
+        found = compare.differences(old, self._settings(composed.config, before))
         if before.rendered_for == self.plan.contract:
             # Only its patches are converted, so the older base that they were read against says nothing.
-            return [each for each in found if each != defaults.get(each.setting)]
-        return [
+            return [each for each in found if each != brought.get(each.setting)]
+        explained = [
             each._replace(reason=_NEW_DEFAULT)
             if not each.reason
-            and each == defaults.get(each.setting)
+            and each == brought.get(each.setting)
             and not each.setting.startswith(("link.", "vip.", "etcdEncryption."))
             else each
             for each in found
         ]
+        if all(each.reason for each in explained):
+            return explained
+        causes = self._find_unconverted(before.stack, before) | self._find_unconverted(composed.stack, before)
+        return [each._replace(cause=causes.get(each.setting, "")) for each in explained]
+
+    def _find_unconverted(self, stack: layers.Stack, before: node_state.Before) -> dict[str, str]:
+        """Name, for each setting that it touches, a patch of a chart or in Jinja."""
+        found: dict[str, str] = {}
+        for layer, below, above in zip(stack.layers, stack.stages, stack.stages[1:], strict=False):
+            name = node_state.written_in(layer.roots[0]) if layer.roots else ""
+            if layer.role is layers.Role.SCOPED and (name.startswith("charts/") or name.endswith(".j2")):
+                sides = (self._settings(each.normalised(), before) for each in (below, above))
+                found |= {each.setting: name for each in compare.differences(*sides)}
+        return found
 
 
 def _compose(
@@ -261,7 +316,7 @@ def _compose(
     except mixing.MixedContractError as error:
         # The project's plain files were converted, so what is left of its own is in Jinja.
         hint = (
-            f"Jinja cannot be converted: write the document there (`talm-py migrate -c FILE --to {draft.contract}` "
+            f"templates are not converted: write the document there (`talm-py migrate -c FILE --to {draft.contract}` "
             "shows how), or update the templates with `talm-py init --update`"
         )
         raise errors.ProblemsError(

@@ -5,9 +5,10 @@ import pytest
 
 from talm_py.actions.migrate.proof import compare, effective, effective_links
 from talm_py.machine import facts
-from talm_py.talos import config, contract, schema, validation
+from talm_py.talos import validation
 from talm_py.yamltree import writer
 from tests import harness, judges
+from tests.actions.migrate.helpers import loaded, migrated
 
 KEY = base64.b64encode(bytes(range(32))).decode()
 NICS = {f"eth{n}": {"permanentAddr": f"02:00:00:00:00:0{n}", "busPath": f"0000:0{n}:00.0"} for n in range(6)}
@@ -91,6 +92,11 @@ def legacy_patch(rng, role):
             extraKernelArgs=["quiet"],
         ),
         features=some(rng, kubePrism={"enabled": False}, hostDNS={"resolveMemberNames": True}),
+        files=[
+            {"path": "/etc/nfsmount.conf", "op": "overwrite", "content": "a", **some(rng, permissions=0o600)},
+            {"path": "/var/a", "op": "create", "content": "b", "permissions": 0o644},
+        ],
+        seccompProfiles=[{"name": "audit.json", "value": {"defaultAction": "SCMP_ACT_LOG"}}],
         nodeLabels={"zone": "a"},
         nodeTaints={"slow": "yes:NoSchedule"},
         sysctls={"vm.swappiness": "1"},
@@ -102,14 +108,15 @@ def legacy_patch(rng, role):
     oidc = {"oidc-issuer-url": "https://id.lan", "oidc-client-id": "k"} | some(
         rng, **{"oidc-username-claim": "email", "oidc-groups-claim": "g", "oidc-required-claim": "a=b"}
     )
-    hook = {"type": "Webhook", "name": "hook", "webhook": {"timeout": "3s"}}
+    webhook = {"timeout": "3s", "connectionInfo": {"type": "InClusterConfig"}}
+    hook = {"type": "Webhook", "name": "hook", "webhook": webhook}
     cluster = some(
         rng,
         allowSchedulingOnControlPlanes=rng.random() < 0.5,
         network={
             "cni": rng.choice([{"name": "none"}, {"name": "custom", "urls": ["https://c.lan/cni.yaml"]}])
         },
-        proxy=some(rng, disabled=True, mode="ipvs"),
+        proxy=some(rng, disabled=True, mode="ipvs", extraArgs={"ipvs-strict-arp": "true", "v": "2"}),
         coreDNS={"disabled": True},
         discovery=some(rng, registries={"kubernetes": {"disabled": False}}),
         apiServer=some(
@@ -126,6 +133,8 @@ def legacy_patch(rng, role):
         extraManifestHeaders={"Token": "t"},
         inlineManifests=[{"name": rng.choice(["ns", "Not A Name"]), "contents": "kind: Namespace\n"}],
     )
+    if role == "controlplane":
+        cluster["etcd"] = some(rng, advertisedSubnets=["10.0.0.0/24"], extraArgs={"election-timeout": "5000"})
     return {"machine": machine | {"network": network | {"interfaces": entries}}, "cluster": cluster}
 
 
@@ -137,15 +146,6 @@ def generated(tmp_path_factory):
     return folder
 
 
-def loaded(text, version):
-    return config.load(text, "config", schema.Schema(contract.parse(version))).normalised()
-
-
-def migrated(tmp_path, text, version):
-    (tmp_path / "in.yaml").write_text(text)
-    return harness.run("migrate", "-c", "in.yaml", "--to", version, cwd=tmp_path)
-
-
 @pytest.mark.parametrize("seed", range(15))
 def test_a_generated_config_keeps_its_settings_and_is_valid(generated, tmp_path, seed):
     rng, role = random.Random(seed), ("controlplane", "controlplane", "worker")[seed % 3]
@@ -153,7 +153,7 @@ def test_a_generated_config_keeps_its_settings_and_is_valid(generated, tmp_path,
     text = harness.run("machineconfig", "patch", generated / f"{role}.yaml", "-p", patch).out
     before = loaded(text, "v1.11")
     assert not validation.validate(before).errors
-    for version in ("v1.12", "v1.14"):
+    for version in ("v1.12", ("v1.14", "v1.15")[seed % 2]):
         result = migrated(tmp_path, text, version)
         assert result.code == 0, result.err
         after = loaded(result.out, version)
@@ -166,8 +166,7 @@ def test_a_generated_config_keeps_its_settings_and_is_valid(generated, tmp_path,
             if effective.settings(before, NODE).get(f"link.{nic}.dhcp4.clientIdentifier") == "mac"
         )
         assert {each.setting for each in found if not each.setting.startswith(unnamed)} <= {
-            effective_links.DEFAULT_DHCP,
-            "install.grubUseUKICmdline",
+            effective_links.DEFAULT_DHCP
         }
         assert migrated(tmp_path, result.out, version).out == result.out
         if version == "v1.12":
@@ -180,14 +179,21 @@ def test_a_generated_config_keeps_its_settings_and_is_valid(generated, tmp_path,
         ("name: key2", "name: key1", "etcdEncryption.secrets"),
         ("wipe: false", "wipe: null", "install.wipe"),
         ("issuerURL: https://", "issuerURL: https://x", "serviceAccount.issuer.issuerURL"),
+        (
+            "kind: EtcdMemberConfig",
+            "kind: EtcdMemberConfig\nlistenSubnets: [10.0.0.0/8]",
+            "etcd.listenSubnets",
+        ),
         ("type: RBAC", "type: Node", "apiServer.authorizers"),
         (": NoSchedule", ": NoExecute", "node.taints.node-role.kubernetes.io/control-plane"),
         ("forwardKubeDNSToHost: true", "forwardKubeDNSToHost: false", "hostDNS.forwardKubeDNSToHost"),
     ],
 )
 def test_the_comparison_sees_each_trap(generated, tmp_path, old, new, setting):
-    text = migrated(tmp_path, (generated / "controlplane.yaml").read_text(), "v1.14").out
-    sides = (effective.settings(loaded(each, "v1.14")) for each in (text, text.replace(old, new)))
+    given = (generated / "controlplane.yaml").read_text()
+    given = given.replace("        wipe: false", "        grubUseUKICmdline: true\n        wipe: false")
+    text = migrated(tmp_path, given, "v1.15").out
+    sides = (effective.settings(loaded(each, "v1.15")) for each in (text, text.replace(old, new)))
     assert [each.setting for each in compare.differences(*sides)] == [setting]
 
 
@@ -212,7 +218,7 @@ def test_comments_tags_and_other_documents_stay(tmp_path):
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        ("machine: {registries: {config: {r: {tls: {ca: !ref ca}}}}}\n", "tls.ca"),
+        ("machine: {registries: {config: {r: {tls: !ref tls}}}}\n", "hides the content"),
         ("machine: {network: {interfaces: [{interface: bond0, mtu: 9000}]}}\n", "what kind of link"),
     ],
 )
@@ -225,7 +231,7 @@ def test_what_works_in_legacy_form_stays(tmp_path, text, name):
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        ("- {op: remove, path: /machine}\n", "JSON6902"),
+        ("- {op: copy, from: /machine/token, path: /machine/network/hostname}\n", "JSON6902"),
         (
             "machine: {network: {interfaces: [{interface: eth0, $patch: delete}]}}\n",
             "machine.network.interfaces",

@@ -3,10 +3,12 @@ import json
 
 import pytest
 
+from talm_py.actions.migrate import patch_files
 from talm_py.discovery import profile
 from talm_py.machine import facts
 from talm_py.yamltree import reader, writer
 from tests import harness
+from tests.actions.migrate.helpers import FILE, settled
 from tests.discovery import made_up
 
 PATCH = """\
@@ -31,28 +33,15 @@ cluster:
   proxy:
     disabled: true  # Cilium does this
 """
-FILE = "patches/cluster/site.yaml"
+ETCD = "cluster: {etcd: {extraArgs: {election-timeout: '5000'}}}\n"
 
 
-@pytest.fixture
-def old(new_project):
-    project = new_project("v1.11")
-    project.add_node()
-    return project
-
-
-def settled(project, version):
-    files = project.files()
-    assert "nothing to migrate" in project.ok("migrate", "--to", version).err
-    assert project.files() == files
-    project.ok("validate")
-
-
-@pytest.mark.parametrize("version", ["v1.12", "v1.13", "v1.14"])
+@pytest.mark.parametrize("version", ["v1.12", "v1.13", "v1.15"])
 def test_a_project_moves_with_its_patches(old, version):
     old.set_secret_values({"registry": {"password": "hunter2-hunter2"}})
     old.add_node("w1", role="worker")
     old.write(FILE, PATCH)
+    old.write("patches/sets/controlplane/etcd.yaml", ETCD)
     files = old.files()
     dry = old.ok("migrate", "--to", version, "--dry-run")
     assert old.files() == files
@@ -64,13 +53,13 @@ def test_a_project_moves_with_its_patches(old, version):
     full, worker = old.full(), old.full("nodes/w1.yaml")
     assert full["BondConfig/bond1"]["mtu"] == 1400
     assert full["RegistryAuthConfig/registry.lan"]["password"] == "hunter2-hunter2"
-    if version == "v1.14":
+    if version == "v1.15":
         assert full["KubeProxyConfig"]["enabled"] is False
         assert "KubeFlannelCNIConfig" not in full
         assert not full["KubeNodeConfig"].get("taints")
         assert full["KubeEtcdEncryptionConfig"]["config"]["resources"][-1]["providers"] == [{"identity": {}}]
         assert "KubeProxyConfig" not in worker
-        assert "workloadIsolation: unset -> true" in done.out
+        assert full["EtcdMemberConfig"]["extraArgs"] == {"election-timeout": "5000"}
     elif version == "v1.12":
         old.talosctl_accepts(old.ok("template", "-f", "nodes/cp1.yaml", "--full").out)
     settled(old, version)
@@ -140,8 +129,8 @@ def test_hand_edits_survive(old, digest, facts):
             "machine:\n  kubelet:\n    extraMounts: [{destination: /var/x, source: /var/x, type: bind}]\n",
             "extraMounts",
         ),
-        ("a.yaml.j2", "machine:\n  nodeLabels:\n    name: {{ NodeName }}\n", "Jinja cannot be converted"),
-        ("a.json", '[{"op": "add", "path": "/machine/sysctls", "value": {"a": "b"}}]', "JSON6902"),
+        ("a.yaml.j2", "machine:\n  nodeLabels:\n    name: {{ NodeName }}\n", "kind: KubeNodeConfig"),
+        ("a.json", '[{"op": "copy", "path": "/machine/env", "from": "/machine/sysctls"}]', "JSON6902"),
     ],
 )
 def test_what_cannot_move_stops_everything_by_name(old, name, text, expected):
@@ -154,7 +143,11 @@ def test_what_cannot_move_stops_everything_by_name(old, name, text, expected):
 def test_a_setting_that_would_change_needs_consent(old):
     label = "node.kubernetes.io/exclude-from-external-load-balancers"
     old.write("patches/cluster/a.yaml.j2", f"machine:\n  nodeLabels:\n    {label}:\n      $patch: delete\n")
-    assert f"node.labels.{label}: unset" in old.refused("migrate", "--to", "v1.14")
+    error = old.refused("migrate", "--to", "v1.14")
+    assert (
+        f'node.labels.{label}: unset -> "" (set by patches/cluster/a.yaml.j2, which is not converted)'
+        in error
+    )
     assert label in old.ok("migrate", "--to", "v1.14", "--accept-changes").out
 
 
@@ -247,7 +240,7 @@ def test_running_interfaces_are_converted_for_good(new_project, tmp_path, pin):
 @pytest.mark.parametrize("pin", ["v1.14", ""])
 def test_the_comparison_starts_from_the_contract_that_the_file_was_written_for(old, pin):
     old.pin(pin, "v1.34.1")
-    assert "workloadIsolation: unset -> true" in old.ok("migrate", "--to", "v1.14").out
+    assert "keeps workload isolation off" in old.ok("migrate", "--to", "v1.14").err
     settled(old, "v1.14")
 
 
@@ -369,3 +362,16 @@ def test_json_files_stay_json(old):
     chart["templateOptions"]["talosVersion"] = "v1.12"
     assert old.read("Chart.yaml") == json.dumps(chart, indent="\t")
     assert json.loads(old.read(patch))["ntp"] == {"servers": ["ntp.lan"]}
+
+
+def test_an_edit_that_is_saved_during_the_migration_stops_it(old, monkeypatch):
+    convert = patch_files.Converter.run
+
+    def edit_meanwhile(converter):
+        old.append("nodes/cp1.yaml", "machine: {env: {SAVED: meanwhile}}\n")
+        convert(converter)
+
+    monkeypatch.setattr(patch_files.Converter, "run", edit_meanwhile)
+    chart, result = old.read("Chart.yaml"), old.run("migrate", "--to", "v1.12")
+    assert (result.code, "nodes/cp1.yaml: the file changed" in result.err) == (1, True)
+    assert ("SAVED" in old.read("nodes/cp1.yaml"), old.read("Chart.yaml")) == (True, chart)

@@ -77,14 +77,21 @@ def _authentication(conversion: Conversion, flags: dict[str, nodes.Node]) -> Non
     switch = flags.get("anonymous-auth")
     allowed = conversion.flag(switch, f"{_FLAGS}.anonymous-auth")
     anonymous: dict[str, Any] = {"enabled": draft.build_at(bool(allowed), switch) if switch else False}
-    if allowed is None and not conversion.whole:
-        # The generated config has these, for the API server's probes.
+    alone = not conversion.whole and conversion.context.below is None
+    if allowed is None and alone:
+        # The config that this patch will meet is generated with these, for the API server's probes.
         anonymous = {
             "enabled": True,
             "conditions": [{"path": f"/{each}z"} for each in ("live", "ready", "health")],
         }
-    elif not allowed:
+    else:
         conversion.put(_KIND, {"startupProbes": False})
+        if not (allowed or conversion.whole):
+            conversion.note(
+                "anonymous requests stay off, which a new cluster allows for the API server's health checks",
+                switch or next(iter(flags.values())),
+                "its `startupProbes` and KubePrism's `readinessCheck` must stay off until they are allowed",
+            )
     oidc = {key.removeprefix("oidc-"): node for key, node in flags.items() if key.startswith("oidc-")}
     configuration = {"anonymous": anonymous, "jwt": [_authenticator(conversion, oidc)] if oidc else []}
     conversion.put("KubeAuthenticationConfig", {"configuration": configuration})

@@ -12,9 +12,9 @@ from ....talos import contract as contracts
 from ....talos import diff, directives
 from ....yamltree import comments as yaml_comments
 from ....yamltree import edit, nodes, reader, writer
-from . import comments, draft, host, kubernetes, links
+from . import comments, draft, files, host, json_patches, kubernetes, links
 
-MOVES = [*host.MOVES[:3], links.MOVE, *host.MOVES[3:], *kubernetes.MOVES]
+MOVES = [*host.MOVES[:3], links.MOVE, *host.MOVES[3:], *files.MOVES, *kubernetes.MOVES]
 # Beside these, Talos ignores what v1alpha1 says.
 _DOCUMENT_WINS = (
     "RegistryMirrorConfig",
@@ -63,16 +63,25 @@ def convert_text(
 ) -> Converted:
     """Convert the text of a config or a patch to the context's contract."""
     plain = written.removeprefix("\ufeff").replace("\r\n", "\n")
-    roots = [
-        root for root in reader.load(plain, source, first_line=first_line) if isinstance(root, nodes.Map)
-    ]
-    typed = {_identity(root): root for root in roots if not is_legacy(root) and not draft.is_delete(root)}
     result = Converted(text=written)
+    given = [root for root in reader.load(plain, source, first_line=first_line) if not nodes.is_null(root)]
+    roots = [root for root in given if isinstance(root, nodes.Map)]
+    is_json_patch = len(given) == 1 and isinstance(given[0], nodes.Seq)
+    if is_json_patch and isinstance(given[0], nodes.Seq):
+        roots = [json_patches.merge_form(given[0], context, result.notes)]
+    typed = {_identity(root): root for root in roots if not is_legacy(root) and not draft.is_delete(root)}
     replaced: dict[nodes.Map, list[nodes.Map]] = {}
     apart: dict[nodes.Map, list[nodes.Map]] = {}
     for root in filter(is_legacy, roots):
         conversion = _run_moves(root, context, typed)
-        if conversion.documents or conversion.removed or not diff.same(conversion.legacy, root):
+        for deleted in filter(draft.is_delete, roots):
+            conversion.removed.pop(_identity(deleted), None)
+        if (
+            is_json_patch
+            or conversion.documents
+            or conversion.removed
+            or not diff.same(conversion.legacy, root)
+        ):
             apart[root] = []
             replaced[root] = list(_documents(conversion, typed, replaced, apart[root]))
         result.notes += conversion.notes
@@ -92,7 +101,7 @@ def _identity(root: nodes.Map) -> configs.Identity:
 def _run_moves(
     root: nodes.Map, context: draft.Context, typed: dict[configs.Identity, nodes.Map]
 ) -> draft.Conversion:
-    conversion, problems = draft.Conversion(root, context, typed.keys()), list[errors.Problem]()
+    conversion, problems = draft.Conversion(root, context, typed), list[errors.Problem]()
     for move in moves_for(context.schema.contract):
         found = next(filter(None, map(conversion.touches, move.paths.split())), None)
         if found is None:
@@ -247,7 +256,7 @@ def _rewrite_chunk(
         writer.dump([each]) if step is None else writer.dump_json(each, step) + "\n" for each in documents
     ]
     opening = "---\n" * (chunk.text.startswith("---") and bool(documents))
-    if documents and _identity(documents[0]) == _identity(chunk.root):
+    if documents and _identity(documents[0]) == _identity(chunk.root) and _stands_alone(chunk):
         leaving = [comment for comment, home in homes.items() if home is not documents[0]]
         staying = yaml_comments.remove(chunk.text, leaving, chunk.lines.start)
         # A document whose aliases reach into another one cannot be edited alone, and is written out in full.

@@ -2,11 +2,13 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .... import errors
+from ....machine import facts as node_facts
+from ....machine import selectors
 from ....secrets import references
 from ....talos import config as configs
 from ....talos import directives, literals, superseded
@@ -24,6 +26,7 @@ class Context:
 
     `present` are their configs before the migration, `below` the documents that the patch may meet after
     it, and `nics` their hardware, None where no facts are recorded. `keep` maps what must stay to why.
+    `inputs` are the configs that a JSON6902 patch was applied to.
     """
 
     schema: schemas.Schema
@@ -33,7 +36,14 @@ class Context:
     present: Sequence[configs.Config] = ()
     below: Sequence[configs.Document] | None = None
     nics: Sequence[Nics | None] = ()
+    inputs: Sequence[configs.Config] = ()
     keep: Mapping[str, str] = field(default_factory=dict)
+
+
+def read_nics(facts: node_facts.Facts | None) -> Nics | None:
+    """List a node's NICs, as its facts have them."""
+    links = facts.specs(node_facts.LINKS).items() if facts else ()
+    return {name: link for name, link in links if selectors.is_physical(link)} if facts else None
 
 
 class NoHomeError(Exception):
@@ -81,6 +91,15 @@ def build_at(data: object, like: nodes.Node) -> nodes.Node:
     return nodes.build(data, like.source, like.line)
 
 
+def blank_tags(node: nodes.Node) -> nodes.Node:
+    """Put a null in the place of each tagged node, whose value is not known yet."""
+    if node.tag is not None:
+        return nodes.build(None, node.source, node.line)
+    if isinstance(node, nodes.Map):
+        return node.having({key: blank_tags(child) for key, child in node.entries.items()})
+    return node.having(list(map(blank_tags, node.items))) if isinstance(node, nodes.Seq) else node
+
+
 def copy_tree(node: nodes.Node) -> Any:
     """Copy a tree, so that the copy can be changed in place."""
     return nodes.map_scalars(node, copy.copy)
@@ -94,7 +113,9 @@ def text_of(name: Name) -> str:
 class Conversion:
     """One conversion in progress: moves take fields out of `legacy`, and put them into `documents`."""
 
-    def __init__(self, legacy: nodes.Map, context: Context, others: Collection[configs.Identity]) -> None:
+    def __init__(
+        self, legacy: nodes.Map, context: Context, others: Mapping[configs.Identity, nodes.Map]
+    ) -> None:
         self.original, self.context, self.others = legacy, context, others
         self.legacy: nodes.Map = copy_tree(legacy)
         self.whole = context.whole
@@ -225,15 +246,16 @@ class Conversion:
 
     def inverted(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
         """Give the opposite of a boolean, as when `disabled` becomes `enabled`."""
+        if isinstance(node, nodes.Scalar) and node.tag == references.REF:
+            return references.extend(node, " | not")
         return node and build_at(not self.flag(node, path), node)
 
     def pem(self, node: nodes.Node | None, path: str) -> nodes.Node | None:
         """Decode a base64 field into the PEM text that documents take."""
         if node is None or is_delete(node):
             return node
-        if node.tag is not None:
-            hint = "store the PEM text as a value of its own, and refer to that from the document"
-            raise NoHomeError(path, node, "its `!ref` gives base64, and the document takes PEM text", hint)
+        if isinstance(node, nodes.Scalar) and node.tag == references.REF:
+            return references.extend(node, " | pem")
         text = self.literal(node, path)
         try:
             return (
@@ -315,12 +337,13 @@ def _spread(section: nodes.Map, struct: schemas.Type) -> nodes.Map:
     if not word:
         return section
     given = {} if word == "delete" else section.entries
-    entries = {key: _mark_replacing(node) for key, node in given.items() if key != directives.KEY}
+    entries = {key: mark_replacing(node) for key, node in given.items() if key != directives.KEY}
     absent = {key: build_at(DELETE, section) for key in struct.fields if key not in entries}
     return section.having(entries | absent)
 
 
-def _mark_replacing(node: nodes.Node) -> nodes.Node:
+def mark_replacing(node: nodes.Node) -> nodes.Node:
+    """Put `$patch: replace` into a collection that has no directive."""
     mark = nodes.build_map({directives.KEY: "replace"}, node.source)
     if node.tag is not None or directive(node):
         return node

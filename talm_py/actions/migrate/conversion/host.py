@@ -4,6 +4,7 @@ import functools
 
 from .... import errors
 from ....machine import disks
+from ....secrets import references
 from ....talos import cel, directives, literals, superseded
 from ....yamltree import nodes
 from . import draft
@@ -153,6 +154,8 @@ def pem_pair(conversion: Conversion, node: nodes.Node | None, path: str) -> obje
     """Convert a base64 `crt` and `key` into a document's PEM `cert` and `key`."""
     if node is None or draft.is_delete(node):
         return node
+    if isinstance(node, nodes.Scalar) and node.tag == references.REF and conversion.context.values is None:
+        node = draft.build_at({key: references.extend(node, f".{key}") for key in ("crt", "key")}, node)
     pair = conversion.mapping(node, path)
     parts = {
         new: conversion.pem(pair.find(old), f"{path}.{old}") for old, new in (("crt", "cert"), ("key", "key"))
@@ -163,6 +166,11 @@ def pem_pair(conversion: Conversion, node: nodes.Node | None, path: str) -> obje
 def _encryption(conversion: Conversion) -> None:
     for volume in ("state", "ephemeral"):
         conversion.carry("machine.systemDiskEncryption", "VolumeConfig", volume, volume.upper())
+    # With no document at all, EPHEMERAL is mounted as it always was. With one, `secure` is on unless it is stated.
+    new = {key[:2] for key in conversion.documents} - set(conversion.others)
+    has_switch = conversion.context.schema.has("VolumeConfig", ("mount", "secure"))
+    if conversion.whole and has_switch and ("VolumeConfig", "EPHEMERAL") in new:
+        conversion.put("VolumeConfig", {"mount.secure": False}, "EPHEMERAL")
 
 
 def _kubespan(conversion: Conversion) -> None:
@@ -195,9 +203,11 @@ def _install(conversion: Conversion) -> None:
     baked = "build it into the installer image with the Image Factory"
     conversion.refuse(_INSTALL, "extraKernelArgs extensions legacyBIOSSupport", baked)
     conversion.take(f"{_INSTALL}.bootloader")  # Talos ignores it
-    uki = conversion.take(f"{_INSTALL}.grubUseUKICmdline")
-    if uki is not None and not conversion.flag(uki, f"{_INSTALL}.grubUseUKICmdline"):
-        raise NoHomeError(f"{_INSTALL}.grubUseUKICmdline", uki, "with the document it is always true")
+    path = f"{_INSTALL}.grubUseUKICmdline"
+    uki = conversion.take(path)
+    stated = uki or (conversion.find(_INSTALL) if conversion.whole else None)
+    if stated is not None and not conversion.flag(uki, path):
+        raise NoHomeError(path, stated, "it is off, and with the document it is always on")
     disk, selector, image, wipe = (
         conversion.take(f"{_INSTALL}.{key}") for key in ("disk", "diskSelector", "image", "wipe")
     )
@@ -237,13 +247,11 @@ def _disk_expression(conversion: Conversion, selector: nodes.Map) -> str:
     return " && ".join([*tests, 'disk.transport != ""', "!disk.readonly", "!disk.cdrom"])
 
 
-def _stay_move(path: str, reason: str) -> Move:
-    def run(conversion: Conversion) -> None:
-        node = conversion.find(path)
-        if node is not None and node.data():
-            raise NoHomeError(path, node, reason)
-
-    return Move(path, "v1.14" if path == "machine.files" else "v1.12", path, run)
+def _disks(conversion: Conversion) -> None:
+    node = conversion.find("machine.disks")
+    if node is not None and node.data():
+        reason = "a UserVolumeConfig would make a new volume, not adopt these partitions"
+        raise NoHomeError("machine.disks", node, reason)
 
 
 def _rename_move(path: str) -> Move:
@@ -267,7 +275,7 @@ MOVES = [
     Move("machine.registries.mirrors", "v1.12", "machine.registries.mirrors", _mirrors),
     Move("machine.registries.config", "v1.12", "machine.registries.config", _registry_access),
     Move("machine.systemDiskEncryption", "v1.12", "machine.systemDiskEncryption", _encryption),
-    _stay_move("machine.disks", "a UserVolumeConfig would make a new volume, not adopt these partitions"),
+    Move("machine.disks", "v1.12", "machine.disks", _disks),
     Move("KubeSpan", "v1.13", f"{_NETWORK}.kubespan", _kubespan),
     _rename_move("machine.env"),
     _rename_move("machine.sysctls"),
@@ -276,6 +284,5 @@ MOVES = [
     _rename_move("machine.udev.rules"),
     _rename_move("machine.baseRuntimeSpecOverrides"),
     _rename_move(f"{_FEATURES}.imageCache.localEnabled"),
-    _stay_move("machine.files", "the documents cover only some paths, and own a file whole"),
     Move(_INSTALL, "v1.14", _INSTALL, _install, True),
 ]

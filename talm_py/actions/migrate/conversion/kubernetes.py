@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ....talos import directives, literals
 from ....yamltree import nodes
-from . import apiserver, draft, host
+from . import apiserver, draft, host, proxy
 from .draft import Conversion, Move, NoHomeError
 
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
@@ -63,6 +63,8 @@ def _component(section: str, kind: str, switch: str, keys: str) -> Move:
         optional = kind == "KubeCoreDNSConfig" or (enabled is not None and not enabled.data())
         apiserver.image(conversion, section, kind, optional=optional)
         conversion.carry(section, kind, keys)
+        if kind == "KubeProxyConfig":
+            proxy.convert_flags(conversion)
 
     return Move(section, "v1.14", f"{section} {switch}", run, True)
 
@@ -262,6 +264,29 @@ def _etcd_encryption(conversion: Conversion) -> None:
         conversion.put("KubeEtcdEncryptionConfig", {"config": {"resources": resources}})
 
 
+def _etcd(conversion: Conversion) -> None:
+    section, kind = "cluster.etcd", "EtcdMemberConfig"
+    pair = host.pem_pair(conversion, conversion.take(f"{section}.ca"), f"{section}.ca")
+    conversion.put("EtcdCAConfig", {"issuingCA": pair})
+    if conversion.whole and conversion.controlplane:
+        conversion.document(kind)
+    subnet, listed = (conversion.take(f"{section}.{key}") for key in ("subnet", "advertisedSubnets"))
+    if (
+        subnet is not None
+        and subnet.data()
+        and not draft.is_delete(subnet)
+        and not (listed and listed.data())
+    ):
+        # The older field picks only the advertised address, and etcd listens on all.
+        listed = draft.build_at([subnet], subnet)
+        listening = conversion.find(f"{section}.listenSubnets")
+        if listening is None or not listening.data():
+            reason = "etcd listens on all addresses beside it, and beside `advertisedSubnets` only on those"
+            raise NoHomeError(f"{section}.subnet", subnet, reason, "write `advertisedSubnets` in its place")
+    conversion.put(kind, {"advertisedSubnets": listed})
+    conversion.carry(section, kind, "image extraArgs listenSubnets")
+
+
 def _displacing_move(name: str, paths: str, run: Callable[[Conversion], None]) -> Move:
     return Move(name, "v1.14", paths, run, True)
 
@@ -310,8 +335,9 @@ MOVES = [
         f"{_CONTROL_PLANE}.scheduler",
         "extraArgs env resources config",
     ),
-    _component("cluster.proxy", "KubeProxyConfig", "cluster.proxy", "mode extraArgs"),
+    _component("cluster.proxy", "KubeProxyConfig", "cluster.proxy", "mode"),
     _component("cluster.coreDNS", "KubeCoreDNSConfig", "cluster.coreDNS", ""),
     Move(MANIFESTS, "v1.14", f"{MANIFESTS} cluster.extraManifestHeaders", _extra_manifests),
     Move("cluster.inlineManifests", "v1.14", "cluster.inlineManifests", _inline_manifests),
+    Move("cluster.etcd", "v1.15", "cluster.etcd", _etcd, True),
 ]

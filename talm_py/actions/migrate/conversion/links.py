@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ....machine import bonds, facts, names
+from ....machine import bonds
 from ....machine import selectors as link_selectors
 from ....talos import config as configs
 from ....talos import literals, network
@@ -71,16 +71,24 @@ def _device(conversion: Conversion, entry: nodes.Map, siblings: list[nodes.Map])
             return
     if conversion.flag(entry.find("ignore"), f"{PATH}[].ignore"):
         raise NoHomeError(f"{PATH}[].ignore", entry, "no document has such a field")
-    name: draft.Name
     if selector is not None:
-        alias = selectors.alias(conversion, selector)
-        name, kernel_name = alias.name, alias.link or alias.name
-        if alias.link and alias.name not in {each.name for each in conversion.context.below or ()}:
-            _check_unclaimed(conversion, entry, alias.link)
+        aliases = selectors.pick(conversion, selector)
+        if len(aliases) > 1 and any(holder.get("vip") for holder in (entry, *entry.maps("vlans"))):
+            raise NoHomeError(
+                f"{PATH}[].vip", entry, "a VIP document names one link, and the selector picks several"
+            )
+        for alias in aliases:
+            _link(conversion, entry, siblings, alias.name, alias.link or alias.name)
     elif isinstance(given, nodes.Scalar):
-        name, kernel_name = given, conversion.peek(given) or ""
+        _link(conversion, entry, siblings, given, conversion.peek(given) or "")
     else:
         raise NoHomeError(PATH, entry, "the entry names no link")
+
+
+def _link(
+    conversion: Conversion, entry: nodes.Map, siblings: list[nodes.Map], name: draft.Name, kernel_name: str
+) -> None:
+    selector = entry.find("deviceSelector")
     kind = _kind(conversion, entry, draft.text_of(name) if selector else kernel_name, siblings)
     if kind != "LinkConfig" and selector is not None:
         raise NoHomeError(f"{PATH}[].deviceSelector", selector, "an alias picks only physical links")
@@ -116,15 +124,6 @@ def _device(conversion: Conversion, entry: nodes.Map, siblings: list[nodes.Map])
         )
         conversion.note(message, vlans, "set each VLANConfig's `name` to PARENT.ID if anything refers to it")
     _vlans(conversion, entry, name, kernel_name)
-
-
-def _check_unclaimed(conversion: Conversion, entry: nodes.Map, link: str) -> None:
-    """Talos gives a link one alias, and skips the rest."""
-    aliases = [each for each in conversion.context.below or () if each.kind == network.ALIAS_KIND]
-    for nics in filter(None, conversion.context.nics):
-        known = facts.Facts.of(facts.LINKS, nics)
-        if taken := names.Names(aliases, known, conversion.context.schema.contract).aliases.get(link):
-            raise NoHomeError(f"{PATH}[].deviceSelector", entry, f"{link} has the alias {taken}")
 
 
 def _kind(conversion: Conversion, entry: nodes.Map, name: str, siblings: list[nodes.Map]) -> str:
@@ -163,14 +162,20 @@ def _bond(conversion: Conversion, bond: nodes.Map, name: draft.Name, kernel_name
     renames = network.document_keys("bond")
     fields: dict[str, Any] = {renames.get(key, key): node for key, node in bond.entries.items()}
     for key in ("primary", "adActorSystem"):
-        if (node := fields.pop(key, None)) is not None and node.data():
+        if conversion.context.schema.has("BondConfig", [key]):
+            _check_primary(conversion, bond)
+        elif (node := fields.pop(key, None)) is not None and node.data():
             raise NoHomeError(f"{path}.{key}", node, "BondConfig has no such field")
     members, picks = fields.pop("links", None), fields.pop("deviceSelectors", None)
     if picks is not None:
-        aliases = [selectors.alias(conversion, each, bonded=True) for each in conversion.items(picks, path)]
-        if len(aliases) == 1 and not aliases[0].exact and not conversion.context.nics:
-            raise NoHomeError(f"{path}.deviceSelectors", picks, "one alias cannot stand for several members")
-        members = draft.build_at([alias.name for alias in aliases], picks)
+        given = conversion.items(picks, path)
+        aliases = [alias for each in given for alias in selectors.pick(conversion, each, bonded=True)]
+        if given and not selectors.finds_members(conversion, aliases):
+            reason = "on a node where they match nothing, Talos makes no bond"
+            raise NoHomeError(f"{path}.deviceSelectors", picks, reason)
+        if aliases:
+            members = draft.build_at(list(dict.fromkeys(alias.name for alias in aliases)), picks)
+            members = draft.mark_replacing(members) if draft.directive(picks) else members
     addressing.extend(conversion, "BondConfig", name, "links", members)
     # In v1alpha1 these say nothing, whereas in the document they overwrite or fail.
     fields = {key: node for key, node in fields.items() if node.data() is False or node.data() not in ("", 0)}
@@ -183,6 +188,16 @@ def _bond(conversion: Conversion, bond: nodes.Map, name: draft.Name, kernel_name
             "bondMode": conversion.document("BondConfig", name).get("bondMode", bonds.DEFAULT_MODE)
         } | fields
     conversion.put("BondConfig", fields, name)
+
+
+def _check_primary(conversion: Conversion, bond: nodes.Map) -> None:
+    primary, path = bond.find("primary"), f"{PATH}[].bond.primary"
+    if primary is None or not primary.data():
+        return
+    if conversion.peek(primary) not in map(conversion.peek, bond.scalars("interfaces")):
+        raise NoHomeError(path, primary, "BondConfig takes only a name that is listed beside it")
+    if conversion.peek(bond.find("mode")) not in ("active-backup", "balance-tlb", "balance-alb"):
+        raise NoHomeError(path, primary, "BondConfig takes it only beside a mode that has one")
 
 
 def _is_known(conversion: Conversion, identity: configs.Identity) -> bool:

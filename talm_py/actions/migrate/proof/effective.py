@@ -10,27 +10,37 @@ from typing import Any
 from ....machine import facts as node_facts
 from ....machine import model
 from ....talos import config as configs
-from ....talos import network
-from . import effective_cluster, effective_links
+from ....talos import literals, network
+from ....talos import schema as schemas
+from . import effective_cluster, effective_files, effective_links
 from . import reading as readings
 
 Settings = dict[str, Any]
 
 
-def settings(config: configs.Config, facts: node_facts.Facts | None = None) -> Settings:
-    """List a config's settings by name. With `facts`, selectors and default DHCP are worked out for that node."""
+def settings(
+    config: configs.Config, facts: node_facts.Facts | None = None, release: schemas.Schema | None = None
+) -> Settings:
+    """List a config's settings by name. With `facts`, selectors and default DHCP are worked out for that node.
+
+    `release` is the one that the node runs, if that is newer than the config's.
+    """
     machine, reading = model.resolve(config, facts), readings.Reading(config)
     reading.old(network.INTERFACES)
     reading.all(*network.KINDS)
+    files, hosts = effective_files.read(reading)
     found = {
-        **_names(reading, machine),
+        **files,
+        **_names(reading, machine, hosts),
         "time": _time(reading),
         "registry": _registries(reading),
-        **_system(reading),
+        **_system(reading, release or config.schema),
         "install": _install(reading, machine),
         **effective_links.read(machine),
         **effective_cluster.read(reading),
     }
+    found["SecurityProfileConfig"] = readings.given(reading.one("SecurityProfileConfig"))
+    found["WorkloadResourceConfig"] = _workload_resources(reading, found["kubelet"])
     for key in ("rbac", "apidCheckExtKeyUsage"):  # always on from v1.12
         reading.old(f"machine.features.{key}")
     return dict(_flat(found | reading.unread(), ""))
@@ -44,7 +54,9 @@ def _flat(data: Any, name: str) -> Iterator[tuple[str, Any]]:
         yield name, data
 
 
-def _names(reading: readings.Reading, machine: model.Machine) -> Settings:
+def _names(
+    reading: readings.Reading, machine: model.Machine, appended: list[tuple[str, list[str]]]
+) -> Settings:
     for key in ("hostname", "nameservers", "searchDomains", "disableSearchDomain"):
         reading.old(f"machine.network.{key}")
     reading.old("machine.features.stableHostname")
@@ -55,7 +67,7 @@ def _names(reading: readings.Reading, machine: model.Machine) -> Settings:
     keys = ("address", "protocol", "tlsServerName")
     servers = [readings.given(dict(zip(keys, server, strict=True))) for server in resolver.servers]
     hosts: dict[str, list[str]] = {}
-    entries = [
+    entries = appended + [
         (each.get("ip", ""), each.get("aliases", []))
         for each in reading.old("machine.network.extraHostEntries") or []
     ]
@@ -115,7 +127,7 @@ def _registries(reading: readings.Reading) -> Any:
     )
 
 
-def _system(reading: readings.Reading) -> Settings:
+def _system(reading: readings.Reading, release: schemas.Schema) -> Settings:
     def overlaid(path: str, kind: str, key: str) -> Settings:
         return {**(reading.old(path) or {}), **(reading.one(kind) or {}).get(key, {})}
 
@@ -125,6 +137,10 @@ def _system(reading: readings.Reading) -> Settings:
 
     modules = {each.get("name"): each for each in reading.old("machine.kernel.modules") or []}
     volumes = reading.by_name("VolumeConfig")
+    if "EPHEMERAL" in volumes and release.has("VolumeConfig", ("mount", "secure")):
+        # It is off only with no document, or where the document says so.
+        mount = volumes["EPHEMERAL"].setdefault("mount", {})
+        mount["secure"] = mount.get("secure", True) or None
     for name, encryption in (reading.old("machine.systemDiskEncryption") or {}).items():
         volumes.setdefault(name.upper(), {}).setdefault("encryption", encryption)
     cache = reading.old("machine.features.imageCache.localEnabled")
@@ -142,6 +158,18 @@ def _system(reading: readings.Reading) -> Settings:
         "imageCache": (reading.one("ImageCacheConfig") or {}).get("local", {}).get("enabled", cache) or None,
         "volume": volumes,
     }
+
+
+def _workload_resources(reading: readings.Reading, kubelet: Settings) -> Any:
+    """Reserving what the kubelet reserves by default changes nothing, unless it was told otherwise."""
+    found = reading.one("WorkloadResourceConfig") or {}
+    is_told = "systemReserved" in kubelet.get("config", {}) or "system-reserved" in kubelet.get(
+        "extraArgs", {}
+    )
+    usual = literals.byte_size("512Mi" if reading.controlplane else "384Mi")
+    if not is_told and literals.byte_size(str(found.get("reserved", {}).get("memory", 0))) == usual:
+        del found["reserved"]["memory"]
+    return found
 
 
 def _install(reading: readings.Reading, machine: model.Machine) -> Any:

@@ -1,8 +1,9 @@
 """The Kubernetes side of what Talos does with a config. A document, where there is one, decides."""
 
+import contextlib
 from typing import Any
 
-from ....talos import literals
+from ....talos import literals, proxy_flags
 from . import reading as readings
 
 _Data = dict[str, Any]
@@ -27,7 +28,7 @@ def read(reading: readings.Reading) -> _Data:
     everywhere = {
         "kubernetes": cluster | ({} if network is None else _NETWORK | readings.given(network)),
         **_node(reading),
-        "kubePrism": reading.one("KubePrismConfig")
+        "kubePrism": readings.given(reading.one("KubePrismConfig"))
         or ({"port": prism.get("port") or 7445} if prism.get("enabled") else None),
         "discovery": _discovery(reading) | (reading.one("DiscoveryIdentityConfig") or identity),
         "kubernetesCA": _authority(
@@ -46,7 +47,8 @@ def read(reading: readings.Reading) -> _Data:
         "etcdEncryption": _encryption(reading),
         "controllerManager": _component(reading, "controllerManager", "KubeControllerManagerConfig"),
         "scheduler": _component(reading, "scheduler", "KubeSchedulerConfig"),
-        "proxy": _component(reading, "proxy", "KubeProxyConfig"),
+        "proxy": _proxy(reading),
+        "etcd": _etcd(reading),
         "coreDNS": _component(reading, "coreDNS", "KubeCoreDNSConfig"),
         "flannel": readings.given(reading.one("KubeFlannelCNIConfig") or flannel),
         "talosAPIAccess": access,
@@ -151,6 +153,34 @@ def _component(reading: readings.Reading, name: str, kind: str) -> _Data:
     )
 
 
+def _proxy(reading: readings.Reading) -> _Data:
+    """With a document, kube-proxy reads a configuration file and ignores most flags."""
+    has_file = reading.has("KubeProxyConfig")
+    proxy = _component(reading, "proxy", "KubeProxyConfig")
+    flags = proxy.get("extraArgs", {})
+    for flag in [each for each in flags if each not in proxy_flags.STILL_READ]:
+        if has_file:
+            del flags[flag]
+        elif field := proxy_flags.FIELDS.get(flag):
+            with contextlib.suppress(ValueError):
+                given = flags[flag] if isinstance(flags[flag], list) else [flags[flag]]
+                proxy[f"config.{field.path}"] = field.parse(list(map(str, given)))
+                del flags[flag]
+    return proxy
+
+
+def _etcd(reading: readings.Reading) -> _Data:
+    authority = _authority(reading, "cluster.etcd.ca", "EtcdCAConfig", None)
+    old = reading.old("cluster.etcd") or {}
+    member = reading.one("EtcdMemberConfig") or old
+    subnet, advertised = member.pop("subnet", None), member.get("advertisedSubnets")
+    return {key: value for key, value in member.items() if value} | {
+        "ca": authority,
+        "advertisedSubnets": advertised or (subnet and [subnet]) or None,
+        "listenSubnets": member.get("listenSubnets") or advertised,
+    }
+
+
 def _manifests(reading: readings.Reading, cni_urls: list[str]) -> _Data:
     headers = reading.old("cluster.extraManifestHeaders") or {}
     urls = [(url, headers) for url in (reading.old("cluster.extraManifests") or []) + cni_urls]
@@ -181,7 +211,9 @@ def _api_server(reading: readings.Reading, endpoint: str) -> _Data:
     if (document := reading.one("KubeAPIServerConfig")) is not None:
         server, names = {"startupProbes": True} | document, document.get("certExtraSANs", [])
         server.pop("certExtraSANs", None)
-        authentication = {"anonymous": {"enabled": True}} | structured
+        # With no `anonymous` section everyone is let in, and with an empty one nobody.
+        anonymous = {"enabled": "anonymous" not in structured} | (structured.get("anonymous") or {})
+        authentication = structured | {"anonymous": anonymous}
     else:
         authentication = _flag_authentication(server.get("extraArgs", {}))
         for index, (kind, name) in enumerate((("Node", "node"), ("RBAC", "rbac"))):

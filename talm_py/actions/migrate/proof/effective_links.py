@@ -32,6 +32,8 @@ def _link(link: links.Link) -> _Data:
         "state": "up" if link.up else "down",
         "kind": link.kind if link.is_made else None,
         "master": link.master,
+        # A bond takes its MAC address from it.
+        "firstMember": link.members[0] if link.kind == "bond" and link.members else None,
         "parent": link.parent,
         "id": link.vlan_id,
         "mtu": link.mtu,

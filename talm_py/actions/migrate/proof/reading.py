@@ -35,6 +35,10 @@ class Reading:
             holder = holder.get(section) or {}
         return holder.pop(last, None)
 
+    def has(self, kind: str) -> bool:
+        """Tell whether a document of a kind is still there to take."""
+        return any(each["kind"] == kind for each in self._documents)
+
     def all(self, *kinds: str) -> list[dict[str, Any]]:
         """Take all documents of these kinds."""
         found = [each for each in self._documents if each["kind"] in kinds]
