@@ -2,6 +2,7 @@
 
 import pathlib
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import errors
@@ -46,14 +47,14 @@ def run(dialer: dialling.Dialer, options: Options, ui: uis.UI) -> list[template.
         if name:
             inventory.check_name(name, what, None)
     with files.locked(workspace.project.root), ui.progress("Discovering", len(addresses)) as on_done:
+        discovery = _Discovery(dialer, options)
         answers = asking.ask_all(
-            addresses,
-            _Discovery(dialer, options).discover,
-            on_done,
-            skip_unreachable=dialer.options.skip_unreachable,
+            addresses, discovery.discover, on_done, skip_unreachable=dialer.options.skip_unreachable
         )
+        outcomes = [template_live.to_outcome(*pair) for pair in zip(addresses, answers, strict=True)]
+        discovery.save(outcomes)
     ui.warn(notes.warn_of_unrecorded_flags(workspace))
-    return [template_live.to_outcome(*pair) for pair in zip(addresses, answers, strict=True)]
+    return outcomes
 
 
 class _Discovery:
@@ -75,6 +76,7 @@ class _Discovery:
         }
         recorded = {file.file: self._workspace.facts.load(file.name) for file in existing}
         self._machines = {facts.uuid: file for file, facts in recorded.items() if facts and facts.uuid}
+        self._added: dict[str, nodefile.NodeFile] = {}
         self._unread = {
             f.file for f in existing if f.name in self._workspace.inventory and not recorded[f.file]
         }
@@ -103,7 +105,7 @@ class _Discovery:
                 if is_added:
                     self._declare(file)
                 result = await template_live.render(self._templating, file, node, facts)
-                outcome = self._templating.finish(file, result, [self._with_entry(file)] if is_added else [])
+                outcome = self._templating.finish(file, result)
             except errors.TalmError:
                 if is_added:
                     self._workspace.inventory.pop(file.name, None)
@@ -113,6 +115,12 @@ class _Discovery:
             note = errors.Problem(f"{address} reports the same machine UUID as {twin}", hint=hint)
             return outcome._replace(notes=[*outcome.notes, note])
         return outcome
+
+    def save(self, outcomes: Sequence[template.Outcome]) -> None:
+        """Write the files of all nodes that were found, and their entries."""
+        added = [self._added[each.file] for each in outcomes if each.writes and each.file in self._added]
+        entries = [self._with_entries(added)] if added else []
+        files.write([*entries, *(write for outcome in outcomes for write in outcome.writes)])
 
     def _check_fits_entry(self, file: nodefile.NodeFile) -> None:
         entry, options = self._workspace.inventory[file.name], self._options
@@ -131,12 +139,19 @@ class _Discovery:
 
     def _declare(self, file: nodefile.NodeFile) -> None:
         """Let the render see the node's entry, which is only saved with its file."""
-        entries = self._workspace.parse_inventory(self._with_entry(file).data.decode())
+        entries = self._workspace.parse_inventory(self._with_entries([file]).data.decode())
         self._workspace.inventory[file.name] = entries[file.name]
+        self._added[file.file] = file
 
-    def _with_entry(self, file: nodefile.NodeFile) -> files.Write:
+    def _with_entries(self, added: Sequence[nodefile.NodeFile]) -> files.Write:
         from ..yamltree import edit
 
+        text = was = files.read(self._inventory, inventory.NAME, verbatim=True)
+        for file in added:
+            text = edit.set_value(text, inventory.NAME, ("nodes", file.name), self._entry(file), last=True)
+        return files.Write(self._inventory, text, was=was)
+
+    def _entry(self, file: nodefile.NodeFile) -> dict[str, object]:
         assert file.modeline is not None
         templates = self._templating.options.templates
         role = pathlib.PurePath(templates[0]).stem
@@ -144,12 +159,8 @@ class _Discovery:
             message = f"a node of {inventory.NAME} has one template, directly under templates/"
             raise errors.TalmError(message, hint="name it with --role")
         lists = {"sets": self._options.sets, "endpoints": self._dialer.options.endpoints}
-        entry = {"role": role, "address": file.modeline.nodes[0]} | {
-            key: list(v) for key, v in lists.items() if v
-        }
-        text = files.read(self._inventory, inventory.NAME, verbatim=True)
-        added = edit.set_value(text, inventory.NAME, ("nodes", file.name), entry, last=True)
-        return files.Write(self._inventory, added)
+        given = {key: list(items) for key, items in lists.items() if items}
+        return {"role": role, "address": file.modeline.nodes[0], **given}
 
     def _name(self, facts: node_facts.Facts) -> str:
         """Choose a free file name from the hostname, which comes from the node and is never trusted as a path."""

@@ -183,8 +183,8 @@ class _Replacement:
             text = (
                 begun.data.decode() if begun else files.read(self._inventory, inventory.NAME, verbatim=True)
             )
-            text = edit.set_value(text, inventory.NAME, ("nodes", self._name, "address"), self._address)
-            writes[self._inventory] = files.Write(self._inventory, text)
+            moved = edit.set_value(text, inventory.NAME, ("nodes", self._name, "address"), self._address)
+            writes[self._inventory] = files.Write(self._inventory, moved, was=begun.was if begun else text)
         return writes
 
     def _plan_install(self, draft: _Draft) -> plans.Plan:
@@ -204,10 +204,6 @@ class _Replacement:
 
     def _plan_writes(self, draft: _Draft, plan: plans.Plan) -> list[files.Write]:
         path, found = self._workspace.project.root / self._file.file, plan.new_facts or draft.facts
-        if path.exists() and self._workspace.node_file(path) != self._file:
-            raise errors.TalmError(
-                "the file has changed meanwhile", where=self._file.where, hint="run this again"
-            )
         own = [self._workspace.facts.write(self._name, found)] if found else []
         own.append(files.Write(path, draft.file.text()))
         writes = (self._plan_move() if draft.address else {}) | {each.path: each for each in own}

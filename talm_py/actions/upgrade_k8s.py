@@ -44,7 +44,7 @@ def run(
         if to_pin:
             return []
         text = files.read(path, chartfile.NAME, verbatim=True)
-        return [files.Write(path, edit.set_value(text, chartfile.NAME, _PIN, f"v{version}"))]
+        return [files.Write(path, edit.set_value(text, chartfile.NAME, _PIN, f"v{version}"), was=text)]
 
     with files.locked(path.parent):
         move_pin()  # a pin that cannot be moved is found before the cluster changes

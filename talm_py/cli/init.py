@@ -78,7 +78,7 @@ def command(
         force=force,
         may_nest="root" in session.flags,
     )
-    with files.locked(next(folder for folder in (root, *root.resolve().parents) if folder.is_dir())):
+    with files.locked(root):
         result = new_project.run(wanted, session.redactor)
     session.console.say(f"Wrote the project `{name}`: {len(result.written)} files in {root.resolve()}")
     for kept in result.kept:

@@ -131,8 +131,12 @@ def pass_session(command: Callable[..., int | None]) -> Callable[..., int | None
 
     @functools.wraps(command)
     def call(**flags: Any) -> int | None:
+        from ..project import files
+
+        session = click.get_current_context().ensure_object(Session)
         try:
-            return command(click.get_current_context().ensure_object(Session), **flags)
+            with files.tracking(session.console.warn):
+                return command(session, **flags)
         except errors.UsageError as error:
             raise click.UsageError(str(error)) from None
 

@@ -66,10 +66,11 @@ def _modeline_writes(
     if new == old:
         return []
     path = workspace.project.root / file.file
-    lines = files.read(path, file.file, verbatim=True).split("\n")
+    text = files.read(path, file.file, verbatim=True)
+    lines = text.split("\n")
     line = lines[file.modeline_line - 1]
     lines[file.modeline_line - 1] = line[: line.index("#")] + str(new) + "\r" * line.endswith("\r")
-    return [files.Write(path, "\n".join(lines))]
+    return [files.Write(path, "\n".join(lines), was=text)]
 
 
 def _inventory_writes(workspace: workspaces.Workspace, moves: Mapping[str, str]) -> list[files.Write]:
@@ -92,9 +93,9 @@ def _inventory_writes(workspace: workspaces.Workspace, moves: Mapping[str, str])
         data, lambda each: nodes.string(targets.moved(each.text, moves), each) if each in dialled else each
     )
     assert isinstance(moved, nodes.Map)
-    return (
-        [] if moved.data() == data.data() else [files.Write(path, edit.set_tree(text, inventory.NAME, moved))]
-    )
+    if moved.data() == data.data():
+        return []
+    return [files.Write(path, edit.set_tree(text, inventory.NAME, moved), was=text)]
 
 
 def _facts_writes(project: layout.Project, name: str, moves: Mapping[str, str]) -> list[files.Write]:
@@ -102,9 +103,12 @@ def _facts_writes(project: layout.Project, name: str, moves: Mapping[str, str]) 
     path = project.facts(name)
     if not path.exists():
         return []
-    recorded = facts.parse(files.read(path, project.name_of(path)), project.name_of(path))
+    text = files.read(path, project.name_of(path), verbatim=True)
+    recorded = facts.parse(text, project.name_of(path))
     node = targets.moved(recorded.node, moves)
-    return [] if node == recorded.node else [files.Write(path, facts.Facts(recorded.resources, node).dump())]
+    if node == recorded.node:
+        return []
+    return [files.Write(path, facts.Facts(recorded.resources, node).dump(), was=text)]
 
 
 def _talosconfig_writes(workspace: workspaces.Workspace, moves: Mapping[str, str]) -> list[files.Write]:
@@ -112,7 +116,7 @@ def _talosconfig_writes(workspace: workspaces.Workspace, moves: Mapping[str, str
     source = vault.find_source(path)
     if source is None:
         return []
-    tree = vault.open(source)[0]
+    was, tree = files.read(source, verbatim=True), vault.open(source)[0]
     data: dict[str, Any] = tree.data()
     contexts = data.get("contexts")
     for context in contexts.values() if isinstance(contexts, dict) else ():
@@ -122,4 +126,6 @@ def _talosconfig_writes(workspace: workspaces.Workspace, moves: Mapping[str, str
     if data == tree.data():
         return []
     saved = vault.plan_writes(path, vault.text_with(path, data))
+    # The node has moved by now, so an edit since the command began is built on, and is no reason to stop.
+    saved = [write._replace(was=was) if write.path == source else write for write in saved]
     return [write for write in saved if write.path != path or source == path]

@@ -1,29 +1,62 @@
-"""Reading and writing a project's files, so that none is ever left half written."""
+"""Reading and writing a project's files, so that none is left half written and no one's edit is overwritten."""
 
 import contextlib
+import contextvars
 import errno
 import os
 import pathlib
+import shlex
 import stat
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from .. import errors, limits
+from . import journal as journals
 
 PRIVATE = 0o600
 YAML_SUFFIXES = (".yaml", ".yml")
 
 
 class Write(NamedTuple):
-    """A file to write. With no `mode`, an existing file keeps its own. With no `text`, the file is removed."""
+    """A file to write. With no `mode`, an existing file keeps its own. With no `text`, the file is removed.
+
+    The file must be as the command first read it. For one that was read again to be edited, `was` is its verbatim text.
+    """
 
     path: pathlib.Path
     text: str | bytes | None
     mode: int | None = None
+    was: str | None = None
 
     @property
     def data(self) -> bytes:
         return self.text.encode() if isinstance(self.text, str) else self.text or b""
+
+
+class _Command:
+    """What one command knows of the files: the digest of each as it first read it, or last wrote it."""
+
+    def __init__(self, warn: Callable[[list[errors.Problem]], None]) -> None:
+        self.warn, self.began = warn, time.time_ns()
+        self.digests: dict[pathlib.Path, str | None] = {}
+
+
+_command = contextvars.ContextVar[_Command | None]("command", default=None)
+_locked_root = contextvars.ContextVar[pathlib.Path | None]("locked root", default=None)
+
+
+@contextlib.contextmanager
+def tracking(warn: Callable[[list[errors.Problem]], None] = lambda problems: None) -> Iterator[None]:
+    """Remember what one command reads, so that `write` can refuse a file that has changed since.
+
+    `warn` is told if the command finishes the write of a killed one.
+    """
+    token = _command.set(_Command(warn))
+    try:
+        yield
+    finally:
+        _command.reset(token)
 
 
 def display_path(path: pathlib.Path) -> str:
@@ -35,18 +68,23 @@ def read(path: pathlib.Path, name: str | None = None, *, verbatim: bool = False)
     """Read a UTF-8 file, with `name` for errors. `verbatim` keeps a BOM and CRLF, for text that is written back."""
     where = errors.Location(name or display_path(path))
     try:
-        with path.open(
-            encoding="utf-8" if verbatim else "utf-8-sig", newline="" if verbatim else None
-        ) as file:
-            text = file.read(limits.FILE_BYTES + 1)
+        with path.open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+        if len(data) > limits.FILE_BYTES:
+            raise limits.too_long("the file", where)
+        text = data.decode()
     except OSError as error:
         raise errors.TalmError(f"cannot read the file: {error.strerror}", where=where) from None
     except UnicodeDecodeError:
         hint = "save it as UTF-8; `>` in Windows PowerShell writes UTF-16"
         raise errors.TalmError("the file is not UTF-8 text", where=where, hint=hint) from None
-    if len(text) > limits.FILE_BYTES:
-        raise limits.too_long("the file", where)
-    return text
+    if command := _command.get():
+        command.digests.setdefault(_follow_links(path), journals.digest(data))
+    return text if verbatim else text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _follow_links(path: pathlib.Path) -> pathlib.Path:
+    return pathlib.Path(os.path.realpath(path))
 
 
 def resolve_inside(root: pathlib.Path, relative: str, where: errors.Location | None = None) -> pathlib.Path:
@@ -60,99 +98,176 @@ def resolve_inside(root: pathlib.Path, relative: str, where: errors.Location | N
 
 
 def write(writes: Iterable[Write], *, durable: bool = True) -> None:
-    """Put every file on disk beside its place, and only then move them in: a full disk changes nothing.
+    """Write all of the files or none. Raises if one has changed since the command read it.
 
-    Files that can be made again need not be `durable` against a power cut, which spares a wait for the disk.
+    Files that can be made again need not be `durable`: they are not checked, and the disk is not waited for.
     """
-    staged: list[tuple[pathlib.Path | None, pathlib.Path]] = []
+    # Git must ignore a secret before it arrives.
+    wanted = {_find_target(each): each for each in sorted(writes, key=lambda w: w.path.name != ".gitignore")}
+    changes, journal = [], None
     path = None
     try:
-        for each in writes:
-            path = pathlib.Path(os.path.realpath(each.path))
-            if each.text is None:
-                staged.append((None, each.path))
-            elif not _holds(path, each):
-                temporary = _name_temporary(path)
-                staged.append((temporary, path))
-                _stage(temporary, path, each.data, each.mode, durable)
-        for source, path in staged:
-            if source:
-                source.replace(path)
-            else:
-                path.unlink(missing_ok=True)
-    except OSError as error:
-        where = errors.Location(display_path(path)) if path else None
-        raise errors.TalmError(f"cannot write the file: {error.strerror}", where=where) from None
-    finally:
-        for source, _ in staged:
-            if source:
-                with contextlib.suppress(OSError):
-                    source.unlink()
+        for path, each in wanted.items():
+            change = _plan_change(path, each)
+            changes += [change] if change else []
+        if not changes:
+            return
+        home = _choose_home(changes[0].path, durable)
+        with journals.begin(home, changes) as journal:
+            journal.prepare(durable=durable and len(changes) > 1)
+            for index, (path, _, new) in enumerate(changes):
+                if new:
+                    with journal.open_new(index, _choose_mode(path, wanted[path])) as file:
+                        file.write(wanted[path].data)
+                        _flush(file, durable)
+            if durable and (changed := find_changed(wanted[change.path] for change in changes)):
+                raise errors.ProblemsError(changed)
+            path = None
+            journal.commit(checking=durable)
+    except (OSError, journals.ConflictError) as error:
+        raise _explain_failure(error, path, journal) from None
+    if command := _command.get():
+        command.digests |= {change.path: change.new for change in changes}
+
+
+def find_changed(writes: Iterable[Write]) -> list[errors.Problem]:
+    """Report the writes that would overwrite what someone else has saved. An editor knows nothing of our lock."""
+    return [_describe_changed(_find_target(each)) for each in writes if _has_changed(each)]
+
+
+def _has_changed(wanted: Write) -> bool:
+    path, command, root = _find_target(wanted), _command.get(), _locked_root.get()
+    found = journals.digest_file(path)
+    if found == (None if wanted.text is None else journals.digest(wanted.data)):
+        return False
+    if wanted.was is not None:
+        return found != journals.digest(wanted.was.encode())
+    if command and path in command.digests:
+        return found != command.digests[path]
+    # Of a file that was not read, or was not there to read, only its time can tell.
+    if command and root and found and path.is_relative_to(root):
+        return command.began < path.lstat().st_ctime_ns <= time.time_ns()
+    return False
+
+
+def _describe_changed(path: pathlib.Path) -> errors.Problem:
+    message = "the file changed while this command ran, and was not overwritten"
+    return errors.Problem(message, errors.Location(display_path(path)), "run this again")
+
+
+def _find_target(wanted: Write) -> pathlib.Path:
+    """Give the path that changes: a file is written through a link, and a link is removed itself."""
+    path = wanted.path
+    return _follow_links(path.parent) / path.name if wanted.text is None else _follow_links(path)
+
+
+def _plan_change(path: pathlib.Path, wanted: Write) -> journals.Change | None:
+    if path.exists() and not (path.is_file() or path.is_symlink()):
+        raise OSError(errno.EINVAL, "it is not a regular file")
+    old, new = journals.digest_file(path), None if wanted.text is None else journals.digest(wanted.data)
+    if old == new and (old is None or wanted.mode in (None, stat.S_IMODE(path.stat().st_mode))):
+        return None
+    return journals.Change(path, old, new)
+
+
+def _choose_mode(path: pathlib.Path, wanted: Write) -> int | None:
+    return stat.S_IMODE(path.stat().st_mode) if wanted.mode is None and path.exists() else wanted.mode
+
+
+def _choose_home(first: pathlib.Path, durable: bool) -> pathlib.Path:
+    """Choose the folder for a write's journal: one where a later run will look."""
+    if durable and (root := _locked_root.get()):
+        return root
+    if durable:
+        recover(first.parent)
+    return first.parent
+
+
+def _flush(file: BinaryIO, durable: bool) -> None:
+    file.flush()
+    if durable:
+        os.fsync(file.fileno())
+
+
+def _explain_failure(
+    error: OSError | journals.ConflictError, path: pathlib.Path | None, journal: journals.Journal | None
+) -> errors.TalmError:
+    if isinstance(error, journals.ConflictError):
+        cause = _describe_changed(error.path)
+    else:
+        named = path or error.filename2 or error.filename
+        where = errors.Location(display_path(pathlib.Path(named))) if named else None
+        cause = errors.Problem(f"cannot write the file: {error.strerror or error}", where)
+    if journal and journal.is_half_done():
+        return errors.ProblemsError([cause._replace(hint=None), _describe_unfinished(journal)])
+    return errors.ProblemsError([cause])
+
+
+def _describe_unfinished(journal: journals.Journal) -> errors.Problem:
+    def quote(path: pathlib.Path) -> str:
+        return shlex.quote(display_path(path))
+
+    steps = [
+        f"  rm {quote(change.path)}"
+        if change.new is None
+        else f"  mkdir -p {quote(change.path.parent)} && mv {quote(file)} {quote(change.path)}"
+        for change, file in journal.list_left()
+    ]
+    message = "a command wrote only some of its files. These steps are left:\n" + "\n".join(steps)
+    hint = f"take those that overwrite no edit of yours, and then run `rm {quote(journal.marker)}`"
+    return errors.Problem(message, hint=hint)
+
+
+def recover(folder: pathlib.Path) -> None:
+    """Finish the write that a killed command had begun in a folder, or clear away one that it had only prepared."""
+    for journal in journals.find_abandoned(folder):
+        if not journal.is_half_done():
+            journal.discard()
+            continue
+        names = ", ".join(display_path(change.path) for change, _ in journal.list_left())
+        try:
+            journal.check_resumable()
+            journal.commit()
+        except (OSError, journals.ConflictError):
+            raise errors.ProblemsError([_describe_unfinished(journal)]) from None
+        if command := _command.get():
+            command.digests = {change.path: change.new for change in journal.changes} | command.digests
+            command.warn([errors.Problem(f"finished the write of an interrupted command: {names}")])
 
 
 @contextlib.contextmanager
 def writing(path: pathlib.Path, mode: int) -> Iterator[BinaryIO]:
     """Open a file that is too large to hold in memory. It takes its place only if the block ends well."""
-    path = pathlib.Path(os.path.realpath(path))
-    temporary = _name_temporary(path)
+    path = _follow_links(path)
     try:
         if path.exists() and not path.is_file():
             raise OSError(errno.EINVAL, "it is not a regular file")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with os.fdopen(os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode), "w+b") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
+        change = journals.Change(path, None, "not known yet")
+        with journals.begin(_choose_home(path, durable=True), [change]) as journal:
+            journal.prepare(durable=False)
+            with journal.open_new(0, mode) as file:
+                yield file
+                _flush(file, durable=True)
+            journal.commit(checking=False)
     except OSError as error:
-        where = errors.Location(display_path(path))
-        raise errors.TalmError(f"cannot write the file: {error.strerror or error}", where=where) from None
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-
-
-def _name_temporary(path: pathlib.Path) -> pathlib.Path:
-    return path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.talm-tmp")
-
-
-def _holds(path: pathlib.Path, wanted: Write) -> bool:
-    if not path.exists():
-        return False
-    if not path.is_file():
-        raise OSError(errno.EINVAL, "it is not a regular file")
-    same_mode = wanted.mode in (None, stat.S_IMODE(path.stat().st_mode))
-    return same_mode and path.read_bytes() == wanted.data
-
-
-def _stage(temporary: pathlib.Path, path: pathlib.Path, data: bytes, mode: int | None, durable: bool) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if mode is None and path.exists():
-        mode = stat.S_IMODE(path.stat().st_mode)
-    with os.fdopen(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode or 0o666), "wb") as file:
-        if mode is not None:
-            os.fchmod(file.fileno(), mode)
-        file.write(data)
-        file.flush()
-        if durable:
-            os.fsync(file.fileno())
+        raise _explain_failure(error, path, None) from None
 
 
 @contextlib.contextmanager
 def locked(root: pathlib.Path) -> Iterator[None]:
-    """Keep other runs from changing the project. The lock is on the folder, and ends with the process."""
-    import fcntl
-
-    handle = os.open(root, os.O_RDONLY)
-    try:
+    """Keep other runs from changing the project. The lock is on its folder, or the nearest above that exists."""
+    root = _follow_links(root)
+    with contextlib.ExitStack() as stack:
         try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.enter_context(journals.holding(journals.find_existing_folder(root)))
         except BlockingIOError:
             hint = "wait for it to finish; one run takes many nodes at once with `-f nodes/`"
             raise errors.TalmError("another talm-py is changing this project", hint=hint) from None
+        if _command.get() is None:
+            stack.enter_context(tracking())
+        recover(root)
+        stack.callback(_locked_root.reset, _locked_root.set(root))
         yield
-    finally:
-        os.close(handle)
 
 
 def list_files(folder: pathlib.Path, suffixes: tuple[str, ...] = YAML_SUFFIXES) -> list[pathlib.Path]:

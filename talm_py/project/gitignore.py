@@ -12,4 +12,5 @@ def plan_write(project: layout.Project) -> files.Write:
     present = {line.strip("\ufeff/ \r") for line in text.split("\n")}
     newline = "\r\n" if "\r\n" in text else "\n"
     added = "".join(f"{name}{newline}" for name in wanted if name not in present)
-    return files.Write(path, text + (newline if added and text and not text.endswith("\n") else "") + added)
+    ending = newline if added and text and not text.endswith("\n") else ""
+    return files.Write(path, text + ending + added, was=text or None)

@@ -79,6 +79,7 @@ class Project(NamedTuple):
 def load(root: pathlib.Path) -> Project:
     """Open the project in a folder."""
     root = root.resolve()
+    files.recover(root)
     if not (root / chartfile.NAME).is_file():
         hint = "run this inside a project, pass --root, or start one with `talm-py init --preset generic --name NAME`"
         raise errors.TalmError(f"there is no {chartfile.NAME} in {root}", hint=hint)

@@ -159,7 +159,7 @@ def test_a_file_saved_while_its_node_is_read_is_not_overwritten(project, monkeyp
         return render(*arguments)
 
     monkeypatch.setattr(template.Templating, "render", while_saving)
-    assert "changed while it was being rendered" in project.run(*REFRESH).err
+    assert "changed while this command ran" in project.run(*REFRESH).err
     assert own_part(project) == "# saved meanwhile\n"
 
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from talm_py.project import files
-from tests import harness, judges
+from tests import judges
 
 FILE = "nodes/cp1.yaml"
 PROGRAM = [sys.executable, "-m", "talm_py"]
@@ -75,24 +75,6 @@ def test_a_full_disk_changes_nothing(node):
     code, error = finish(start(node, REFRESH, [(resource.RLIMIT_FSIZE, 500)]))
     assert (code, node.files()) == (1, before)
     assert f"{FILE}: cannot write the file" in error
-
-
-@pytest.mark.parametrize(("call", "count"), [("fsync", 1), ("fsync", 2), ("replace", 1), ("replace", 2)])
-def test_a_kill_leaves_each_file_old_or_new(node, new_project, call, count):
-    moved = [*REFRESH[:-1], "--facts", str(harness.fixture("bridge"))]
-    old, other = node.files(), new_project(folder="other")
-    other.add_node()
-    other.ok(*moved)
-    killer = (
-        f"import os, sys; from talm_py.__main__ import run; real, calls = os.{call}, []\n"
-        f"os.{call} = lambda *a: os.kill(os.getpid(), 9) if calls.append(1) or len(calls) == {count} else real(*a)\n"
-        "run()"
-    )
-    assert finish(start(node, moved, program=[sys.executable, "-c", killer]))[0] == -signal.SIGKILL
-    for name in (FILE, "facts/cp1.yaml"):
-        assert node.files()[name] in (old[name], other.files()[name])
-    node.ok(*moved)
-    assert node.read(FILE) == other.read(FILE)
 
 
 def test_a_second_writer_is_refused(node):

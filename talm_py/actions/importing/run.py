@@ -187,5 +187,5 @@ def publish(options: Options, stage: stages.Stage) -> None:
     wanted = [*stage.read(stages.IGNORE).splitlines(), *(f"/{name}" for name in names if not stage.has(name))]
     added = "".join(f"{line}\n" for line in wanted if line not in present.splitlines())
     stage.write(stages.IGNORE, present + ("\n" if present and not present.endswith("\n") else "") + added)
-    with files.locked(next(folder for folder in (root, *root.parents) if folder.is_dir())):
+    with files.locked(root):
         stage.publish(root)

@@ -30,9 +30,8 @@ def plan_writes(
     ]
     patches = project.root / "patches" / "nodes" / name
     # What a link leads to may be another node's too.
-    patch_files = (
-        [patches] if patches.is_symlink() else [p for p in sorted(patches.rglob("*")) if not p.is_dir()]
-    )
+    inner = [patches] if patches.is_symlink() else sorted(patches.rglob("*"))
+    patch_files = [path for path in inner if path.is_symlink() or not path.is_dir()]
     paths = [
         *patch_files,
         *values,
@@ -44,8 +43,8 @@ def plan_writes(
     if name in workspace.inventory:
         path = project.root / inventory.NAME
         text = files.read(path, inventory.NAME, verbatim=True)
-        writes.append(files.Write(path, edit.remove_entry(text, inventory.NAME, ("nodes", name))))
-    return writes + [files.Write(path, None) for path in paths if path.exists()]
+        writes.append(files.Write(path, edit.remove_entry(text, inventory.NAME, ("nodes", name)), was=text))
+    return writes + [files.Write(path, None) for path in paths if path.is_symlink() or path.exists()]
 
 
 def write(project: layout.Project, writes: Sequence[files.Write]) -> None:

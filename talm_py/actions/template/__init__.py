@@ -45,6 +45,8 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, 
         ui.progress("Rendering", len(selected)) as on_done,
     ):
         outcomes = _render_all(Templating(dialer, options), selected, on_done)
+        outcomes = list(map(_spare_changed, outcomes))
+        files.write(write for outcome in outcomes for write in outcome.writes)
     if in_place:
         ui.warn(notes.warn_of_unrecorded_flags(workspace))
     ui.warn(workspace.stand_in_notes())
@@ -52,6 +54,12 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, 
         claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
         ui.warn(across_nodes.warnings(workspace, chosen.files, claims))
     return outcomes
+
+
+def _spare_changed(outcome: Outcome) -> Outcome:
+    """Fail only this node if someone has saved one of its files meanwhile."""
+    changed = files.find_changed(outcome.writes)
+    return Outcome(file=outcome.file, error=errors.ProblemsError(changed)) if changed else outcome
 
 
 def _render_all(

@@ -46,7 +46,10 @@ class Options(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What became of one file. `changed` says that it differs, or differed, from its render; `text` is to print."""
+    """What became of one file. `changed` says that it differs, or differed, from its render; `text` is to print.
+
+    `writes` are saved together with those of all other files.
+    """
 
     file: str
     text: str = ""
@@ -55,6 +58,7 @@ class Outcome(NamedTuple):
     error: errors.TalmError | None = None
     claims: lint.Summary | None = None
     skipped: bool = False
+    writes: Sequence[files.Write] = ()
 
 
 # Stands for the file when the render goes to stdout.
@@ -179,19 +183,16 @@ class Templating:
         policy = nodefile.EditPolicy.DISCARD if output is Output.CHECK else self.options.policy
         return begun.run(policy, node.CheckLevel.DRAFT, side_patches=self.options.side_patches)
 
-    def finish(
-        self, file: nodefile.NodeFile, result: "refresh.Refreshed", also: Sequence[files.Write] = ()
-    ) -> Outcome:
-        """Save the result, and `also` other files, or turn it into text, as the options say."""
-        output, text = self.options.output, result.file.text()
+    def finish(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> Outcome:
+        """Turn the result into writes or into text, as the options say."""
+        output, text, writes = self.options.output, result.file.text(), []
         changed = text != file.text()
         if output is Output.FULL:
             if result.composed is None:
                 raise errors.ProblemsError(result.mixed)
             return self._full(file, result.composed, result.notes)
         if output is Output.IN_PLACE:
-            self._save(file, result, also)
-            text = ""
+            text, writes = "", self._plan_writes(file, result)
         elif output is Output.CHECK:
             changed = changed and not keyless.only_masks_more(file, result.file)
             difference = template_notes.diff_files(file, result.file, self.workspace) if changed else ""
@@ -205,21 +206,13 @@ class Templating:
             text = template_notes.mask_own_part(result.file).text()
         claims = lint.summarise(result.composed.machine) if result.composed else None
         notes = result.notes + list(result.mixed)
-        return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims)
+        return Outcome(file=file.file, text=text, changed=changed, notes=notes, claims=claims, writes=writes)
 
-    def _save(
-        self, file: nodefile.NodeFile, result: "refresh.Refreshed", also: Sequence[files.Write]
-    ) -> None:
-        path = self.workspace.project.root / file.file
-        # A node can take long to answer, and an editor knows nothing of our lock.
-        if path.exists() and self.workspace.node_file(path) != file:
-            raise errors.TalmError(
-                "the file changed while it was being rendered", where=file.where, hint="run this again"
-            )
+    def _plan_writes(self, file: nodefile.NodeFile, result: "refresh.Refreshed") -> list[files.Write]:
         writes = [self.workspace.facts.write(file.name, result.facts)] if result.facts else []
-        writes = [*also, *writes, files.Write(path, result.file.text())]
+        writes.append(files.Write(self.workspace.project.root / file.file, result.file.text()))
         keyless.check_writes(writes, file, result.file, self.workspace.vault)
-        files.write(writes)
+        return writes
 
     def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
         claims = lint.summarise(composed.machine)
