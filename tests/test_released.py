@@ -122,3 +122,20 @@ class TestCommands:
         for (command, flag), new in current.items():
             if new["required"] and (command, "") in recorded:
                 assert recorded.get((command, flag), {}).get("required"), f"{command} now requires {flag}"
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("folder", [each for each in PROJECTS if each.name.endswith("v1.11")], ids=name)
+def test_it_migrates_to_the_newest_contract(folder, restore):
+    project = restore(folder)
+    flags = ("--to", "v1.15", "--kubernetes-version", "v1.34.1")
+    assert "init --update" in project.refused("migrate", *flags)
+    project.ok("init", "--update")
+    project.ok("template", "-f", "nodes", "-I", "--offline")
+    # Its `.j2` patch writes an annotation that depends on the pin, and nothing else stands in the way.
+    changes = {
+        line.split(":")[0] for line in project.refused("migrate", *flags).splitlines() if " -> " in line
+    }
+    assert changes == {"  node.annotations.example.com/recent"}
+    project.ok("migrate", *flags, "--accept-changes")
+    project.ok("validate")

@@ -72,8 +72,8 @@ class Converter:
                 )
                 if root.source.layer == nodefile.CHART_LAYER:
                     hint = (
-                        "templates and values are not converted: take the preset's newer templates with "
-                        "`talm-py init --update`, or move the files to a patch and migrate again"
+                        "templates and values are not converted: move the files to a patch, and migrate again. "
+                        "The cozystack preset moves its own with the value `filesAsDocuments: true`"
                     )
                     yield from [note._replace(hint=hint)] if move is file_moves.MOVE and stated.data() else ()
                 elif mixing.is_in_dependency(note):
