@@ -109,10 +109,7 @@ def command(
             {
                 "against": against,
                 "different": different,
-                "complete": all(
-                    each.verdict.value not in ("skipped", "failed") and not each.gaps for each in reports
-                )
-                and not (manifests.gaps or manifests.failures),
+                "complete": all(each.is_complete for each in reports) and manifests.is_complete,
                 "standIns": bool(workspace.vault.stood_in),
                 "nodes": list(map(printer.data, reports)),
                 "manifests": {

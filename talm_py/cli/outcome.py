@@ -77,7 +77,7 @@ def write(session: state.Session, code: int) -> None:
                 "name": row.name,
                 "node": row.address,
                 "step": step or command,
-                "result": row.result.value.replace(" ", "-"),
+                "result": row.word,
                 "detail": session.redactor.redact(row.detail) or None,
                 "warnings": describe(row.warnings),
                 "errors": describe(own),

@@ -42,20 +42,10 @@ class Session:
 
     def project(self, files: Sequence[pathlib.Path] = (), templates: Sequence[str] = ()) -> "layout.Project":
         """Find the project, and warn if its vendored charts have drifted; with --strict-charts, raise."""
-        from ..project import layout, presets
+        from ..project import drift, layout
 
         project = layout.find(self.flags.get("root"), files, templates)
-        strict = self.flags.get("strict_charts", False) or project.chart.flag("strictCharts")
-        drift = presets.drift(project, strict=strict)
-        if (project.root / "Chart.lock").exists() or any(
-            map(project.chart.tree.get, ("extends", "dependencies"))
-        ):
-            from ..project.packages import lock  # most projects take no chart, and need not import it
-
-            drift += lock.drift(project)
-        if drift and strict:
-            raise errors.ProblemsError(drift)
-        self.console.warn(drift)
+        self.console.warn(drift.check(project, strict=self.flags.get("strict_charts", False)))
         return project
 
     def workspace(

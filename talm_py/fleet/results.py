@@ -46,6 +46,11 @@ class Row:
     reboots: bool = False
     leaves_reboot_due: bool = False
 
+    @property
+    def word(self) -> str:
+        """The result, as scripts get it."""
+        return self.result.value.replace(" ", "-")
+
     def record(self, result: Result, detail: str = "") -> None:
         """Replace the result and its detail."""
         self.result, self.detail = result, detail

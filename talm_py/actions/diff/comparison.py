@@ -88,6 +88,10 @@ class Report:
         return State.SKIPPED if self.gaps and self.state is State.SAME else self.state
 
     @property
+    def is_complete(self) -> bool:
+        return self.verdict not in (State.SKIPPED, State.FAILED) and not self.gaps
+
+    @property
     def standing(self) -> str:
         """`due` or `ahead` if the node's Talos is so, and else empty."""
         word = self.upgrade.standing.value if self.upgrade else ""

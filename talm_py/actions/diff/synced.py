@@ -24,11 +24,15 @@ class Report:
     warnings: list[errors.Problem] = field(default_factory=list)
 
     @property
+    def is_complete(self) -> bool:
+        return not (self.gaps or self.failures)
+
+    @property
     def summary(self) -> str:
         """A sentence, or nothing if all was compared and is the same."""
         if self.changes:
             return f"Manifests: {object_changes.summarise(self.changes)}."
-        return "Manifests: not compared in full." if self.gaps or self.failures else ""
+        return "" if self.is_complete else "Manifests: not compared in full."
 
 
 def against(then: workspaces.Workspace | None, now: workspaces.Workspace, ref: str) -> Report:

@@ -11,7 +11,9 @@ from ...talos import decode
 from . import observing, planning, running
 from .steps import Kind, Options, Plan, Step
 
-__all__ = ["Kind", "Options", "Plan", "Step", "carry_out", "plan"]
+__all__ = ["QUESTION", "Kind", "Options", "Plan", "Step", "carry_out", "plan"]
+
+QUESTION = "Carry out this plan?"
 
 
 def plan(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, ui: uis.UI) -> Plan:
@@ -37,7 +39,7 @@ def plan(dialer: dialling.Dialer, chosen: selection.Selection, options: Options,
 def carry_out(dialer: dialling.Dialer, planned: Plan, options: Options, ui: uis.UI) -> None:
     """Ask once, run the steps in order, and wait until every node is well. The first failure is raised."""
     if planned.steps and not options.yes:
-        uis.require_yes(ui, "Carry out this plan?")
+        uis.require_yes(ui, QUESTION)
     running.Runner(dialer, planned, options, ui).carry_out()
 
 
