@@ -46,6 +46,10 @@ def _too_large() -> filters.RefusalError:
     return _limit_error("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
 
 
+class TopValues(dict[str, Any]):
+    """The top level of a project's `Values`, so that a missing key can be traced to values.yaml."""
+
+
 class _Undefined(jinja2.StrictUndefined):
     __slots__ = ()
 
@@ -55,6 +59,8 @@ class _Undefined(jinja2.StrictUndefined):
         if self._undefined_hint or not isinstance(owner, dict):
             return super()._undefined_message
         guess = decode.suggest(name, map(str, owner))
+        if not guess and isinstance(owner, TopValues):
+            guess = "set it in values.yaml" if owner else "values.yaml is empty or missing"
         return f"there is no key `{name}`" + (f"; {guess}" if guess else "")
 
 

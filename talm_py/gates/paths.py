@@ -186,6 +186,10 @@ class Comparison:
                     and not any(route.gateway in a.prefix.network for a in link.addresses)
                 ):
                     return f"the new gateway {route.gateway} is in no subnet of {link.name}"
+                if is_default and route.table != "main":
+                    return (
+                        f"the new default route is in table {route.table}, and the node needs one in `main`"
+                    )
         return "restate the route with its gateway"
 
     def _driver_changes(self, wire: routing.Wire) -> Iterator[str]:

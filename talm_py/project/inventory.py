@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from .. import errors
 from ..machine import addresses
 from ..talos import decode, literals
-from ..yamltree import nodes, reader
+from ..yamltree import nodes, reader, scalars
 from . import merging
 from . import modeline as modelines
 
@@ -130,6 +130,7 @@ def _mapping(
         return node
     if node is not None and not nodes.is_null(node):
         hint = "write each node as `NAME: {role: worker, address: 192.0.2.21}` under `nodes`, with no dash"
+        hint = scalars.explain_odd_space(node.data()) or hint
         raise errors.ProblemsError([*problems, errors.Problem(f"{what} must be a mapping", node.where, hint)])
     return nodes.Map({}, near.source, near.line)
 

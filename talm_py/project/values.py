@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .. import errors
-from ..chart import context
+from ..chart import context, engine
 from ..yamltree import nodes
 from . import addon_values, charts, files, layout, merging, setflags, values_schema
 from . import vault as vaults
@@ -85,7 +85,7 @@ class Loader:
         self._check_public(tree)
         tree = addon_values.add_to_installer(tree, self._charts.describe(enabled))
         tree = complete(tree) if complete else tree
-        return Values(tree, context.values_data(tree))
+        return Values(tree, engine.TopValues(context.values_data(tree)))
 
     def _make_checker(self, addon: charts.Addon | None) -> values_schema.Checker:
         own_keys = addon_values.list_own_keys(self._charts, addon.path if addon else ())

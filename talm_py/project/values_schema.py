@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from .. import errors
 from ..talos import decode
-from ..yamltree import nodes
+from ..yamltree import nodes, scalars
 from . import charts, files, presets
 from . import vault as vaults
 
@@ -189,7 +189,7 @@ class Checker:
             if fault.rule in ("pattern", "not")
             else fault.message.removeprefix(fault.name).strip()
         )
-        hint = definition.get("description") or f"see {self._file}"
+        hint = scalars.explain_odd_space(node.data()) or definition.get("description") or f"see {self._file}"
         return path, errors.Problem(f"`{nodes.spell_path(whole) or 'values'}` {reason}", node.where, hint)
 
 

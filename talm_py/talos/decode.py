@@ -24,6 +24,8 @@ def label(kind: str, path: nodes.Path) -> str:
 
 def suggest(word: str, choices: Iterable[str], closeness: float = 0.7) -> str | None:
     """Return a "did you mean" hint with the closest choice, or None if none is close."""
+    if odd_space := scalars.explain_odd_space(word):
+        return odd_space
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=closeness)
     return f"did you mean `{by_lower[close[0]]}`?" if close else None
@@ -76,7 +78,11 @@ class Decoder:
         return decoded if isinstance(decoded, nodes.Map) else body
 
     def _refuse(self, node: nodes.Node, path: nodes.Path, expected: str) -> None:
-        self._problems.append(errors.Problem(f"`{label(self._kind, path)}` must be {expected}", node.where))
+        message, hint = (
+            f"`{label(self._kind, path)}` must be {expected}",
+            scalars.explain_odd_space(node.data()),
+        )
+        self._problems.append(errors.Problem(message, node.where, hint))
 
     def _value(self, node: nodes.Node, wanted: schemas.Type, path: nodes.Path) -> nodes.Node | None:
         """None stands for null, and for a value that was refused."""

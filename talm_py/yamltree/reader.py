@@ -46,7 +46,10 @@ def load_map(text: str, file: str) -> nodes.Map:
     if document is None:
         return nodes.Map({}, source, 1)
     if not isinstance(document, nodes.Map):
-        raise errors.TalmError("expected `key: value` pairs at the top level", where=document.where)
+        hint = scalars.explain_odd_space(document.data())
+        raise errors.TalmError(
+            "expected `key: value` pairs at the top level", where=document.where, hint=hint
+        )
     return document
 
 
@@ -77,8 +80,8 @@ def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.T
     hint = "check the indentation, and quote values that hold `: `, end in `:` or start with a symbol"
     if "\t" in line[: len(line) - len(line.lstrip())]:
         hint = "this line is indented with a tab; YAML needs spaces"
-    elif "\xa0" in "".join(lines[max(index - 2, 0) : index + 1]):
-        hint = "there is a no-break space here, as text copied from a web page can have; type a plain one"
+    elif odd_space := scalars.explain_odd_space("".join(lines[max(index - 2, 0) : index + 1])):
+        hint = odd_space
     elif line.startswith("```"):
         hint = "remove the Markdown fence"
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in text:

@@ -64,3 +64,10 @@ def spell(value: bool | int | float | None) -> str:
         return "true" if value else "false"
     text = repr(value)
     return {"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}.get(text, text)
+
+
+def explain_odd_space(text: object) -> str | None:
+    """Give a hint if a text holds a space that looks like YAML's own, and is only a letter to it."""
+    if isinstance(text, str) and re.search("[\xa0\u2007\u202f]", text):
+        return "there is a no-break space here, as text copied from a web page can have; type a plain one"
+    return None

@@ -72,7 +72,7 @@ def test_tabs_and_utf16_are_named(node, name):
     ("name", "message"),
     [
         ("Chart.yaml", "has no `name`"),
-        ("values.yaml", "there is no key"),
+        ("values.yaml", "values.yaml is empty"),
         (FILE, "node file is empty"),
         ("facts/cp1.yaml", "holds no facts"),
         ("secrets.yaml", "not a Talos secrets bundle"),
@@ -124,3 +124,22 @@ def test_upper_case_ipv6_in_a_bonds_targets(project):
     project.write("bond.yaml", node.address("bond0", "192.0.2.4/24").route("bond0", "192.0.2.1").text())
     rendered = project.ok("template", "-t", harness.CONTROLPLANE, "--facts", "bond.yaml").out
     assert harness.documents(rendered)["BondConfig/bond0"]["nsIp6Targets"] == ["2001:db8::1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("patches/cluster/a.yaml", 'machine:\n  sysctls:\n    vm.max_map_count:~"262144"\n'),
+        ("patches/cluster/a.yaml", "machine:\n~~sysctls:\n    a: b\n"),
+        ("patches/cluster/a.yaml", "machine:\n  certSANs:\n    -~a\n"),
+        ("patches/cluster/a.yaml", "machine:\n  certSANs:~\n    - a\n"),
+        ("patches/cluster/a.yaml", "machine:\n  nodeLabels:\n    a: b~\n"),
+        ("patches/cluster/a.yaml", "apiVersion: v1alpha1\nkind: TimeSyncConfig~\n"),
+        ("values/nodes/cp1.yaml", "floatingIP:~192.0.2.9\n"),
+        ("values/nodes/cp1.yaml", "certSANs:\n  -~a\n"),
+        ("inventory.yaml", "nodes:\n  w1:\n    role:~worker\n"),
+    ],
+)
+def test_a_no_break_space_is_named(node, name, text):
+    node.write(name, text.replace("~", "\xa0"))
+    assert "no-break space" in node.refused("template", "-f", FILE, "--full")

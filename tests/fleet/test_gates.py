@@ -152,3 +152,9 @@ def test_a_control_plane_is_not_made_a_worker(cluster):
     forced = made.apply("--parallel", "2", "--skip-identity-check", "--skip-health-check")
     assert support.results(forced.out)["cp3"] == "not touched"
     assert not made.lab.quorum_lost
+
+
+def test_a_default_route_in_another_table_is_named_as_the_cause(cluster):
+    made = cluster(version="v1.13")
+    made.patch(support.link(KEPT, "routes: [{gateway: 127.0.6.254, table: '100'}]"))
+    assert "is in table 100" in made.refuses()

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ... import errors
-from ...yamltree import nodes
+from ...yamltree import nodes, scalars
 from .. import config as configs
 from .. import decode, literals
 
@@ -146,7 +146,8 @@ class Field:
         where = self.where
         if cause is not None and not (self.node and self.written):
             where = (cause.written if cause.node else None) or where
-        return errors.Problem(f"{self} {complaint}", where, hint)
+        odd_space = None if "\n" in self.text else scalars.explain_odd_space(self.text)
+        return errors.Problem(f"{self} {complaint}", where, odd_space or hint)
 
     def error(self, complaint: str, hint: str | None = None, cause: "Field | None" = None) -> None:
         """Record an error. `complaint` completes a sentence that starts with the field's path."""
