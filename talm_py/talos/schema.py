@@ -14,8 +14,6 @@ from . import contract as contracts
 LEGACY = "v1alpha1"
 ADD_SCHEMA = "run `talm-py schema add` on its config.schema.json"
 TABLES = pathlib.Path(__file__).parent / "tables"
-# By struct. An empty list here means "none", and no list means "those of DHCP".
-_SEARCH_DOMAINS = {"network.SearchDomainsConfig": "domains", "v1alpha1.NetworkConfig": "searchDomains"}
 
 
 class Type:
@@ -37,10 +35,7 @@ class Type:
     def fields(self) -> dict[str, "Field"]:
         if self.kind != "struct":
             return {}
-        fields = {row["name"]: _field(row, self._table) for row in self._table.raw["structs"][self.name]}
-        if key := self._table.meaningful_when_empty.get(self.name):
-            fields[key] = fields[key]._replace(keeps_empty=True)
-        return fields
+        return {row["name"]: _field(row, self._table) for row in self._table.raw["structs"][self.name]}
 
     @functools.cached_property
     def enum(self) -> dict[str, Any]:
@@ -65,7 +60,7 @@ class Field(NamedTuple):
     custom_merge: str = ""
     custom_decode: str = ""
     zero_if_unset: tuple[str, ...] = ()
-    keeps_empty: bool = False
+    keeps_empty: bool = False  # an empty list is a setting, which differs from none
     waived: bool = False
 
     @property
@@ -119,8 +114,6 @@ class _Table:
     def __init__(self, minor: int) -> None:
         self.raw = json.loads((TABLES / f"v1.{minor}.json").read_bytes())
         self._types: dict[str, Type] = {}
-        overrides = contracts.Contract(minor).search_domains_override
-        self.meaningful_when_empty = _SEARCH_DOMAINS if overrides else {}
         self.kinds = {
             name: Kind(
                 type=self.type(row["type"]),
