@@ -76,7 +76,10 @@ class Project:
 
     def files(self):
         found = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)
-        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in found}
+        named = {path.relative_to(self.root).as_posix(): path.read_bytes() for path in found}
+        # Any command may note that the secret files agree with their twins.
+        notes = (".talm-py/twins/", ".talm-py/.gitignore")
+        return {name: data for name, data in named.items() if not name.startswith(notes)}
 
     def read(self, name):
         return (self.root / name).read_bytes().decode()

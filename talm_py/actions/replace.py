@@ -214,6 +214,7 @@ class _Replacement:
         await self.old.carry_out()
         await self._require_same_machine(plan)
         files.write(self._plan_writes(draft, plan))
+        self._workspace.vault.twins.check()
         self.old.note("the project describes the new machine")
         self._row.address, plan.new_facts = plan.destination, None
         options = plans.Options(skipped=self._options.skipped)

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import io
 import ipaddress
 import pathlib
 import re
@@ -14,7 +15,7 @@ from ..compose import workspace as workspaces
 from ..fleet import asking, credentials, dialling, live, results, selection, talosctl
 from ..fleet import ui as uis
 from ..machine import facts
-from ..project import files, gitignore
+from ..project import files, gitignore, layout
 from ..secrets import fields, redaction
 from ..talos import bundle as bundles
 from ..talos import config as configs
@@ -52,7 +53,7 @@ def run(
         said.append(line)
         # Until talosctl ends, these lines are the only copy of the new keys.
         if not dry_run and _KEY_LINE.match(line):
-            files.write([files.Write(root / _TRANSCRIPT, "".join(said), files.PRIVATE)])
+            _save_transcript(workspace, "".join(said))
         ui.show(_KEY_LINE.sub(rf"\1{redaction.MASK}", line), result=True)
 
     with files.locked(root):
@@ -65,7 +66,8 @@ def run(
         code = talosctl.run(dialer, [node], arguments.with_flags("--output", str(root / _ISSUED)), on_line)
         if code and not (root / _ISSUED).exists():
             message = "the rotation stopped, and the project is unchanged"
-            hint = f"{_TRANSCRIPT} has the new keys, which nodes may already trust; mend the nodes, then {_CATCH_UP}"
+            source = f"`age -d -i {layout.KEY} {_TRANSCRIPT}`" if workspace.vault.key else _TRANSCRIPT
+            hint = f"{source} gives the new keys, which nodes may already trust; mend the nodes, then {_CATCH_UP}"
             return code, results.Saved(
                 warnings=[errors.Problem(message, hint=hint if (root / _TRANSCRIPT).exists() else None)]
             )
@@ -77,6 +79,16 @@ def run(
         return code, saved
 
 
+def _save_transcript(workspace: workspaces.Workspace, text: str) -> None:
+    """Save what talosctl has said, encrypted if the project has a key."""
+    data = text.encode()
+    if key := workspace.vault.key:
+        sealed = io.BytesIO()
+        key.encrypt_stream(io.BytesIO(data), sealed)
+        data = sealed.getvalue()
+    files.write([files.Write(workspace.project.root / _TRANSCRIPT, data, files.PRIVATE)])
+
+
 def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
     """Refuse now if the project could not follow afterwards."""
     workspace = dialer.workspace
@@ -84,12 +96,14 @@ def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
     if (project.root / _ISSUED).exists():
         hint = f"it holds the credentials of a rotation that stopped: move it over the talosconfig, then {_CATCH_UP}"
         raise errors.TalmError(f"{_ISSUED} is in the way", hint=hint)
+    vault.key  # noqa: B018  (a damaged one must fail now, and not when the new keys are saved)
     for path in (project.secrets, dialer.talosconfig_path, project.kubeconfig):
         if path.exists() and vault.open(path)[1]:
             hint = "rotate with talosctl, and update the file with the tool that encrypted it"
             raise errors.TalmError(
                 f"{project.name_of(path)} is encrypted in place, so it could not follow", hint=hint
             )
+        vault.require_current(path)
         vault.plan_writes(path, vault.text_with(path, credentials.read(workspace, path)))
     config = _read_config(workspace, target)
     if not config.is_controlplane:
@@ -151,6 +165,7 @@ def _update_project(dialer: dialling.Dialer, target: targets.Target) -> results.
         writes = [each for each in workspace.vault.plan_writes(path, text) if each.path.exists()]
         changed = [each for each in writes if files.read(each.path) != each.text]
         files.write(changed)
+        workspace.vault.twins.check()
         saved.written += [project.name_of(each.path) for each in changed]
 
     if issued.exists():

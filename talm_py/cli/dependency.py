@@ -26,7 +26,9 @@ def _find(session: state.Session) -> "layout.Project":
     """Open the project with no check for drift, which these commands are here to mend."""
     from ..project import layout
 
-    return layout.find(session.flags.get("root"))
+    project = layout.find(session.flags.get("root"))
+    session.check_secret_files(project)
+    return project
 
 
 @command.command("add")

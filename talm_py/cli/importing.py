@@ -168,6 +168,11 @@ def _show_project(session: state.Session, report: "proof.Report", root: pathlib.
     if (root / "talm.key").exists():
         console.say("Back up talm.key: git ignores it, and nothing else opens the encrypted secrets.")
     console.warn(report.notes)
+    if report.free_text:
+        console.say("Left in the clear, as no credential was recognised. Read these before you commit:")
+        for where, name in sorted(report.free_text.items()):
+            console.say(f"  {where}: {name}")
+        console.say("To hide one, move it to values-secret.yaml and write `!ref NAME` in its place.")
 
 
 def _show(session: state.Session, report: "proof.Report", root: pathlib.Path, *, from_talm: bool) -> None:

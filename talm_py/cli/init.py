@@ -101,7 +101,7 @@ def _encrypt_or_decrypt(session: state.Session, *, encrypt: bool, force: bool) -
     project = layout.find(session.flags.get("root"))
     with files.locked(project.root):
         if encrypt:
-            written, notes = encryption.encrypt(project, session.redactor)
+            written, notes = encryption.encrypt(project, session.redactor, force=force)
             session.console.warn(notes)
         else:
             written = encryption.decrypt(project, session.redactor, force=force)
@@ -113,6 +113,7 @@ def _update(session: state.Session, preset: str | None, force: bool) -> None:
     from ..project import layout
 
     project, ask = layout.find(session.flags.get("root")), sys.stdin.isatty()
+    session.check_secret_files(project)
     taken, declined = update.run(project, preset, session.redactor, session.console, force=force, ask=ask)
     for change in declined:
         session.console.say(f"Kept your edits to {change.file}; --force replaces it.")

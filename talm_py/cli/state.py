@@ -46,7 +46,14 @@ class Session:
 
         project = layout.find(self.flags.get("root"), files, templates)
         self.console.warn(drift.check(project, strict=self.flags.get("strict_charts", False)))
+        self.check_secret_files(project)
         return project
+
+    def check_secret_files(self, project: "layout.Project") -> None:
+        """Warn of each plain secret file that may be older than its encrypted twin."""
+        from ..project import vault
+
+        self.console.warn(vault.Vault(project, self.redactor).twins.check())
 
     def workspace(
         self, files: Sequence[pathlib.Path] = (), templates: Sequence[str] = (), *, stand_ins: bool = False

@@ -4,11 +4,10 @@ import contextlib
 import os
 import pathlib
 import subprocess
-import tempfile
 from collections.abc import Iterator
 
 from .. import errors
-from ..project import chartfile, files, layout
+from ..project import chartfile, files, layout, scratch
 from ..secrets import sops
 from ..yamltree import reader
 from . import workspace as workspaces
@@ -31,10 +30,10 @@ def check_out(now: workspaces.Workspace, ref: str) -> Iterator[workspaces.Worksp
         failure=f"git has no revision `{ref}`",
         hint=hint,
     )
-    with tempfile.TemporaryDirectory(prefix="talm-py-") as scratch:
+    with scratch.open_folder() as folder:
         # The whole tree, as value files and links may lead out of the project's folder.
-        copy = pathlib.Path(scratch).resolve() / "tree"
-        index = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_LFS_SKIP_SMUDGE": "1"}
+        copy = folder / "tree"
+        index = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_LFS_SKIP_SMUDGE": "1"}
         _git(top, "-c", "core.splitIndex=false", "read-tree", tree, variables=index)
         _git(top, "checkout-index", "--all", f"--prefix={copy}/", variables=index)
 

@@ -34,4 +34,5 @@ def save(
         saved.warnings.append(errors.Problem(message, hint=error.problems[0].hint))
     files.write([gitignore.plan_write(project), *writes] if path in project.plain_secret_files else writes)
     saved.written = [project.name_of(each.path) for each in writes]
+    saved.warnings += workspace.vault.twins.check()
     return saved

@@ -4,16 +4,14 @@ import pathlib
 
 from ..project import files, layout
 
-_FOLDER = ".talm-py"
-
 
 def _path(project: layout.Project, name: str) -> pathlib.Path:
-    return project.root / _FOLDER / "reboot-due" / name
+    return project.root / layout.LOCAL / "reboot-due" / name
 
 
 def record(project: layout.Project, name: str, boot_id: str) -> None:
     """Note that a node needs a reboot for as long as it has this boot ID. Git ignores the note."""
-    ignore = files.Write(project.root / _FOLDER / ".gitignore", "*\n")
+    ignore = files.Write(project.root / layout.LOCAL / ".gitignore", "*\n")
     files.write([ignore, files.Write(_path(project, name), f"{boot_id}\n")])
 
 

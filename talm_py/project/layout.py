@@ -11,6 +11,7 @@ KEY = "talm.key"
 SECRETS = "secrets.yaml"
 SECRET_VALUES = "values-secret.yaml"
 LIBRARY = "charts/talm"
+LOCAL = ".talm-py"  # what only this checkout knows; git ignores it
 
 
 def twin(path: pathlib.Path) -> pathlib.Path:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import errors
-from ..secrets import age, redaction, sops, standins
+from ..secrets import age, plaintext, redaction, sops, standins
 from ..talos import bundle as bundles
 from ..talos import diff
 from ..yamltree import nodes, reader, writer
-from . import files, layout
+from . import files, layout, twins
 
 
 class Vault:
@@ -29,6 +29,7 @@ class Vault:
         self.secret_files: set[str] = set()
         self.opened: set[pathlib.Path] = set()
         self.stand_ins = standins.StandIns(redactor)
+        self.twins = twins.Twins(project, lambda path: self._decrypt(path)[0], self._parse)
 
     @functools.cached_property
     def key(self) -> age.Key | None:
@@ -64,6 +65,7 @@ class Vault:
                     f"the cluster's secrets are missing: no {self._project.name_of(path)}, no encrypted twin",
                     hint="restore them; only `talm-py init` makes secrets, and new ones fit no running cluster",
                 )
+            self.require_current(source)
             bundle = bundles.Bundle.from_data(self.open(source)[0].data(), self._project.name_of(source))
         except sops.LockedError:
             if not self._may_stand_in:
@@ -86,17 +88,26 @@ class Vault:
         """Give the plain file if it exists, else its encrypted twin, else None."""
         return next((each for each in (path, layout.twin(path)) if each.exists()), None)
 
+    def require_current(self, path: pathlib.Path) -> None:
+        """Raise if a plain file may be older than its twin."""
+        if (state := self.twins.compare(path)).is_behind:
+            found = self.twins.describe(path, state)
+            message = f"stopped, as {found.where} {found.message.removeprefix('this ')}"
+            raise errors.TalmError(message, hint=found.hint)
+
     def values(self, path: pathlib.Path) -> nodes.Map:
         """Load a value file, plain or encrypted. A twin that differs from its plain file is refused."""
         path = self.find_source(path) or path
         name = self._project.name_of(path)
         tree, secrets = self.open(path, stand_ins=self._may_stand_in)
+        plain = path.with_name(layout.SECRET_VALUES)
+        if path in (plain, layout.twin(plain)):
+            self.require_current(plain)
         if not secrets and path.stem.endswith(".encrypted"):
             hint = f"put the values in {layout.SECRET_VALUES} and run `talm-py init --encrypt`"
             raise errors.TalmError(
                 "the file is named as encrypted, but nothing in it is", where=errors.Location(name), hint=hint
             )
-        plain = path.with_name(layout.SECRET_VALUES)
         if (
             path == layout.twin(plain)
             and plain.exists()
@@ -119,8 +130,17 @@ class Vault:
 
     def open(self, path: pathlib.Path, *, stand_ins: bool = False) -> tuple[nodes.Map, list[str]]:
         """Read and decrypt a file. Returns its content, and the texts that were encrypted in it."""
+        result = self._decrypt(path, stand_ins=stand_ins)
+        self.opened.add(path)
+        return result
+
+    def _parse(self, path: pathlib.Path) -> nodes.Map:
         name = self._project.name_of(path)
-        tree = reader.load_map(files.read(path, name), name)
+        is_secret = path in self._project.plain_secret_files or path.name == layout.SECRET_VALUES
+        return (plaintext.load if is_secret else reader.load_map)(files.read(path, name), name)
+
+    def _decrypt(self, path: pathlib.Path, *, stand_ins: bool = False) -> tuple[nodes.Map, list[str]]:
+        name, tree = self._project.name_of(path), self._parse(path)
         clear: dict[nodes.Path, nodes.Node] = {}
         if sops.is_sops(tree):
             tree = tree.having({key: node for key, node in tree.entries.items() if key != "sops"})
@@ -145,7 +165,6 @@ class Vault:
 
         result = nodes.map_scalars(tree, decrypt)
         assert isinstance(result, nodes.Map)
-        self.opened.add(path)
         return result, secrets
 
     def unseal(self, node: nodes.Scalar, name: str, *, stand_ins: bool | None = None) -> standins.Sealed:
@@ -173,11 +192,14 @@ class Vault:
         return standins.Sealed(clear.data(), node, secret)
 
     def plan_writes(self, path: pathlib.Path, text: str) -> list[files.Write]:
-        """Give the writes that save a secret file, and its encrypted twin if it has one."""
-        plain = files.Write(path, text, files.PRIVATE)
-        return (
-            [plain, self.seal(path, text, self.require_key(None))] if layout.twin(path).exists() else [plain]
-        )
+        """Give the writes that save a secret file, and its twin, unless it has none or that may be newer.
+
+        Once they are done, `twins.check` notes that the two agree.
+        """
+        writes = [files.Write(path, text, files.PRIVATE)]
+        if layout.twin(path).exists() and not self.twins.compare(path).is_behind:
+            writes.append(self.seal(path, text, self.require_key(None)))
+        return writes
 
     def text_with(self, path: pathlib.Path, data: Mapping[str, Any]) -> str:
         """Give the text of a secret file that holds `data`. A plain file that exists keeps its comments and layout."""
@@ -188,8 +210,11 @@ class Vault:
         name = self._project.name_of(path)
         return edit.set_data(files.read(path, name, verbatim=True), name, data)
 
-    def seal(self, path: pathlib.Path, text: str, key: age.Key) -> files.Write:
-        """Give the write of a file's encrypted twin. Unchanged values keep their ciphertext."""
+    def seal(self, path: pathlib.Path, content: str | Mapping[str, Any], key: age.Key) -> files.Write:
+        """Give the write of a file's encrypted twin. Unchanged values keep their ciphertext.
+
+        `content` is the file's text, which is refused if a secret would stay clear, or data whose secrets are texts.
+        """
         twin = layout.twin(path)
         name = self._project.name_of(twin)
         previous = reader.load_map(files.read(twin, name), name) if twin.exists() else None
@@ -204,8 +229,11 @@ class Vault:
         )
         if isinstance(first := next(envelopes, None), nodes.Scalar):
             key.decrypt(first.text, first.where)
-        tree = age.seal(reader.load_map(text, self._project.name_of(path)), key, previous)
-        return files.Write(twin, writer.dump([tree], indent=4), files.PRIVATE)
+        if isinstance(content, str):
+            tree = plaintext.load_for_twin(content, self._project.name_of(path), previous)
+        else:
+            tree = reader.load_map(writer.dump_data(content), self._project.name_of(path))
+        return files.Write(twin, writer.dump([age.seal(tree, key, previous)], indent=4), files.PRIVATE)
 
 
 def _seal_texts(tree: nodes.Map) -> nodes.Map:

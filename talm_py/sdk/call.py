@@ -48,7 +48,9 @@ class Call:
         """Read the project as it is now."""
         project = layout.load(self._root)
         self.warn(drift.check(project))
-        return workspaces.Workspace(project, workspaces.Options(stand_ins=stand_ins), self.redactor)
+        workspace = workspaces.Workspace(project, workspaces.Options(stand_ins=stand_ins), self.redactor)
+        self.warn(workspace.vault.twins.check())
+        return workspace
 
     def select(
         self,

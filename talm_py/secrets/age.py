@@ -80,13 +80,18 @@ def new_key_file() -> str:
     return f"# created: {now}\n# public key: {identity.to_public()}\n{identity}\n"
 
 
+def find_identity(text: str) -> str:
+    """Give the first identity in a key file, unchecked, or ""."""
+    return next(
+        (line.strip() for line in text.splitlines() if line.strip().startswith("AGE-SECRET-KEY-")), ""
+    )
+
+
 def read_key(text: str, file: str) -> Key:
     """Read the first identity in a key file."""
     import pyrage
 
-    secret = next(
-        (line.strip() for line in text.splitlines() if line.strip().startswith("AGE-SECRET-KEY-")), ""
-    )
+    secret = find_identity(text)
     try:
         pyrage.x25519.Identity.from_str(secret)
     except pyrage.IdentityError:

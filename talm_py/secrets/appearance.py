@@ -11,6 +11,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from . import dialects
+
 MASK = "***"
 ENVIRONMENTS = ("env", "environment", "variables")
 FILE_CONTENTS = ("content", "contents", "manifest")
@@ -41,8 +43,13 @@ _CREDENTIAL_NAME = (
     r"(?:passw(?:or)?d|passphrase|(?<![a-z])(?:pass|pwd|psk|pat)|token|authorization|client[-_.]?secret"
     r"|(?:api|auth|access|private|preshared|license|encryption|client|setup)[-_.]?key|key[-_]?data)s?$"
 )
-_SUSPECT_NAME = r"(?:secret(?:[-_.]?key)?|credential|(?<![a-z])(?:auth|cookie)|tls\.key)s?$"
-_NAME_WORDS = ("pa", "pwd", "psk", "token", "secret", "key", "auth", "credential", "cookie")
+_SUSPECT_NAME = (
+    r"(?:secret(?:[-_.]?(?:key|id))?|credential|(?<![a-z])(?:auth|cookie|creds|pw)|tls\.key|pwd|(?:bind|root)pw"
+    r"|(?:require|ssh|db|user|admin|root|auth|priv|key|store|smtp)pass|masterauth|passcode"
+    r"|(?:account|app|application|join|master|shared|signing|unseal|agent|activation|enrollment)[-_.]?key"
+    r"|(?:passw(?:or)?d|token|secret)[-_.]?(?:\d+|in|hash|b64|base64))s?$"
+)
+_NAME_WORDS = ("pa", "pw", "psk", "token", "secret", "key", "auth", "cred", "cookie")
 _KEY_PAIRS = ("identity", "ca", "tls", "account")
 _PLAIN_HEADERS = ("accept", "accept-encoding", "cache-control", "content-type", "user-agent")
 # A switch, a small number, a path, a variable, a placeholder, a reference, a structure or a ciphertext.
@@ -57,6 +64,7 @@ _SHORTEST_DISTINCTIVE = 8
 
 # A word that must be in the lower-cased text, a pattern whose group is the secret, and the best certainty.
 _FORMS = (
+    *((word, form, Certainty.LIKELY) for word, form in dialects.FORMS),
     ("private key", PRIVATE_KEY, Certainty.LIKELY),
     ("private key", r"PRIVATE KEY-----\s+([A-Za-z0-9+/=\s]{40,})-----END", Certainty.EVIDENT),
     ("age-secret-key-1", r"AGE-SECRET-KEY-1([0-9A-Z*]*)", Certainty.EVIDENT),
@@ -65,18 +73,15 @@ _FORMS = (
     ("?", r"(?i)[?&](?:key|sig|[\w-]{0,30}signature)=([^&\s\"']+)", Certainty.LIKELY),
     ("bearer ", r"\b(?i:bearer) (?![A-Za-z][a-z]*\b[^\w.-])([\w.~+/=-]{12,})", Certainty.LIKELY),
     ("basic ", r"\b(?i:basic) (?![A-Za-z][a-z]*\b)([\w.~+/=-]{12,})", Certainty.LIKELY),
-    # .netrc, FRR and NUT
-    (
-        "password",
-        r"(?im)^[-+ \t]*(?:machine \S+ login \S+ |neighbor \S+ )?password[ \t]+([^\s:=]\S*)[ \t]*\r?$",
-        Certainty.LIKELY,
-    ),
-    ("monitor ", r"(?im)^[-+ \t]*MONITOR \S+ \d+ \S+ (\S+)", Certainty.LIKELY),
     # What is left of a private key in a text that was printed and saved.
     ("***\n", r"(?:-----\s+|\A)(\*\*\*)\s+(?:-----|\Z)", Certainty.EVIDENT),
 )
 _QUOTE = r"""(?:\\?["'])?"""
-_ASSIGNMENT = rf"(?<![\w.-])([\w.-]++)(?:{_QUOTE}[ \t]*[:=][ \t]*|[ \t]+(?=[^\s-]))"
+_ASSIGNMENT = rf"(?<![\w.-])([\w.-]++)(?:{_QUOTE}[ \t]*(?:=>|:=|[:=])[ \t]*|[ \t]+(?=[^\s-]))"
+# A flag and its value as two items of a list, in flow or block style.
+_LISTED_FLAG = (
+    rf"""(?<![\w-])(--?[\w.-]++){_QUOTE}(?:,\s*|[ \t]*\r?\n[-+]?[ \t]*- +)(?!\\?["']?-){dialects.WORD}"""
+)
 _NAMED_VALUE = rf"name{_QUOTE}: ?{_QUOTE}([\w.-]+){_QUOTE},?[-+\s]+{_QUOTE}value{_QUOTE}:[ \t]*"
 _QUOTED = r'''"((?:\\.|[^"\\])*+)"|'((?:''|[^'])*+)'|\\"(.*?)\\"'''
 _FLOW_ENTRY = rf"""\s*+(?:"[^"]*"|'[^']*'|[^\s:,{{}}]+)\s*:\s*(?:{_QUOTED}|([^,}}\n]*))\s*,?"""
@@ -131,7 +136,8 @@ def _rate(best: Certainty | None, value: str) -> Certainty | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _rate_name(name: str) -> Certainty | None:
+def rate_name(name: str) -> Certainty | None:
+    """Tell how sure it is that a key, flag or variable of this name holds a credential."""
     lower = name[-40:].lower()
     if not any(word in lower for word in _NAME_WORDS):
         return None
@@ -142,16 +148,14 @@ def _rate_name(name: str) -> Certainty | None:
 
 def _rate_key(section: str, name: str, value: str) -> Certainty | None:
     if section.lower().endswith("headers"):
-        return None if name.lower() in _PLAIN_HEADERS else _rate_name(name) or Certainty.LIKELY
+        return None if name.lower() in _PLAIN_HEADERS else rate_name(name) or Certainty.LIKELY
     if section in ENVIRONMENTS and name != "name":
         return _rate_variable(name, value)
-    return Certainty.LIKELY if name == "key" and section.lower().endswith(_KEY_PAIRS) else _rate_name(name)
+    return Certainty.LIKELY if name == "key" and section.lower().endswith(_KEY_PAIRS) else rate_name(name)
 
 
 def _rate_variable(name: str, value: str) -> Certainty | None:
-    return _rate_name(name) or (
-        Certainty.LIKELY if is_token(value) or name.upper().endswith("_KEY") else None
-    )
+    return rate_name(name) or (Certainty.LIKELY if is_token(value) or name.upper().endswith("_KEY") else None)
 
 
 def is_token(text: str) -> bool:
@@ -203,21 +207,42 @@ def _assignments(text: str) -> Iterator[tuple[int, int, Certainty]]:
     for match in re.finditer(_ASSIGNMENT, text):
         name, start = match[1], match.start()
         if start < end or not (
-            best := _rate_name(name) or (Certainty.LIKELY if name.endswith("_KEY") else None)
+            best := rate_name(name) or (Certainty.LIKELY if name.endswith("_KEY") else None)
         ):
             continue
         separator = text[match.end(1) : match.end()]
         if separator.isspace() and not name.startswith("--"):
+            if directive := _match_directive(text, match):
+                start, end = directive.span(1)
+                yield start, end, Certainty.LIKELY
             continue
         # An image's tag, as in `org/external-secrets:v1`.
         if separator == ":" and (best < Certainty.EVIDENT or text[start - 1 : start] in ("/", ":")):
             continue
         start, end = _value_span(text, start, match.end())
         yield start, end, best
+    for match in re.finditer(_LISTED_FLAG, text):
+        if rate_name(match[1]):
+            yield match.start(2), match.start(2) + len(match[2].rstrip(",]")), Certainty.LIKELY
     for match in re.finditer(_NAMED_VALUE, text) if "value" in text else ():
         start, end = _value_span(text, text.rfind("value", 0, match.end()), match.end())
         if best := _rate_variable(match[1], text[start:end]):
             yield start, end, best
+
+
+def _match_directive(text: str, name: re.Match[str]) -> re.Match[str] | None:
+    """Match the value of `name value`, where that is no prose: after a flag, alone on its line, or in quotes."""
+    value = re.compile(dialects.WORD).match(text, name.end())
+    if value is None or name[1].startswith("-"):
+        return value
+    before = text[max(0, name.start() - 200) : name.start()].rpartition("\n")[2]
+    starts_line = re.fullmatch(r"[+ \t]*(?:ENV )?", before)
+    ends_line = re.compile(r"""["']?;?[ \t]*(?:#.*)?\r?$""", re.MULTILINE).match(text, value.end())
+    is_quoted = value.start(1) > value.start()
+    # As in BIRD's `password "x";` and strongSwan's `: PSK "x"`.
+    is_statement = is_quoted and (text.startswith(";", value.end() + 1) or name[1] in ("PSK", "PASSWORD"))
+    is_setting = not name[1].istitle()  # as the first word of a sentence is
+    return value if is_statement or (starts_line and ends_line and is_setting and "\n" in text) else None
 
 
 def _value_span(text: str, name_start: int, start: int) -> tuple[int, int]:

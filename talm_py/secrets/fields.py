@@ -22,6 +22,7 @@ _HEADER = (("apiVersion",), ("kind",), ("name",))
 _FREE_TEXT = frozenset(
     ["headers", "extraManifestHeaders", *appearance.FILE_CONTENTS, *appearance.ENVIRONMENTS]
 )
+_COMMAND_LINES = ("command", "args")
 
 
 class Found(NamedTuple):
@@ -105,6 +106,15 @@ def _follow(node: nodes.Node, steps: list[str]) -> Iterator[nodes.Scalar]:
         yield from _follow(node.entries[step], rest)
 
 
+def find_free_text(kind: str, body: nodes.Node) -> Iterator[tuple[nodes.Path, nodes.Scalar]]:
+    """Yield each text in which a secret could go unnoticed, after the path of the field that holds it."""
+    for path, leaf in nodes.leaves(body):
+        if isinstance(leaf, nodes.Scalar) and isinstance(leaf.value, str) and leaf.text:
+            ends = [at + 1 for at, step in enumerate(path) if step in _FREE_TEXT or step in _COMMAND_LINES]
+            if ends or (kind not in _NEWEST.kinds and path not in _HEADER):
+                yield path[: ends[0] if ends else 0], leaf
+
+
 def _find_possible(kind: str, body: nodes.Node) -> Iterator[Found]:
     """Yield the free text. Of a kind that the tables lack, any field could be secret."""
     for path, leaf in nodes.leaves(body):
@@ -118,8 +128,10 @@ def _find_apparent(
 ) -> Iterator[Found]:
     """`holder` is the mapping that has the node as a value; a list's item has none."""
     if isinstance(node, nodes.Seq):
-        for item in node.items:
+        for before, item in zip([None, *node.items], node.items, strict=False):
             yield from _find_apparent(kind, item, keys, None)
+            if isinstance(before, nodes.Scalar) and isinstance(item, nodes.Scalar) and not item.tag:
+                yield from _find_after_flag(before.text, item)
     elif isinstance(node, nodes.Map):
         is_secret_object = "kind" in node.entries and node.text("kind") == "Secret"
         for key, child in node.entries.items():
@@ -133,6 +145,13 @@ def _find_apparent(
             yield Found(node, spans)
         elif kind and keys and _is_unknown_key(kind, keys, node.text):
             yield _whole(node, Certainty.LIKELY)
+
+
+def _find_after_flag(flag: str, value: nodes.Scalar) -> Iterator[Found]:
+    """Yield the second item of `[--token, x]`."""
+    is_pair = flag.startswith("-") and re.fullmatch(r"[\w.-]+", flag) and not value.text.startswith("-")
+    if is_pair and appearance.rate_name(flag) and appearance.in_setting("", flag, value.text):
+        yield _whole(value, Certainty.LIKELY)
 
 
 def _is_unknown_key(kind: str, keys: tuple[str, ...], text: str) -> bool:

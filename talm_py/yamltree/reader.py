@@ -17,6 +17,15 @@ _CORE_TYPES = {"int": int, "float": int | float, "bool": bool, "null": type(None
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
+class RepeatedKeyError(errors.TalmError):
+    """A mapping has a key twice. This is the one error here that quotes the text."""
+
+
+def split_lines(text: str) -> list[str]:
+    """Split a text into lines as YAML counts them."""
+    return _LINE_BREAK.split(text)
+
+
 def load(
     text: str, source: nodes.Source, *, first_line: int = 1, comments: bool = False, odd_bytes: bool = False
 ) -> list[nodes.Node]:
@@ -75,7 +84,7 @@ def _syntax_error(error: Any, text: str, file: str, first_line: int) -> errors.T
         return limits.too_deep(errors.Location(file))
     # The parser's own rendering quotes the line, which may hold a secret.
     index = (error.problem_mark or error.context_mark).line
-    lines = _LINE_BREAK.split(text)
+    lines = split_lines(text)
     line = lines[index] if index < len(lines) else ""
     hint = "check the indentation, and quote values that hold `: `, end in `:` or start with a symbol"
     if "\t" in line[: len(line) - len(line.lstrip())]:
@@ -180,7 +189,7 @@ class _Reader:
             self._size += len(key)
             if key in entries:
                 message = f"the key `{key}` is repeated (first on line {entries[key].line})"
-                raise self._fail(message, value.line, "join the two into one")
+                raise RepeatedKeyError(message, where=value.where, hint="join the two into one")
             if key == "<<" and simple and not event.style:
                 mapping.merge_key = value
             else:
@@ -227,7 +236,7 @@ class _CommentedReader(_Reader):
 
     def __init__(self, text: str, source: nodes.Source, first_line: int, odd_bytes: bool) -> None:
         super().__init__(text, source, first_line, odd_bytes)
-        self._lines = [*_LINE_BREAK.split(text), ""]
+        self._lines = [*split_lines(text), ""]
         self._unread = 0
 
     def _child(self, start: Any, event: Any, depth: int) -> nodes.Node:

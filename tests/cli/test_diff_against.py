@@ -104,7 +104,8 @@ def test_a_plain_file_does_not_hide_a_change_of_its_twin(project):
     project.write("values-secret.yaml", "one: second-secret\n")
     assert against(project)["complete"]
     project.write("values-secret.yaml", "one: first-secret\n")
-    assert "values-secret.encrypted.yaml differs" in gap(project)
+    stopped = project.run("diff", "--against", "HEAD")
+    assert stopped.code == 1 and "differs from values-secret.encrypted.yaml" in stopped.err
     (project.root / "talm.key").unlink()
     assert "values-secret.encrypted.yaml differs" in gap(project)
 

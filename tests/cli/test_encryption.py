@@ -121,7 +121,7 @@ def test_a_pull_request_is_checked_without_secrets(new_project):
 def test_a_plain_file_that_moved_on_is_not_ignored(project):
     project.set_secret_values({"token": "old-token"})
     project.append(project.add_node(), USE)
-    project.write("values-secret.yaml", "token: new-token\npin: 1234\n")
+    project.write("values-secret.yaml", "token: new-token\nport: 1234\n")
     assert "differs from values-secret.yaml" in project.refused("template", "-f", FILE, "--full")
-    assert "values-secret.yaml:2: `pin` is a number" in project.ok("init", "--encrypt").err
+    assert "values-secret.yaml:2: `port` is a number" in project.ok("init", "--encrypt").err
     assert project.full()["v1alpha1"]["machine"]["env"] == {"A": "new-token"}

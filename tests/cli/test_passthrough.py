@@ -191,7 +191,10 @@ def test_a_rotation_that_stops_keeps_the_new_keys(project, lab, rotator, monkeyp
     monkeypatch.setenv("STOP", "early")
     result = project.run("rotate-ca", "--dry-run=false")
     assert (result.code, "LS0t" in result.out + result.err) == (1, False)
-    assert "key: LS0t" in project.read("rotate-ca.output.talm-tmp")
+    assert b"LS0t" not in project.files()["rotate-ca.output.talm-tmp"]
+    command = [judges.program("age"), "-d", "-i", "talm.key", "rotate-ca.output.talm-tmp"]
+    assert f"`age {' '.join(command[1:])}`" in result.err
+    assert b"key: LS0t" in subprocess.check_output(command, cwd=project.root)
     monkeypatch.delenv("STOP")
     project.ok(*CATCH_UP)
     assert "rotate-ca.output.talm-tmp" not in project.files()
@@ -204,6 +207,8 @@ def test_catching_up_writes_only_what_is_behind(project, lab, rotator):
     assert project.files() == before
     project.ok("rotate-ca", "--dry-run=false")
     project.write("secrets.encrypted.yaml", before["secrets.encrypted.yaml"].decode())
+    assert "cannot tell which is newer" in project.refused(*CATCH_UP)
+    (project.root / "secrets.yaml").unlink()
     said = project.ok(*CATCH_UP).err.splitlines()
     assert [line for line in said if line.startswith("Updated")] == ["Updated: secrets.encrypted.yaml"]
 

@@ -41,6 +41,37 @@ def in_file(text):
 
 
 # <<>> marks the parts to mask.
+DIALECTS = [
+    "router bgp 1\n neighbor peers password 7 <<abc>>\n",
+    "interface eth0\n ip ospf message-digest-key 1 md5 <<abc>>\n ip ospf authentication-key <<def>>\n",
+    "enable password <<abc>>\nkey chain a\n key 1\n  key-string <<def>>\n isis password md5 <<ghi>>\n",
+    'protocol bgp {\n  password "<<a b>>";\n}\nprotocol bgp b { local as 1; password "<<def>>"; }\n',
+    "authentication {\n  auth_type PASS\n  auth_pass <<abc>>\n}\n",
+    "port 6379\nrequirepass <<abc>>\nmasterauth <<def>> # of the leader\n",
+    "binddn cn=a\nbindpw <<abc>>\n",
+    "stats auth admin:<<abc>>\nuser a insecure-password <<def>>\n",
+    "rocommunity <<abc>> 192.0.2.0/24\ncreateUser a SHA <<def AES ghi>>\n",
+    "1 SHA1 HEX:<<1F2E3D>>\n",
+    '192.0.2.1 192.0.2.2 : PSK "<<abc>>"\n',
+    "db.example:5432:app:robot:<<abc>>\n",
+    "robot:<<abc>>@tcp(db.example:3306)/app",
+    "CREATE USER a IDENTIFIED BY '<<abc>>';\nALTER ROLE a WITH PASSWORD '<<def>>';\n",
+    "<server>\n<password><<abc>></password>\n</server>\n",
+    "admin:$apr1$<<Zq8xZq8x$Zq8xZq8xZq8xZq8xZq8xZ.>>\n",
+    "curl -fsS \\\n  -u robot:<<abc>> https://a.example\n",
+    "sshpass -p <<abc>> ssh a\nmysql -u a -p<<def>> app\ndocker login -u a -p '<<g h>>' r.example\n",
+    "ipmitool -U a -P <<abc>> power on\nredis-cli -h a -a <<def>> ping\n",
+    "consul agent -token <<abc>> -server",
+    'args: ["tunnel", "--token", "<<abc>>"]\n',
+    "args:\n  - --token\n  - <<abc>>\n  - --use-token\n  - --verbose\n",
+    "DB_PW=<<abc>>\nMYSQL_ROOTPWD=<<def>>\nPASSWORD_2=<<ghi>>\nsecret_id = <<jkl>>\ndbPass: <<mno>>\n",
+    "AccountName=a;AccountKey=<<abc>>\n",
+    "'password' => '<<abc>>',\n",
+    f"use <<ghp_{'Zq8x' * 9}>> or <<tskey-auth-{'Zq8x' * 5}>> or <<eyJhbGci{'Zq8x' * 5}.a.b>>",
+    "url: https://hooks.slack.com/services/<<T0/B0/abc>>\n",
+    "<<-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nabc\n-----END PGP PRIVATE KEY BLOCK----->>\n",
+    "-----BEGIN OpenVPN Static key V1-----\n<<0a1b2c\n3d4e5f>>\n-----END OpenVPN Static key V1-----\n",
+]
 TEXTS = [
     ('[auth]\n  password = "<<x y>>"\n  user = robot\n', LIKELY),
     (f"[Interface]\r\nPrivateKey = <<{STRONG}=>>\r\nListenPort = 51820\r\n", EVIDENT),
@@ -63,6 +94,7 @@ TEXTS = [
     ("headers:\n  X-Any: <<abc>>\n  Accept: text/plain\nurl: a\n", LIKELY),
     ("router bgp 65001\n neighbor 192.0.2.1 password <<abc>>\n", LIKELY),
     ("machine git.example login robot password <<abc>>\n", LIKELY),
+    *((marked, LIKELY) for marked in DIALECTS),
     ("MONITOR ups@h 1 user <<pw>> secondary", LIKELY),
     (f"before\n<<{PEM.strip()}>>\nafter\n", EVIDENT),
     (f"<<{b64(PEM)}>>", EVIDENT),
@@ -78,6 +110,9 @@ TEXTS = [
     ('{\n  "kind": "Secret",\n  "data": {\n    "a": "<<YQ==>>"\n  },\n  "type": "Opaque"\n}', LIKELY),
 ]
 PLAIN_TEXTS = [
+    "# The token is read at start.\nToken missing\nsecrets are kept elsewhere\nauth none\n",
+    "mysql -u a -p app\nmkdir -p a\ncurl -u $USER:$PASSWORD a\nnpm_config_cache_folder_name=a\n",
+    "args:\n  - --token-file\n  - a\n  - --anonymous-auth\n  - 'false'\n",
     "image: ghcr.io/external-secrets/external-secrets:v0.9.1\n",
     "image: ghcr.io/a/b:v1@sha256:0123456789abcdef0123456789abcdef\n",
     "secret:\n  secretName: tls\nautomountServiceAccountToken: true\n",
@@ -123,6 +158,7 @@ def test_an_ordinary_text_stays_readable(text):
         ("cluster: {apiServer: {extraArgs: {oidc-client-secret: a7171}}}", LIKELY),
         ("cluster: {apiServer: {extraArgs: {oidc-client-secret: [a7171]}}}", LIKELY),
         ("cluster: {extraManifestHeaders: {X-Any: a7171}}", LIKELY),
+        ("machine: {pods: [{spec: {containers: [{args: [run, --token, a7171]}]}}]}", LIKELY),
         ("{kind: KubeExternalManifestConfig, headers: {Authorization: Bearer made-up-7171}}", EVIDENT),
         ("{kind: ExtensionServiceConfig, environment: ['DB_PASS=a 7171']}", LIKELY),
         ("{kind: ExtensionServiceConfig, environment: ['TS_EXTRA_ARGS=--authkey made-up-7171']}", EVIDENT),

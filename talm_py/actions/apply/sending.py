@@ -305,6 +305,7 @@ class Sender:
         writes = address_changes.plan_writes(workspace, plan.composed.file, moves)
         files.write(writes)
         if writes:
+            workspace.vault.twins.check()
             names = ", ".join(workspace.project.name_of(write.path) for write in writes)
             self._guard.say(plan.row, f"the new address is in {names}")
 

@@ -5,12 +5,11 @@ import functools
 import os
 import pathlib
 import shutil
-import tempfile
 from typing import Any
 
 from ... import limits
 from ...compose import workspace as workspaces
-from ...project import chartfile, files, layout
+from ...project import chartfile, files, layout, scratch
 from ...project.packages import lock as locks
 from ...project.packages import vendoring
 from ...secrets import redaction
@@ -26,10 +25,8 @@ def run(
     """Compare the project with the charts that it has, and with those of the plan and this Chart.yaml."""
     if not (project.node_files() or (project.root / "inventory.yaml").exists()):
         return fresh.Effect([], [], [])
-    with tempfile.TemporaryDirectory(prefix="talm-py-") as scratch:
-        before, after = (
-            _copy(project, pathlib.Path(scratch, side).resolve()) for side in ("before", "after")
-        )
+    with scratch.open_folder() as folder:
+        before, after = (_copy(project, folder / side) for side in ("before", "after"))
         moved = [each._replace(path=after / each.path.relative_to(project.root)) for each in plan.writes]
         empty = files.Write(before / "charts" / _EMPTY / chartfile.NAME, f"name: {_EMPTY}\n")
         as_locked = files.Write(before / chartfile.NAME, _ask_for_present(project, plan, chart_text))
@@ -62,6 +59,7 @@ def _copy(project: layout.Project, top: pathlib.Path) -> pathlib.Path:
         return [name for name in names if name.startswith(".") and pathlib.Path(folder, name).is_dir()]
 
     shutil.copytree(root, copy, symlinks=True, ignore=list_hidden_folders, copy_function=place)
+    (copy / layout.LOCAL).symlink_to(root / layout.LOCAL)
     for original, copied in zip(root.parents, copy.parents, strict=False):
         with contextlib.suppress(PermissionError):
             for path in original.iterdir():

@@ -7,8 +7,10 @@ from ... import errors
 from ...compose import listing, node, render
 from ...compose import workspace as workspaces
 from ...project import nodefile
+from ...secrets import fields
 from ...talos import config as configs
 from ...talos import diff
+from ...yamltree import nodes
 from . import discovered
 from . import stage as stages
 
@@ -26,7 +28,10 @@ class Proved:
 
 @dataclass(kw_only=True)
 class Report:
-    """What an import made. `lifted` names the values and patch files that hold what nodes share."""
+    """What an import made. `lifted` names the values and patch files that hold what nodes share.
+
+    `free_text` names, by place, the files, manifests and variables that are committed as they are.
+    """
 
     preset: str = ""
     talos_version: str = ""
@@ -35,6 +40,7 @@ class Report:
     lifted: list[str] = field(default_factory=list)
     secret_count: int = 0
     secret_file: str = ""
+    free_text: dict[errors.Location, str] = field(default_factory=dict)
     notes: list[errors.Problem] = field(default_factory=list)
 
 
@@ -94,5 +100,17 @@ def finish(
                 )
                 for each in error.problems
             ]
+        report.free_text |= _find_free_text(result.config)
         has_address = bool(file.modeline and file.modeline.nodes)
         report.nodes.append(Proved(name, result.render.known.profile is not None, has_address))
+
+
+def _find_free_text(config: configs.Config) -> dict[errors.Location, str]:
+    """Name the free text that comes from a patch or a node file, and not through a `!ref`."""
+    places: dict[tuple[str, str], errors.Location] = {}
+    for document in config.documents:
+        for path, leaf in fields.find_free_text(document.kind, document.body):
+            if leaf.source.written is None and leaf.source.file.startswith(("patches/", "nodes/")):
+                name = nodes.spell_path(path if document.kind == configs.LEGACY else (str(document), *path))
+                places.setdefault((leaf.source.file, name), leaf.where)
+    return {where: name for (_, name), where in places.items()}

@@ -68,8 +68,8 @@ class SecretValues:
         ):
             stage.write(layout.KEY, age.new_key_file(), private=True)
         vault = stage.workspace().vault
-        text = writer.dump_data({SECTION: {name: secret for secret, name in self._names.items()}})
-        files.write([vault.seal(stage.root / self._plain, text, vault.require_key(None))])
+        data = {SECTION: {name: secret for secret, name in self._names.items()}}
+        files.write([vault.seal(stage.root / self._plain, data, vault.require_key(None))])
         listed = [item.text for item in project.chart.items("templateOptions.valueFiles")]
         stage.set(chartfile.NAME, "templateOptions.valueFiles", list(dict.fromkeys([*listed, self.file])))
 

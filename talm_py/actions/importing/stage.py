@@ -3,12 +3,11 @@
 import contextlib
 import pathlib
 import stat
-import tempfile
 from collections.abc import Iterator
 
 from ... import errors
 from ...compose import workspace as workspaces
-from ...project import chartfile, editor_schemas, files, layout
+from ...project import chartfile, editor_schemas, files, layout, scratch, vault
 from ...secrets import redaction
 from ...yamltree import edit
 
@@ -55,6 +54,8 @@ class Stage:
         writes, clashing = [], []
         for path in sorted(filter(pathlib.Path.is_file, self.root.rglob("*"))):
             name = path.relative_to(self.root).as_posix()
+            if name.startswith(f"{layout.LOCAL}/"):
+                continue
             text, target = self.read(name), root / name
             if name != IGNORE and target.exists() and files.read(target, verbatim=True) != text:
                 clashing.append(name)
@@ -66,13 +67,14 @@ class Stage:
             )
         # Git ignores the secrets before they arrive, and the folder is a project only once all is there.
         files.write(sorted(writes, key=lambda w: (w.path.name != IGNORE, w.path.name == chartfile.NAME)))
+        vault.Vault(layout.load(root), self.redactor).twins.check()
 
 
 @contextlib.contextmanager
 def open_stage(redactor: redaction.Redactor) -> Iterator[Stage]:
     """Give an empty stage in a temporary folder, which is removed afterwards."""
-    with tempfile.TemporaryDirectory(prefix="talm-import-") as folder:
-        yield Stage(pathlib.Path(folder).resolve(), redactor)
+    with scratch.open_folder() as folder:
+        yield Stage(folder, redactor)
 
 
 def _is_private(path: pathlib.Path) -> bool:

@@ -88,6 +88,7 @@ def run(options: Options, redactor: redaction.Redactor, secrets: bundles.Bundle 
     writes += base.writes if base else []
     writes += [] if (root / "nodes").is_dir() else [files.Write(root / "nodes" / ".gitkeep", "")]
     files.write(writes)
+    result.notes += vaults.Vault(project, redactor).twins.check()
     # A preset's charts may have yet to be fetched. Nothing then points at the missing schemas.
     with contextlib.suppress(errors.TalmError):
         # The values of a user's own preset are copied as they are, unless they ask for a schema.

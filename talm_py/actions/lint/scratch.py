@@ -5,7 +5,6 @@ import os
 import pathlib
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 
 from ... import errors
@@ -14,6 +13,7 @@ from ...compose import addons, mixing, node, render
 from ...compose import workspace as workspaces
 from ...gates import offline
 from ...project import chartfile, charts, files, inventory, layout, modeline, presets, values
+from ...project import scratch as folders
 from ...secrets import redaction, standins
 from ...talos import contract as contracts
 from ...yamltree import edit, nodes, writer
@@ -241,12 +241,12 @@ def open_scratch(folder: pathlib.Path, redactor: redaction.Redactor) -> Iterator
         hint = "name the folder of a preset, a base chart, an add-on or a project"
         raise errors.TalmError(f"there is no {chartfile.NAME} in {files.display_path(folder)}", hint=hint)
     presets.refuse_go_templates(folder)
-    with tempfile.TemporaryDirectory(prefix="talm-chart-") as root:
+    with folders.open_folder() as root:
         prefix = ""
         try:
             chart = layout.load(folder)
             prefix = f"charts/{chart.chart.text('name')}/"
-            scratch = Scratch(chart, pathlib.Path(root).resolve(), redactor)
+            scratch = Scratch(chart, root, redactor)
             scratch.list_releases()
         except errors.TalmError as error:
             prefix = prefix if str(error.problems[0].where).startswith(prefix) else ""

@@ -57,4 +57,5 @@ def _delete_files(
         return []
     writes = plan()  # anew, as a file may have been edited while the question was open
     node_files.write(project, writes)
+    ui.warn(dialer.workspace.vault.twins.check())
     return [project.name_of(each.path) for each in writes]

@@ -295,3 +295,25 @@ def test_a_config_with_no_install_disk_gets_a_hint_that_leads_on(tmp_path):
     assert "hint: set `machine.install.disk` in the node's own part" in result.err
     project.append("nodes/a.yaml", "---\nmachine: {install: {disk: /dev/vda}}\n")
     project.ok("validate")
+
+
+def test_credentials_move_and_other_free_text_is_listed(tmp_path):
+    patch = (
+        "machine:\n  env: {MODE: fast, ZONE: a}\n  files:\n"
+        "    - {path: /var/motd, op: create, permissions: 0o644, content: hello}\n"
+        "    - {path: /var/bird, op: create, permissions: 0o644, content: 'bgp { password \"LEAK-1\"; }'}\n"
+        "---\napiVersion: v1alpha1\nkind: ExtensionServiceConfig\nname: frr\n"
+        "environment: [TS_EXTRA_ARGS=--authkey LEAK-2]\n"
+        "configFiles: [{mountPath: /a, content: ' neighbor 192.0.2.1 password LEAK-3'}, {mountPath: /b, content: b}]\n"
+    )
+    config = support.generated(tmp_path, "cp1", "controlplane", patches=[patch])
+    project, result = support.imported(tmp_path, "--config", config)
+    assert "LEAK" not in support.committed(project) + result.err
+    listed = [line.strip().split(":") for line in result.err.splitlines() if line.startswith("  ")]
+    assert {
+        name.strip(): project.read(file).splitlines()[int(line) - 1].strip() for file, line, name in listed
+    } == {
+        "machine.env": "MODE: fast",
+        "machine.files[0].content": "- content: hello",
+        "ExtensionServiceConfig/frr.configFiles[1].content": "- content: b",
+    }

@@ -188,6 +188,6 @@ class Vault:
             contents[layout.SECRET_VALUES] = contents.get(layout.SECRET_VALUES, {}) | {SECTION: named}
         vault = stage.workspace().vault
         for name, data in contents.items():
-            files.write([vault.seal(stage.root / name, writer.dump_data(data), vault.require_key(None))])
+            files.write([vault.seal(stage.root / name, data, vault.require_key(None))])
         if layout.SECRET_VALUES in contents:
             stage.set(chartfile.NAME, "templateOptions.valueFiles", [self.file])
