@@ -172,7 +172,9 @@ def _show_project(session: state.Session, report: "proof.Report", root: pathlib.
         console.say("Left in the clear, as no credential was recognised. Read these before you commit:")
         for where, name in sorted(report.free_text.items()):
             console.say(f"  {where}: {name}")
-        console.say("To hide one, move it to values-secret.yaml and write `!ref NAME` in its place.")
+        console.say(
+            "To hide one, move it to values-secret.yaml. A patch or a node file reads it with `!ref NAME`."
+        )
 
 
 def _show(session: state.Session, report: "proof.Report", root: pathlib.Path, *, from_talm: bool) -> None:

@@ -88,9 +88,10 @@ class Twins:
             return State.SAME, None
         note, sealed = self._load(path), None
         try:
-            if sops.is_sops(self._parse(path)):
+            tree = self._parse(path)
+            if sops.is_sops(tree):
                 return State.SAME, None  # it is no plain file, and sops keeps it
-            ours = self._digest(self._read(path))
+            ours = self._digest(self._read(path) if any(map(age.is_envelope, nodes.walk(tree))) else tree)
         except errors.TalmError:
             ours = ""  # whatever needs the file reports that
         try:

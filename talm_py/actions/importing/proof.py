@@ -7,7 +7,7 @@ from ... import errors
 from ...compose import listing, node, render
 from ...compose import workspace as workspaces
 from ...project import nodefile
-from ...secrets import fields
+from ...secrets import fields, standins
 from ...talos import config as configs
 from ...talos import diff
 from ...yamltree import nodes
@@ -100,17 +100,21 @@ def finish(
                 )
                 for each in error.problems
             ]
-        report.free_text |= _find_free_text(result.config)
+        report.free_text |= _find_free_text(result)
         has_address = bool(file.modeline and file.modeline.nodes)
         report.nodes.append(Proved(name, result.render.known.profile is not None, has_address))
 
 
-def _find_free_text(config: configs.Config) -> dict[errors.Location, str]:
-    """Name the free text that comes from a patch or a node file, and not through a `!ref`."""
+def _find_free_text(composed: node.Composed) -> dict[errors.Location, str]:
+    """Name the free text that comes from a patch, a node file or the values, and not through a `!ref`."""
+    values = (leaf for _, leaf in nodes.leaves(composed.render.values.tree) if isinstance(leaf, nodes.Scalar))
+    in_values = {leaf.text: leaf for leaf in values}
     places: dict[tuple[str, str], errors.Location] = {}
-    for document in config.documents:
+    for document in composed.config.documents:
         for path, leaf in fields.find_free_text(document.kind, document.body):
-            if leaf.source.written is None and leaf.source.file.startswith(("patches/", "nodes/")):
+            origin = in_values.get(leaf.text, leaf) if leaf.source.layer == nodefile.CHART_LAYER else leaf
+            is_clear = leaf.source.written is None and not isinstance(origin, standins.Sealed)
+            if is_clear and origin.source.file.startswith(("patches/", "nodes/", "values")):
                 name = nodes.spell_path(path if document.kind == configs.LEGACY else (str(document), *path))
-                places.setdefault((leaf.source.file, name), leaf.where)
+                places.setdefault((origin.source.file, name), origin.where)
     return {where: name for (_, name), where in places.items()}
