@@ -24,12 +24,9 @@ from . import kubeconfig
 
 # Git ignores both. They outlive only a rotation that stopped halfway.
 _ISSUED = "rotate-ca.talosconfig.talm-tmp"
-_TRANSCRIPT = "rotate-ca.output.talm-tmp"
+_TRANSCRIPT = layout.ROTATION_OUTPUT
 _KEY_LINE = re.compile(r"^(\s*key: ).+")
 _NAMING = ("--control-plane-nodes", "--worker-nodes", "--init-node")
-_CATCH_UP = (
-    "`talm-py rotate-ca --dry-run=false --talos=false --kubernetes=false` copies the CAs from the node"
-)
 
 
 def run(
@@ -67,7 +64,8 @@ def run(
         if code and not (root / _ISSUED).exists():
             message = "the rotation stopped, and the project is unchanged"
             source = f"`age -d -i {layout.KEY} {_TRANSCRIPT}`" if workspace.vault.key else _TRANSCRIPT
-            hint = f"{source} gives the new keys, which nodes may already trust; mend the nodes, then {_CATCH_UP}"
+            hint = f"{source} gives the new keys, which nodes may already trust; "
+            hint += f"mend the nodes, then {layout.CATCH_UP}"
             return code, results.Saved(
                 warnings=[errors.Problem(message, hint=hint if (root / _TRANSCRIPT).exists() else None)]
             )
@@ -94,7 +92,8 @@ def _check(dialer: dialling.Dialer, target: targets.Target) -> None:
     workspace = dialer.workspace
     project, vault = workspace.project, workspace.vault
     if (project.root / _ISSUED).exists():
-        hint = f"it holds the credentials of a rotation that stopped: move it over the talosconfig, then {_CATCH_UP}"
+        hint = "it holds the credentials of a rotation that stopped: "
+        hint += f"move it over the talosconfig, then {layout.CATCH_UP}"
         raise errors.TalmError(f"{_ISSUED} is in the way", hint=hint)
     vault.key  # noqa: B018  (a damaged one must fail now, and not when the new keys are saved)
     for path in (project.secrets, dialer.talosconfig_path, project.kubeconfig):
@@ -188,7 +187,7 @@ def _update_project(dialer: dialling.Dialer, target: targets.Target) -> results.
     except errors.TalmError as error:
         updated = ", ".join(saved.written) or "nothing"
         message = f"the CAs were rotated, and the project has not fully followed (updated: {updated})"
-        behind = errors.Problem(message, hint=f"apply nothing yet; when the node answers, {_CATCH_UP}")
+        behind = errors.Problem(message, hint=f"apply nothing yet; when the node answers, {layout.CATCH_UP}")
         raise errors.ProblemsError([*error.problems, behind]) from None
     return saved
 

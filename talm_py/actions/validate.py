@@ -26,9 +26,13 @@ class Report:
     warnings: list[errors.Problem] = field(default_factory=list)
     notes: list[errors.Problem] = field(default_factory=list)
 
-    def is_valid(self, *, strict: bool) -> bool:
-        """Tell whether the check passed. With `strict`, a warning fails it."""
+    def passes(self, *, strict: bool) -> bool:
+        """Tell whether nothing failed. With `strict`, a warning counts as a failure."""
         return not self.failures and not (strict and self.warnings)
+
+    def is_valid(self, *, strict: bool) -> bool:
+        """Tell whether something was checked, and passed."""
+        return bool(self.checked) and self.passes(strict=strict)
 
 
 def config(
@@ -56,6 +60,11 @@ def project(workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFil
     """Compose and check each selected node, against its recorded facts and against the others."""
     report = Report(notes=workspace.pin_notes())
     workspace.values()  # a fault in the values shows even before there is a node
+    if not selected:
+        hint = "list them in inventory.yaml, or make node files with `talm-py discover`"
+        report.warnings.append(
+            errors.Problem("the project has no nodes, so no config was checked", hint=hint)
+        )
     claims, members = {}, []
     for file in selected:
         report.checked.append(file.file)

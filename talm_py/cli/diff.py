@@ -70,6 +70,8 @@ def command(
         )
     if show_secrets and output == "markdown":
         raise click.UsageError("-o markdown is for publishing, and never shows secrets")
+    from ..compose import strays
+
     workspace, console = session.workspace(files, stand_ins=bool(against)), session.console
     notes: list[errors.Problem] = []
     if against:
@@ -88,6 +90,7 @@ def command(
             each.report for each in status.run(session.dialer(workspace), chosen, allow_stale=allow_stale)
         ]
         manifests = synced.live(session.dialer(workspace))
+    console.warn(strays.find(workspace, chosen.files))
     printer = Printer(session, show_secrets=show_secrets, live=not against)
     different = any(report.differs for report in reports) or bool(manifests.changes)
     summary = summarise(reports, manifests.summary)

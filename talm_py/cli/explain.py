@@ -35,12 +35,12 @@ def command(
     PATH narrows it down, as in machine.install or LinkConfig/eth0.mtu.
     """
     from ..actions import explain
-    from ..compose import listing
+    from ..compose import listing, strays
 
     workspace, console = session.workspace(files), session.console
     chosen = session.select(workspace, files, side_patches=True)
     composed = explain.compose(workspace, chosen, allow_stale=allow_stale)
-    console.warn(composed.notes)
+    console.warn(composed.notes + strays.find(workspace, chosen.files))
     if refs:
         found = explain.refs(composed)
         if output == "json":

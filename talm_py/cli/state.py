@@ -103,9 +103,11 @@ class Session:
         from ..fleet import selection
 
         default = default or selection.Default.ALL
-        return selection.select(
+        chosen = selection.select(
             workspace, files, side_patches=side_patches, default=default, terms=self.flags.get("select", ())
         )
+        self.console.warn(chosen.warnings)
+        return chosen
 
     def dialling_options(self) -> "dialling.Options":
         """Gather the flags that say whom to dial, and how."""

@@ -48,7 +48,8 @@ def command(
             report = validate.project(workspace, chosen)
     except errors.TalmError as error:
         report = validate.Report(failures=list(error.problems))
-    valid, console = report.is_valid(strict=strict and not config), session.console
+    strict, console = strict and not config, session.console
+    valid, passes = report.is_valid(strict=strict), report.passes(strict=strict)
     if output == "json":
         groups = {"errors": report.failures, "warnings": report.warnings, "notes": report.notes}
         console.json(
@@ -62,5 +63,6 @@ def command(
         counts = (
             f"{len(report.checked)} checked, {len(report.failures)} errors, {len(report.warnings)} warnings"
         )
-        console.result(f"{'valid' if valid else 'not valid'}: {counts}\n")
-    return 0 if valid else state.FAILED
+        verdict = "valid" if valid else "no nodes to check" if passes else "not valid"
+        console.result(f"{verdict}: {counts}\n")
+    return 0 if passes else state.FAILED

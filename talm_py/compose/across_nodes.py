@@ -4,20 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from .. import errors
 from ..machine import lint
-from ..project import chartfile, nodefile, scopes
-from ..talos import decode
+from ..project import nodefile
+from . import strays
 from . import workspace as workspaces
 
 
 def warnings(
     workspace: workspaces.Workspace, selected: Sequence[nodefile.NodeFile], claims: Mapping[str, lint.Summary]
 ) -> list[errors.Problem]:
-    """Warn of what two nodes both claim, and of sets, patches and values that reach no node.
-
-    A patch folder counts as a stray only when every node of the project is selected.
-    """
+    """Warn of what two nodes both claim, and of sets, patches and values that reach no node."""
     found = lint.check_cluster(claims)
-    project = workspace.project
     found += [
         errors.Problem(
             f"the set `{name}` has no patches and no values", file.where, f"they go in patches/sets/{name}/"
@@ -26,19 +22,7 @@ def warnings(
         for name in (file.modeline.sets if file.modeline else ())
         if not _is_used(name, workspace)
     ]
-    if {project.name_of(path) for path in workspace.node_paths()} <= {file.file for file in selected}:
-        recorded = (workspace.facts.load(file.name) for file in selected if workspace.scopes.has_machines)
-        sets = [name for file in selected if file.modeline for name in file.modeline.sets]
-        uuids = [facts.uuid for facts in recorded if facts]
-        found += workspace.scopes.find_unused([file.name for file in selected], uuids, sets)
-        found += workspace.value_scopes.find_unused([file.name for file in selected], sets)
-        found += [
-            errors.Problem(f"no node is in the set `{name}`", addon.asked.where, decode.suggest(name, sets))
-            for addon in workspace.charts.addons
-            for name in addon.asked.sets
-            if addon.asked.where.file == chartfile.NAME and name not in (*sets, *scopes.ROLES)
-        ]
-    return found
+    return found + strays.find(workspace, selected)
 
 
 def _is_used(name: str, workspace: workspaces.Workspace) -> bool:

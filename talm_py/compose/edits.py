@@ -1,15 +1,17 @@
 """Give a node file a new generated part without losing what someone changed in the old one."""
 
+import collections
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from .. import errors
 from ..project import nodefile
 from ..talos import delta, diff, directives
-from ..yamltree import nodes, reader, writer
+from ..yamltree import comments, nodes, writer
 from . import layers, listing, node, render
 
-_HARDWARE_COMMENT = re.compile(r"# -- Discovered|#   |# \S+:$")
+# A line of the hardware listing in a file that talm wrote, with nothing added to it.
+_TALM_LISTING = re.compile(r"# -- Discovered \w+:|# \S+:|#   +\w+:\S*( (?!#|<-|--)\S+)*")
 _CARRIED = "# Carried over from an edit of the generated part.\n"
 
 
@@ -27,9 +29,15 @@ def regenerate(
     updated = file.with_generated(fresh.text)
     if policy is nodefile.EditPolicy.DISCARD or (file.digest and not file.edited):
         return updated
-    reference = next(
-        (each for each in _candidates(fresh, earlier) if nodefile.digest(each.text) == file.digest), None
-    )
+    candidates = _candidates(fresh, earlier)
+    reference = next((each for each in candidates if nodefile.digest(each.text) == file.digest), None)
+    renders = [reference] if reference else [*candidates, fresh]
+    added = list_added_comments(file, [each.text for each in renders])
+    remarks = "".join(f"{comment.text}\n" for comment in added)
+    if added and nodefile.digest(comments.remove(file.body, added)) == file.digest:
+        # Only comments were added, so every other difference comes from the inputs.
+        notes.append(errors.Problem("carried your comments into the node's own part", file.where))
+        return file.with_own(remarks).with_generated(fresh.text)
     basis = reference or fresh
     unedited = file.with_generated(basis.text)
     before, after = node.stack_layers(basis, unedited), node.stack_layers(basis, file)
@@ -58,10 +66,9 @@ def regenerate(
         notes.append(
             errors.Problem("your edits changed nothing in the config, and are undone", file.where, hint)
         )
-    comments = _added_comments(file, basis.text, fresh.text)
-    if patch or comments:
+    if patch or added:
         notes.append(errors.Problem("carried your edits into the node's own part", file.where))
-        return file.with_own((_CARRIED if patch else "") + comments + patch).with_generated(fresh.text)
+        return file.with_own((_CARRIED if patch else "") + remarks + patch).with_generated(fresh.text)
     return updated
 
 
@@ -139,19 +146,17 @@ def _warn_of_restated_lists(documents: list[nodes.Node], file: nodefile.NodeFile
     return [errors.Problem(message, file.where, hint)] if places else []
 
 
-def _added_comments(file: nodefile.NodeFile, *renders: str) -> str:
-    """Collect the comments that someone wrote into the generated part, but not those on hardware."""
-    rendered = {comment for text in renders for block in _comment_blocks(text) for comment in block}
-    kept = []
-    for block in _comment_blocks(file.body):
-        start = next((at for at, line in enumerate(block) if line.startswith("# -- Discovered")), len(block))
-        discovered = [line for line in block[start:] if _HARDWARE_COMMENT.match(line)]
-        kept += [line for line in block if line not in rendered and line not in discovered]
-    return "".join(f"{line}\n" for line in kept)
-
-
-def _comment_blocks(text: str) -> list[tuple[str, ...]]:
-    # The closing key collects the comments at the end of the text.
-    roots = reader.load(f"{text}---\nend:\n", nodes.Source(""), comments=True)
-    found = [each.comments for root in roots for each in nodes.walk(root) if each.comments]
-    return [block for comments in found for block in (comments.above, (comments.beside,)) if any(block)]
+def list_added_comments(file: nodefile.NodeFile, renders: Sequence[str] = ()) -> list[comments.Comment]:
+    """List the comments of the generated part that neither talm nor one of these renders wrote."""
+    rendered = collections.Counter[str]()
+    for text in renders:
+        rendered |= collections.Counter(comment.text for comment in comments.find(text))
+    kept, listing_end = [], 0
+    for comment in comments.find(file.body):
+        if comment.text.startswith("# -- Discovered") or (listing_end and comment.line == listing_end + 1):
+            listing_end = comment.line
+        is_talms = not file.digest and comment.line == listing_end and _TALM_LISTING.fullmatch(comment.text)
+        rendered[comment.text] -= 1
+        if rendered[comment.text] < 0 and not is_talms:
+            kept.append(comment)
+    return kept

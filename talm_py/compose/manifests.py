@@ -14,7 +14,7 @@ from ..secrets import age, sops
 from ..talos import literals
 from ..yamltree import nodes, reader
 
-_SUFFIXES = (*files.YAML_SUFFIXES, ".json")
+SUFFIXES = (*files.YAML_SUFFIXES, ".json")
 _LONGEST_NAME = 200
 _USE_A_REF = "use a `!ref` to an encrypted value, in an entry with `sync: full` or in a patch with `!yaml`"
 _FORM = "write a path, a URL, or a mapping such as {path: manifests/app, sync: full}"
@@ -109,7 +109,7 @@ class Loader:
         if path == self._project.root:
             hint = "name a file or a folder in it, such as manifests/"
             raise errors.TalmError("the whole project cannot be a manifest", where=item.where, hint=hint)
-        found = files.list_files(path, _SUFFIXES) if path.is_dir() else [path] if path.is_file() else []
+        found = files.list_files(path, SUFFIXES) if path.is_dir() else [path] if path.is_file() else []
         if not found:
             lack = "holds no .yaml, .yml or .json file" if path.is_dir() else "does not exist"
             hint = "name a file or a folder from the project's root, or an http or https URL"

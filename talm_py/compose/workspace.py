@@ -97,7 +97,7 @@ class Workspace:
 
     def pin_notes(self) -> list[errors.Problem]:
         """List the warnings about what is not pinned. Raises if nothing can be rendered with them."""
-        notes = list(self.charts.notes)
+        notes = self.charts.notes + self.project.warn_of_unfinished_rotation()
         if not self.kubernetes_version:
             message = "kubernetesVersion is not set: each node runs its Talos release's default, which upgrades move"
             notes.append(errors.Problem(message, hint="pin templateOptions.kubernetesVersion in Chart.yaml"))
@@ -193,7 +193,8 @@ class Workspace:
         entry = self.inventory.get(file.name)
         if entry is None:
             return dataclasses.replace(file, from_inventory=False)
-        modeline = entry.modeline._replace(values=file.modeline.values if file.modeline else ())
+        written = file.modeline or modelines.Modeline()
+        modeline = entry.modeline._replace(values=written.values, unknown=written.unknown)
         return dataclasses.replace(file, modeline=modeline, from_inventory=True)
 
     def has_left(self, file: nodefile.NodeFile) -> bool:
@@ -237,10 +238,6 @@ class Workspace:
 
     def _glob(self, pattern: str) -> list[str]:
         files.resolve_inside(self.project.root, pattern)
-        found = (
-            path
-            for path in self.project.root.glob(pattern)
-            if path.is_file() and path not in self._unreadable
-        )
+        found = (path for path in files.glob(self.project.root, pattern) if path not in self._unreadable)
         inherited = (name for base in self.charts.bases for name in base.glob(pattern))
         return sorted({*map(self.project.name_of, found), *inherited})

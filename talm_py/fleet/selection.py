@@ -27,6 +27,7 @@ class Selection(NamedTuple):
     side_patches: list[pathlib.Path]
     paths: tuple[pathlib.Path, ...] = ()
     terms: tuple[filters.Term, ...] = ()
+    warnings: tuple[errors.Problem, ...] = ()
 
 
 class Node(NamedTuple):
@@ -80,6 +81,8 @@ def select(
     if len(selection.files) > 1 and (selection.side_patches or selection.files[0].modeline is None):
         hint = "name one node file and then its side patches; a patch for several nodes goes under patches/"
         raise errors.TalmError("a side patch follows exactly one node file", hint=hint)
+    # Before the terms narrow it: a mistyped `sets` may be why a file is not chosen.
+    selection = selection._replace(warnings=tuple(each for file in selection.files for each in file.ignored))
     if terms:
         selection = selection._replace(files=filters.narrow(workspace, selection.files, terms))
     _check_names(project, selection.files)

@@ -35,9 +35,7 @@ class Chart:
     def glob(self, pattern: str) -> list[str]:
         """List the chart's files that match a pattern."""
         self._inside(pattern)
-        return sorted(
-            path.relative_to(self.root).as_posix() for path in self.root.glob(pattern) if path.is_file()
-        )
+        return sorted(path.relative_to(self.root).as_posix() for path in files.glob(self.root, pattern))
 
     def _inside(self, name: str) -> pathlib.Path:
         try:

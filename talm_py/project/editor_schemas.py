@@ -180,7 +180,7 @@ def _schema_of(name: str) -> str | None:
 def _read_plain(project: layout.Project) -> dict[str, str]:
     root = project.root
     found = [root / "values.yaml", root / inventory.NAME]
-    found += [path for folder in ("values", "patches") for path in files.list_files(root / folder)]
+    found += [path for folder in ("values", "patches") for path in files.scan(root / folder)[0]]
     # A linked file is shared, and one pointer cannot be right from two places.
     names = (project.name_of(path) for path in found if path.is_file() and path.resolve() == path)
     return {name: files.read(root / name, name, verbatim=True) for name in names if _schema_of(name)}

@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 from .. import errors, limits
 from . import journal as journals
+from . import walking
 
 PRIVATE = 0o600
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -74,26 +75,33 @@ def read(path: pathlib.Path, name: str | None = None, *, verbatim: bool = False)
             raise limits.too_long("the file", where)
         text = data.decode()
     except OSError as error:
+        if isinstance(error, FileNotFoundError):
+            check_reachable(path)
         raise errors.TalmError(f"cannot read the file: {error.strerror}", where=where) from None
     except UnicodeDecodeError:
         hint = "save it as UTF-8; `>` in Windows PowerShell writes UTF-16"
         raise errors.TalmError("the file is not UTF-8 text", where=where, hint=hint) from None
     if command := _command.get():
-        command.digests.setdefault(_follow_links(path), journals.digest(data))
+        command.digests.setdefault(follow_links(path), journals.digest(data))
     return text if verbatim else text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _follow_links(path: pathlib.Path) -> pathlib.Path:
+def follow_links(path: pathlib.Path) -> pathlib.Path:
+    """Resolve a path, also one whose links lead nowhere or in a circle."""
     return pathlib.Path(os.path.realpath(path))
 
 
 def resolve_inside(root: pathlib.Path, relative: str, where: errors.Location | None = None) -> pathlib.Path:
-    """Resolve a path that a project file names, and refuse one that leads out of the project, even by a link."""
-    path = None if "\0" in relative else pathlib.Path(os.path.realpath(root / relative))
+    """Resolve a path that a project file names, and refuse one that leads out of the project, even by a link.
+
+    It need not exist, but it may not seem to be missing because of a broken link or an unreadable folder.
+    """
+    path = None if "\0" in relative else follow_links(root / relative)
     if path is None or not path.is_relative_to(root):
         raise errors.ForbiddenPathError(
             f"`{relative}` is outside the project", where=where, hint="copy the file into it"
         )
+    check_reachable(root / relative)
     return path
 
 
@@ -158,7 +166,7 @@ def _describe_changed(path: pathlib.Path) -> errors.Problem:
 def _find_target(wanted: Write) -> pathlib.Path:
     """Give the path that changes: a file is written through a link, and a link is removed itself."""
     path = wanted.path
-    return _follow_links(path.parent) / path.name if wanted.text is None else _follow_links(path)
+    return follow_links(path.parent) / path.name if wanted.text is None else follow_links(path)
 
 
 def _plan_change(path: pathlib.Path, wanted: Write) -> journals.Change | None:
@@ -238,7 +246,7 @@ def recover(folder: pathlib.Path) -> None:
 @contextlib.contextmanager
 def writing(path: pathlib.Path, mode: int) -> Iterator[BinaryIO]:
     """Open a file that is too large to hold in memory. It takes its place only if the block ends well."""
-    path = _follow_links(path)
+    path = follow_links(path)
     try:
         if path.exists() and not path.is_file():
             raise OSError(errno.EINVAL, "it is not a regular file")
@@ -256,7 +264,7 @@ def writing(path: pathlib.Path, mode: int) -> Iterator[BinaryIO]:
 @contextlib.contextmanager
 def locked(root: pathlib.Path) -> Iterator[None]:
     """Keep other runs from changing the project. The lock is on its folder, or the nearest above that exists."""
-    root = _follow_links(root)
+    root = follow_links(root)
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(journals.holding(journals.find_existing_folder(root)))
@@ -271,8 +279,56 @@ def locked(root: pathlib.Path) -> Iterator[None]:
 
 
 def list_files(folder: pathlib.Path, suffixes: tuple[str, ...] = YAML_SUFFIXES) -> list[pathlib.Path]:
-    """List the files at any depth, in name order, but not the hidden ones of editors and git."""
-    found = (path for path in folder.rglob("*") if path.name.endswith(suffixes) and path.is_file())
-    return sorted(
-        path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)
-    )
+    """List the files at any depth and behind links, in name order, but not the hidden ones of editors and git.
+
+    Raises if a broken link or an unreadable folder may hide one.
+    """
+    found, faults = _split(walking.walk(folder))
+    if faults:
+        raise errors.ProblemsError(faults)
+    return [path for path in found if path.name.endswith(suffixes)]
+
+
+def scan(
+    folder: pathlib.Path, suffixes: tuple[str, ...] = YAML_SUFFIXES, *, follow_links: bool = True
+) -> tuple[list[pathlib.Path], list[errors.Problem]]:
+    """List what `list_files` can reach, and give what it would raise as warnings."""
+    found, faults = _split(walking.walk(folder, follow_links=follow_links))
+    warnings = [fault._replace(message=f"{fault.message}, and is skipped") for fault in faults]
+    return [path for path in found if path.name.endswith(suffixes)], warnings
+
+
+def list_folders(folder: pathlib.Path) -> list[pathlib.Path]:
+    """List the folders directly in a folder. Raises as `list_files` does."""
+    children = walking.list_children(folder)
+    if faults := [_describe_fault(each) for each in children if isinstance(each, walking.Fault)]:
+        raise errors.ProblemsError(faults)
+    return [each.path for each in children if isinstance(each, walking.Child) and each.is_folder]
+
+
+def glob(root: pathlib.Path, pattern: str) -> list[pathlib.Path]:
+    """List the files that match a pattern. Raises as `list_files` does."""
+    found, faults = _split(walking.glob(root, pattern))
+    if faults:
+        raise errors.ProblemsError(faults)
+    return found
+
+
+def check_reachable(path: pathlib.Path) -> None:
+    """Raise if a path would seem to be missing only because of a broken link or an unreadable folder."""
+    if fault := walking.find_fault(path):
+        raise errors.ProblemsError([_describe_fault(fault)])
+
+
+def _split(found: Iterable[pathlib.Path | walking.Fault]) -> tuple[list[pathlib.Path], list[errors.Problem]]:
+    paths, faults = [], []
+    for each in found:
+        if isinstance(each, walking.Fault):
+            faults.append(_describe_fault(each))
+        else:
+            paths.append(each)
+    return paths, faults
+
+
+def _describe_fault(fault: walking.Fault) -> errors.Problem:
+    return errors.Problem(fault.reason, errors.Location(display_path(fault.path)), fault.hint)

@@ -12,6 +12,9 @@ SECRETS = "secrets.yaml"
 SECRET_VALUES = "values-secret.yaml"
 LIBRARY = "charts/talm"
 LOCAL = ".talm-py"  # what only this checkout knows; git ignores it
+# What talosctl printed in a rotation of the CAs. It outlives only one that stopped halfway.
+ROTATION_OUTPUT = "rotate-ca.output.talm-tmp"
+CATCH_UP = "`talm-py rotate-ca --dry-run=false --talos=false --kubernetes=false` copies the CAs from the node"
 
 
 def twin(path: pathlib.Path) -> pathlib.Path:
@@ -67,6 +70,13 @@ class Project(NamedTuple):
             message = f"{ignore} does not ignore the configs, which hold secrets"
             raise errors.TalmError(message, hint="add a line `*` to it")
 
+    def warn_of_unfinished_rotation(self) -> list[errors.Problem]:
+        """Warn if the nodes may have newer CAs than the project."""
+        message = "a `rotate-ca` stopped halfway, so the project's CAs may be older than the nodes'"
+        hint = f"apply nothing yet; when the nodes answer, {CATCH_UP}"
+        is_unfinished = (self.root / ROTATION_OUTPUT).exists()
+        return [errors.Problem(message, errors.Location(ROTATION_OUTPUT), hint)] if is_unfinished else []
+
     def name_of(self, path: pathlib.Path) -> str:
         """Name a file for a message: from the project's root, as modelines do."""
         path = path.absolute()
@@ -100,6 +110,7 @@ def find(
 ) -> Project:
     """Open the project that a command means: by its node files, `--root`, its templates or the current folder."""
     if node_files:
+        files.check_reachable(node_files[0].absolute())
         # The file of a node in the inventory may not have been written yet.
         if not node_files[0].exists() and node_files[0].absolute().parent.name != "nodes":
             raise errors.TalmError("there is no such file", where=errors.Location(str(node_files[0])))
@@ -119,6 +130,7 @@ def expand(
     """List the files that `-f` names, each once, with whether it came from a folder. It holds the `unwritten` too."""
     found: dict[pathlib.Path, bool] = {}
     for path in paths:
+        files.check_reachable(path.absolute())
         awaited = [each for each in unwritten if each.parent == path.resolve()]
         if not path.is_dir() and not awaited:
             found[path.resolve()] = False

@@ -34,9 +34,8 @@ def make_schema(
 
 
 def _load_own(project: layout.Project) -> Iterator["outline.Outline"]:
-    if (project.root / FOLDER).is_dir():
-        for name in sorted(map(project.name_of, project.root.glob(_FILES))):
-            yield _parse(files.read(files.resolve_inside(project.root, name), name), name)
+    for name in sorted(map(project.name_of, files.glob(project.root, _FILES))):
+        yield _parse(files.read(files.resolve_inside(project.root, name), name), name)
 
 
 def _parse(text: str, name: str) -> "outline.Outline":

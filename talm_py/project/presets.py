@@ -179,17 +179,13 @@ def read_lock(root: pathlib.Path) -> Lock | None:
 
 def is_jinja(root: pathlib.Path) -> bool:
     """Tell whether a project has Jinja templates, which talm's have not."""
-    return bool(
-        files.list_files(root / layout.LIBRARY, (".j2",)) or files.list_files(root / "templates", (".j2",))
-    )
+    return bool(files.scan(root / layout.LIBRARY, (".j2",))[0] or files.scan(root / "templates", (".j2",))[0])
 
 
 def refuse_go_templates(root: pathlib.Path) -> None:
     """Refuse a talm project, with a hint to import it, before it fails in some less clear way."""
     found = [
-        path
-        for folder in ("templates", layout.LIBRARY)
-        for path in files.list_files(root / folder, (".tpl",))
+        path for folder in ("templates", layout.LIBRARY) for path in files.scan(root / folder, (".tpl",))[0]
     ]
     if found and not is_jinja(root):
         raise errors.TalmError(

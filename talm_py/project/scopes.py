@@ -14,6 +14,8 @@ DEFAULT_WEIGHT = 500
 ROLES = ("controlplane", "worker")
 _SUFFIXES = (*files.YAML_SUFFIXES, ".json", ".j2")
 _NAMED_SCOPES = ("machines", "sets", "nodes")
+_ADDON_PLACES = {"cluster": "patches/cluster/", "sets": "patches/sets/SET/"}
+_PLACES = _ADDON_PLACES | {"nodes": "patches/nodes/NAME/", "machines": "patches/machines/UUID/"}
 
 
 class Patch(NamedTuple):
@@ -43,13 +45,13 @@ class Scopes:
         return self._prefix + path.relative_to(self._root.parent).as_posix()
 
     @functools.cached_property
-    def _folders(self) -> dict[str, dict[str, pathlib.Path]]:
-        found = {
-            scope: {path.name: path for path in _children(self._root / scope) if path.is_dir()}
-            for scope in _NAMED_SCOPES
-        }
-        found["machines"] = {name.lower(): path for name, path in found["machines"].items()}
-        return found | {"cluster": {"": self._root / "cluster"}}
+    def _folders(self) -> dict[str, dict[str, list[pathlib.Path]]]:
+        """By scope and name. A UUID may be spelt in either case, and so have two folders."""
+        found: dict[str, dict[str, list[pathlib.Path]]] = {scope: {} for scope in _NAMED_SCOPES}
+        for scope, folders in found.items():
+            for path in files.list_folders(self._root / scope):
+                folders.setdefault(path.name.lower() if scope == "machines" else path.name, []).append(path)
+        return found | {"cluster": {"": [self._root / "cluster"]}}
 
     @functools.cached_property
     def _cache(self) -> dict[tuple[str, str], list[Patch]]:
@@ -57,8 +59,8 @@ class Scopes:
 
     def list_folder(self, scope: str, name: str) -> list[pathlib.Path]:
         """List the patch files of one scope's folder, in name order."""
-        folder = self._folders[scope].get(name)
-        return files.list_files(folder, _SUFFIXES) if folder else []
+        folders = self._folders[scope].get(name, ())
+        return [path for folder in folders for path in files.list_files(folder, _SUFFIXES)]
 
     def _in(self, scope: str, name: str) -> list[Patch]:
         if (scope, name) not in self._cache:
@@ -100,42 +102,38 @@ class Scopes:
     def find_unused(
         self, names: Collection[str], uuids: Collection[str], sets: Collection[str]
     ) -> list[errors.Problem]:
-        """Report whatever under patches/ reaches no node."""
+        """Report the folders of sets, nodes and machines that match no node."""
         used = {"nodes": set(names), "machines": {uuid.lower() for uuid in uuids}, "sets": {*ROLES, *sets}}
         problems = []
         for scope, wanted in used.items():
-            for name, folder in self._folders[scope].items():
+            for name, folders in self._folders[scope].items():
                 if name not in wanted:
-                    where = errors.Location(self._name_of(folder))
+                    where = errors.Location(self._name_of(folders[0]))
                     close = difflib.get_close_matches(name, wanted, n=1, cutoff=0.7)
                     hint = f"a node has `{close[0]}`; one of the two may be misspelt" if close else None
                     problems.append(errors.Problem("this folder matches no node", where, hint))
-        problems += [
-            errors.Problem(
-                "this is skipped",
-                errors.Location(self._name_of(path)),
-                f"a patch's name ends in {', '.join(_SUFFIXES)}",
-            )
-            for path in files.list_files(self._root, ("",))
-            if not path.name.endswith((*_SUFFIXES, ".md"))
-        ]
-        misplaced = [path for path in _children(self._root) if path.name not in (*_NAMED_SCOPES, "cluster")]
-        misplaced += [
-            path for scope in _NAMED_SCOPES for path in _children(self._root / scope) if not path.is_dir()
-        ]
-        hint = (
-            "patches go in patches/cluster/, patches/sets/SET/, patches/nodes/NAME/ or patches/machines/UUID/"
-        )
-        return problems + [
-            errors.Problem(
-                "this is in no scope, and reaches no node", errors.Location(self._name_of(path)), hint
-            )
-            for path in misplaced
-            if path.is_dir() or path.name.endswith(_SUFFIXES)
-        ]
+        return problems
 
+    def find_skipped(self, *, is_addon: bool = False) -> list[errors.Problem]:
+        """Report what under patches/ could reach no node, whichever nodes there are."""
+        found, problems = files.scan(self._root, ("",))
+        places = _ADDON_PLACES if is_addon else _PLACES
+        scoped = [path for path in found if self._find_scope(path) in places]
+        # A file outside the scopes is in use if a link in one leads to it.
+        linked = {path.resolve() for path in scoped} if len(scoped) < len(found) else set()
+        for path in found:
+            scope, where = self._find_scope(path), errors.Location(self._name_of(path))
+            if not path.name.endswith((*_SUFFIXES, ".md")):
+                hint = f"a patch's name ends in {', '.join(_SUFFIXES)}"
+                problems.append(errors.Problem("this is skipped", where, hint))
+            elif scope not in places and path.suffix != ".md" and path.resolve() not in linked:
+                if scope:  # its whole folder is misplaced
+                    where = errors.Location(self._name_of(self._root / scope))
+                hint = f"patches go in {', '.join(places.values())}"
+                problems.append(errors.Problem("this is in no scope, and reaches no node", where, hint))
+        return list(dict.fromkeys(problems))
 
-def _children(folder: pathlib.Path) -> list[pathlib.Path]:
-    return (
-        sorted(path for path in folder.iterdir() if not path.name.startswith(".")) if folder.is_dir() else []
-    )
+    def _find_scope(self, path: pathlib.Path) -> str | None:
+        """Give the kind of scope that a file is deep enough to be in."""
+        parts = path.relative_to(self._root).parts
+        return parts[0] if len(parts) > (2 if parts[0] in _NAMED_SCOPES else 1) else None

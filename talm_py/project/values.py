@@ -71,6 +71,7 @@ class Loader:
             for text in self._flags.assignments.get(form, ()):
                 given = assign(given, form, text, errors.Location(form), pathlib.Path())
         defaults = [base.values() for base in self._charts.bases]
+        files.check_reachable(root / "values.yaml")
         defaults += [self._file(root / "values.yaml")] if (root / "values.yaml").exists() else []
         own = functools.reduce(merging.merge_adding, [*defaults, given])
         tree = addon_values.coalesce(self._charts.addons, own)

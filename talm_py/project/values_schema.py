@@ -96,9 +96,7 @@ def of_addon(addon: charts.Addon) -> Schema:
 def read_uses(roots: Sequence[pathlib.Path]) -> str:
     """Gather the lines of these charts' templates, patches and node files that may name a value."""
     folders = [root / name for root in roots for name in ("templates", "patches", "nodes")]
-    paths = [
-        path for folder in folders for path in files.list_files(folder, (".yaml", ".yml", ".j2", ".tpl"))
-    ]
+    paths = [path for folder in folders for path in files.scan(folder, (".yaml", ".yml", ".j2", ".tpl"))[0]]
     lines = (line for path in paths for line in files.read(path).splitlines())
     return "\n".join(line for line in lines if "!ref" in line or "Values" in line)
 

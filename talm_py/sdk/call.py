@@ -11,7 +11,7 @@ from .. import errors
 from ..actions import sync
 from ..compose import workspace as workspaces
 from ..fleet import filters, results, selection
-from ..project import drift, layout
+from ..project import drift, files, layout
 from ..secrets import redaction
 from . import records
 
@@ -32,8 +32,13 @@ class Call:
 
     def run(self, work: Callable[[], _Result]) -> _Result:
         """Do the work, and raise its failure as the API's error."""
+
+        def tracked() -> _Result:
+            with files.tracking(self.warn):
+                return work()
+
         try:
-            return _outside_event_loop(work)
+            return _outside_event_loop(tracked)
         except errors.TalmError as error:
             problems = list(error.problems)
         except OSError as error:

@@ -9,7 +9,7 @@ from .. import errors
 from ..actions import status, sync, template, validate
 from ..actions.diff import against as diff_against
 from ..actions.diff import comparison, synced
-from ..compose import listing, node
+from ..compose import listing, node, strays
 from ..fleet import dialling, selection
 from ..project import layout
 from ..talos import decode
@@ -145,15 +145,15 @@ def _validate(call: calls.Call, select: _Select, strict: bool) -> records.Valida
 def _diff(call: calls.Call, select: _Select, against: str | None) -> records.Diff:
     workspace = call.open(stand_ins=against is not None)
     if against is None:
+        chosen = call.select(workspace, select)
         dialer = dialling.Dialer(workspace, dialling.Options())
-        reports = [
-            each.report for each in status.run(dialer, call.select(workspace, select), allow_stale=False)
-        ]
+        reports = [each.report for each in status.run(dialer, chosen, allow_stale=False)]
         manifests = synced.live(dialer)
     else:
         chosen = call.select(workspace, select, selection.Default.ALL_IF_ANY)
         reports, manifests, notes = diff_against.run(workspace, chosen, diff_against.Options(against))
         call.warn(notes)
+    call.warn(strays.find(workspace, chosen.files))
     call.warn(
         [*(problem for each in reports for problem in each.warnings), *manifests.gaps, *manifests.warnings]
     )

@@ -195,6 +195,7 @@ def test_a_rotation_that_stops_keeps_the_new_keys(project, lab, rotator, monkeyp
     command = [judges.program("age"), "-d", "-i", "talm.key", "rotate-ca.output.talm-tmp"]
     assert f"`age {' '.join(command[1:])}`" in result.err
     assert b"key: LS0t" in subprocess.check_output(command, cwd=project.root)
+    assert "`rotate-ca` stopped halfway" in project.run("validate").err
     monkeypatch.delenv("STOP")
     project.ok(*CATCH_UP)
     assert "rotate-ca.output.talm-tmp" not in project.files()

@@ -11,7 +11,7 @@ import warnings
 
 import pytest
 
-from talm_py import errors
+from talm_py import errors, sdk
 from talm_py.project import files, journal
 from tests import harness
 
@@ -293,3 +293,18 @@ def test_the_next_command_finishes_a_killed_migration(project, tmp_path):
     assert subprocess.run(command, cwd=project.root, env=environment).returncode == -signal.SIGKILL
     assert "finished the write of an interrupted command: nodes/cp1.yaml" in project.ok("validate").err
     assert project.files() == whole.files()
+
+
+def test_a_script_overwrites_no_edit_that_was_saved_before_the_lock(project, monkeypatch):
+    project.add_node()
+    project.set_values({"timeServers": ["ntp.example.com"]})
+    locked = files.locked
+
+    def after_saving(root):
+        project.append("nodes/cp1.yaml", "# mine\n")
+        return locked(root)
+
+    monkeypatch.setattr(files, "locked", after_saving)
+    with pytest.raises(sdk.Error, match="changed while"):
+        sdk.Project(project.root).render()
+    assert project.read("nodes/cp1.yaml").endswith("# mine\n")

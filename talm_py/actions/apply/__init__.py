@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Sequence
 
 from ... import errors
-from ...compose import listing
+from ...compose import listing, strays
 from ...compose import workspace as workspaces
 from ...fleet import dialling, draining, results, rollout, selection, survey, watch
 from ...fleet import guard as guards
@@ -35,7 +35,7 @@ def run(
     A refusal before the first change is raised. A failure after that is in the node's row, and stops the rollout.
     """
     workspace = dialer.workspace
-    ui.warn(workspace.pin_notes())
+    ui.warn(workspace.pin_notes() + strays.find(workspace, chosen.files))
     try_timeout, timing = _work_out_times(workspace, options)
 
     # 1. Compose and validate every config, offline.

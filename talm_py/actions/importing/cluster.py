@@ -35,7 +35,7 @@ class _Member:
     wanted: configs.Config
     file: nodefile.NodeFile
 
-    def having(self, **keys: tuple[str, ...]) -> nodefile.NodeFile:
+    def having(self, **keys: Any) -> nodefile.NodeFile:
         modeline = (self.file.modeline or modelines.Modeline())._replace(**keys)
         return dataclasses.replace(self.file, modeline=modeline)
 

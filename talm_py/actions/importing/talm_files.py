@@ -152,7 +152,9 @@ class Transfer:
     def note_files_left_behind(self) -> None:
         """Add a note that names the old files that were not copied."""
         root = self.old.root
-        found = (path for path in files.list_files(root, ("",)) if path not in self.taken)
+        reached, faults = files.scan(root, ("",), follow_links=False)
+        self._notes += faults
+        found = (path for path in reached if path not in self.taken)
         left = [self.old.name_of(path) for path in found if not path.is_relative_to(root / layout.LIBRARY)]
         if left:
             listed = ", ".join(left[:10]) + (f" and {len(left) - 10} more" if len(left) > 10 else "")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from ... import errors
-from ...compose import layers, masking, node
+from ...compose import edits, layers, masking, node
 from ...compose import workspace as workspaces
 from ...project import files, layout, nodefile
 from ...project import modeline as modelines
@@ -16,7 +16,7 @@ from ...talos import config as configs
 from ...talos import contract as contracts
 from ...talos import delta, diff, patch
 from ...talos import schema as schemas
-from ...yamltree import nodes, reader, writer
+from ...yamltree import nodes, reader
 from . import proof, release, secret_values, sources, talm_files, talm_order, unknown
 from . import stage as stages
 
@@ -32,7 +32,8 @@ _ROLE_IN_TEMPLATE = re.compile(r'"MachineType" +"(controlplane|worker)"')
 
 def find_files(old: layout.Project) -> dict[pathlib.Path, nodefile.NodeFile]:
     """Find every file with a modeline, wherever it lies."""
-    texts = ((path, files.read(path, verbatim=True)) for path in files.list_files(old.root))
+    found = files.scan(old.root, follow_links=False)[0]  # the faults are named with the files left behind
+    texts = ((path, files.read(path, verbatim=True)) for path in found)
     return {
         path: nodefile.parse(text, old.name_of(path))
         for path, text in texts
@@ -117,7 +118,8 @@ def convert(
         if modeline.templates:
             report.notes += _note_additions(workspace, own, wanted[file.file], file)
             body = delta.make_patch(proof.compose_config(workspace, file), wanted[file.file])
-        comments = "".join(f"{stage.redactor.redact(line)}\n" for line in _read_comments(original))
+        added = edits.list_added_comments(original)
+        comments = "".join(f"{stage.redactor.redact(comment.text)}\n" for comment in added)
         finished.append(file.with_own(comments + secrets.text(body)))
     secrets.save()
     report.secret_count, report.secret_file = secrets.count, secrets.file
@@ -221,15 +223,3 @@ def _note_additions(
 
 def _is_bare(document: nodes.Node | None) -> bool:
     return isinstance(document, nodes.Map) and document.entries.keys() <= {"apiVersion", "kind"}
-
-
-def _read_comments(file: nodefile.NodeFile) -> list[str]:
-    """Return the comments in the body, less the hardware listings, which the next render writes again."""
-    # The closing key collects the comments at the end of the text.
-    closed = dataclasses.replace(file, body=f"{file.body}---\n{writer.dump_data({'end': None})}")
-    lines = []
-    for root in closed.body_documents(comments=True):
-        for comments in (each.comments for each in nodes.walk(root) if each.comments):
-            above = "\n".join(comments.above).partition("# -- Discovered")[0]
-            lines += [*above.splitlines(), comments.beside]
-    return [line for line in lines if line]

@@ -58,7 +58,8 @@ def _check_files(scratch: scratches.Scratch) -> Iterator[errors.Problem]:
     if scratch.is_cluster:
         return
     chart = scratch.chart.chart
-    yield from scopes.Scopes(scratch.chart.root).find_unused((), (), scratch.list_sets())
+    patches = scopes.Scopes(scratch.chart.root)
+    yield from (*patches.find_unused((), (), scratch.list_sets()), *patches.find_skipped())
     if versions.parse(chart.text("version")) is None:
         hint = "write it like `version: 0.1.0`"
         yield errors.Problem(

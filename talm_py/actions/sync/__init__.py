@@ -5,6 +5,7 @@ single commands carry them out. `kubernetes_moves` and `kube_proxy` know how Kub
 """
 
 from ... import errors
+from ...compose import strays
 from ...fleet import dialling, selection
 from ...fleet import ui as uis
 from ...talos import decode
@@ -18,7 +19,7 @@ QUESTION = "Carry out this plan?"
 
 def plan(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, ui: uis.UI) -> Plan:
     """Look at the cluster, and show what it takes. Nothing is changed, and a gate's refusal is raised."""
-    ui.warn(dialer.workspace.pin_notes())
+    ui.warn(dialer.workspace.pin_notes() + strays.find(dialer.workspace, chosen.files))
     names = [file.name for file in chosen.files]
     for name in (name for name, _ in dialer.options.booted_at if name not in names):
         hint = decode.suggest(name, names) or f"the nodes are {', '.join(names)}"

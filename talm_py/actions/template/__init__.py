@@ -50,7 +50,7 @@ def run(dialer: dialling.Dialer, chosen: selection.Selection, options: Options, 
     if in_place:
         ui.warn(notes.warn_of_unrecorded_flags(workspace))
     ui.warn(workspace.stand_in_notes())
-    if chosen.paths or (chosen.files and workspace.inventory):
+    if chosen.files:
         claims = {outcome.file: outcome.claims for outcome in outcomes if outcome.claims}
         ui.warn(across_nodes.warnings(workspace, chosen.files, claims))
     return outcomes
