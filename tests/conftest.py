@@ -1,5 +1,6 @@
 import gc
 import shutil
+import signal
 
 import pytest
 
@@ -10,6 +11,8 @@ from tests import caches, harness, judges, loopback
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: a slow test, which `make test-exhaustive` runs")
     config.addinivalue_line("markers", "whole_table: a row that only `make test-faults` runs")
+    # A run in the background inherits SIGINT as ignored, and the tests of Ctrl-C would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
