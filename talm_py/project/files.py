@@ -5,6 +5,7 @@ import contextvars
 import errno
 import os
 import pathlib
+import re
 import shlex
 import stat
 import time
@@ -120,7 +121,7 @@ def write(writes: Iterable[Write], *, durable: bool = True) -> None:
             changes += [change] if change else []
         if not changes:
             return
-        home = _choose_home(changes[0].path, durable)
+        home, path = _choose_home(changes[0].path, durable), None
         with journals.begin(home, changes) as journal:
             journal.prepare(durable=durable and len(changes) > 1)
             for index, (path, _, new) in enumerate(changes):
@@ -204,8 +205,11 @@ def _explain_failure(
         cause = _describe_changed(error.path)
     else:
         named = path or error.filename2 or error.filename
-        where = errors.Location(display_path(pathlib.Path(named))) if named else None
-        cause = errors.Problem(f"cannot write the file: {error.strerror or error}", where)
+        # A folder for waiting files means nothing to the user, so the one around it is named.
+        shown = re.sub(r"/\.\w+\.talm-tmp(/.*)?$", "", str(named))
+        where = errors.Location(display_path(pathlib.Path(shown))) if named else None
+        what = "the file" if shown == str(named) else "in the folder"
+        cause = errors.Problem(f"cannot write {what}: {error.strerror or error}", where)
     if journal and journal.is_half_done():
         return errors.ProblemsError([cause._replace(hint=None), _describe_unfinished(journal)])
     return errors.ProblemsError([cause])

@@ -64,6 +64,7 @@ class Project(NamedTuple):
         if self.root.is_relative_to(target) or any(map(target.is_relative_to, committed)):
             message = f"{folder} holds project files, and whole configs hold secrets"
             raise errors.TalmError(message, hint="name a folder of its own")
+        files.recover(target)
         if not ignore.exists():
             files.write([files.Write(ignore, "*\n")])
         elif not {"*", "*.yaml"} & set(files.read(ignore).split()):

@@ -308,3 +308,28 @@ def test_a_script_overwrites_no_edit_that_was_saved_before_the_lock(project, mon
     with pytest.raises(sdk.Error, match="changed while"):
         sdk.Project(project.root).render()
     assert project.read("nodes/cp1.yaml").endswith("# mine\n")
+
+
+def test_a_folder_that_cannot_be_written_is_named_and_nothing_changes(tmp_path, monkeypatch):
+    root, real = fill(tmp_path), os.mkdir
+
+    def mkdir(path, *arguments):
+        if path.parent.name == "nodes":
+            raise PermissionError(13, "Permission denied", str(path))
+        real(path, *arguments)
+
+    monkeypatch.setattr(os, "mkdir", mkdir)
+    with pytest.raises(errors.TalmError, match="nodes: cannot write in the folder"):
+        change(root)
+    assert look(root) == OLD
+
+
+def test_whole_configs_that_a_kill_left_are_cleared_away(project):
+    project.add_node()
+    out = project.root / "out"
+    assert stop_at(
+        1, signal.SIGKILL, lambda: files.write([files.Write(out / "a", "a")], durable=False), ["replace"]
+    )
+    project.write("out/.gitignore", "*\n")
+    project.ok("template", "--full", "--output-dir", "out")
+    assert sorted(look(out)) == [".gitignore", "cp1.yaml"]
