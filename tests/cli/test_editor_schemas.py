@@ -139,6 +139,8 @@ def test_stale_schemas_and_dangling_pointers_are_reported(tmp_path):
     )
     assert "schema export" not in project.ok("validate").err
     project.pin("v1.12")
+    project.set_values({"endpoint": harness.ENDPOINT})
+    project.add_node()
     before = project.files()
     assert project.run("schema", "export", "--check")[:2] == (3, "Out of date: .schemas/patch.schema.json\n")
     assert "note: .schemas/patch.schema.json: editors check by" in project.ok("validate", "--strict").err
