@@ -1,5 +1,10 @@
 """Bounds on input, far above real use, so that a runaway file is refused rather than waited for."""
 
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+
 from . import errors
 
 MIB = 1024 * 1024
@@ -11,6 +16,7 @@ EXPANDED_BYTES = 32 * MIB
 NODE_WEIGHT = 64
 TEMPLATE_OUTPUT_BYTES = 16 * MIB
 TEMPLATE_SECONDS = 10
+VALUES_CHECK_SECONDS = 10
 SET_INDEX = 65536
 # Of a schema that Talos publishes, with its references written out.
 SCHEMA_FIELDS = 100_000
@@ -31,6 +37,30 @@ def over(what: str, limit: int, unit: str) -> str:
 def exceeded(what: str, limit: int, unit: str, where: errors.Location, *, hint: str) -> errors.TalmError:
     """Make the error for something that is over its limit."""
     return errors.TalmError(over(what, limit, unit), where=where, hint=hint)
+
+
+@contextlib.contextmanager
+def processor_time(seconds: float, make_error: Callable[[], Exception]) -> Iterator[None]:
+    """Raise an error in the code inside once it has used so much processor time, even within a regular expression.
+
+    That takes a signal, which only the main thread gets, and Windows lacks. A timer that already runs is left alone.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (is_main and hasattr(signal, "setitimer")) or any(signal.getitimer(signal.ITIMER_VIRTUAL)):
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise make_error()
+
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        # It rings again each second, in case the code inside swallows the error.
+        signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 1)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def too_long(what: str, where: errors.Location) -> errors.TalmError:

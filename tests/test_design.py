@@ -11,7 +11,7 @@ from talm_py.cli import main, passthrough
 from tests import judges
 
 SOURCE = judges.ROOT / "talm_py"
-BOTTOM = ("errors", "limits", "__version__", "__init__")
+BOTTOM = ("errors", "limits", "textdiff", "__version__", "__init__")
 # An action has its command's name, but for these.
 VERBS = {"importing": "import", "passthrough": "logs"}
 IO_MODULES = {

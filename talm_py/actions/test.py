@@ -1,12 +1,11 @@
 """`test`: render a chart's cases, and compare them with their snapshots."""
 
-import difflib
 import enum
 import pathlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .. import errors
+from .. import errors, textdiff
 from ..compose import masking, node
 from ..machine import facts as node_facts
 from ..project import files, inventory
@@ -67,8 +66,8 @@ def run(folder: pathlib.Path, redactor: redaction.Redactor, *, update: bool) -> 
             elif old is None:
                 outcomes.append(Outcome(name, Result.NO_SNAPSHOT))
             else:
-                lines = difflib.unified_diff(
-                    old.splitlines(), new.splitlines(), files.display_path(path), "rendered", lineterm=""
+                lines = textdiff.unified(
+                    old.splitlines(), new.splitlines(), files.display_path(path), "rendered"
                 )
                 outcomes.append(Outcome(name, Result.DIFFERS, redactor.redact("\n".join(lines))))
     for path in sorted(files.resolve_inside(root, _SNAPSHOTS).glob("*.yaml")):

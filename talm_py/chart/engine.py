@@ -37,13 +37,14 @@ class InterruptError(Exception):
     """Passes through a render untouched, for the caller to handle."""
 
 
-def _limit_error(what: str, limit: int, unit: str) -> filters.RefusalError:
-    hint = "look for a loop or a repetition that runs far longer than meant"
-    return filters.RefusalError(limits.over(what, limit, unit), hint)
+def _too_slow() -> filters.RefusalError:
+    hint = "look for a loop that runs far longer than meant, or a regular expression that nests repeats, like `(a+)+`"
+    return filters.RefusalError(limits.over("the time to render", limits.TEMPLATE_SECONDS, "seconds"), hint)
 
 
 def _too_large() -> filters.RefusalError:
-    return _limit_error("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
+    message = limits.over("the template's output", limits.TEMPLATE_OUTPUT_BYTES, "bytes")
+    return filters.RefusalError(message, "look for a loop or a repetition that runs far longer than meant")
 
 
 class TopValues(dict[str, Any]):
@@ -104,9 +105,9 @@ class Environment(sandbox.ImmutableSandboxedEnvironment):
         return value
 
     def check_time(self) -> None:
-        """Stop a render that has run too long."""
+        """Stop a render that has run too long. This also works in a thread, where the timer does not."""
         if time.process_time() > self.deadline:
-            raise _limit_error("the time to render", limits.TEMPLATE_SECONDS, "seconds")
+            raise _too_slow()
 
     @staticmethod
     def join(output: Iterable[str]) -> str:
@@ -237,7 +238,8 @@ class Engine:
     def _render(self, environment: Environment, name: str, context: Mapping[str, Any]) -> str:
         environment.deadline = time.process_time() + limits.TEMPLATE_SECONDS
         try:
-            return environment.join(environment.get_template(name).generate(context))
+            with limits.processor_time(limits.TEMPLATE_SECONDS, _too_slow):
+                return environment.join(environment.get_template(name).generate(context))
         except InterruptError:
             raise
         except Exception as error:  # a template can raise whatever Python can

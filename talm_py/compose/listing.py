@@ -1,10 +1,10 @@
 """Config values and changes as they may be shown: with every secret masked."""
 
-import difflib
 import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from .. import textdiff
 from ..secrets import fields, redaction
 from ..talos import diff
 from ..yamltree import nodes, writer
@@ -111,7 +111,7 @@ def format_block(entry: Entry) -> list[str]:
     """Write an entry as YAML lines marked `-` and `+`: of a long value, those that differ and their context."""
     old = _yaml_lines(entry.old) if entry.change != "added" else []
     new = _yaml_lines(entry.new) if entry.change != "removed" else []
-    compared = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
+    compared = list(textdiff.unified(old, new, context=2))[3:]
     if not compared:  # the difference is in what is masked, or in white space at the end
         return [f"- {one_line(entry.old)}", f"+ {one_line(entry.new)}"]
     return ["  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in compared]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from .. import errors
+from .. import errors, limits
 from ..talos import decode
 from ..yamltree import nodes, scalars
 from . import charts, files, presets
@@ -118,8 +118,18 @@ class Checker:
 
     def check(self, tree: nodes.Map) -> None:
         """Raise one error that lists each top-level value that breaks the schema."""
-        if not isinstance(self._schema, dict):
-            return
+        if isinstance(self._schema, dict):
+            with limits.processor_time(limits.VALUES_CHECK_SECONDS, self._too_slow):
+                self._check(tree)
+
+    def _too_slow(self) -> errors.TalmError:
+        hint = "look for a `pattern` that nests repeats, like `(a+)+`"
+        where = errors.Location(self._file)
+        return limits.exceeded(
+            "the time to check the values", limits.VALUES_CHECK_SECONDS, "seconds", where, hint=hint
+        )
+
+    def _check(self, tree: nodes.Map) -> None:
         import fastjsonschema
 
         known = self._schema.get("properties", {})

@@ -1,10 +1,9 @@
 """What a node makes of a config: whether it is valid there, where it installs, and what it changes."""
 
-import difflib
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import errors
+from .. import errors, textdiff
 from ..machine import facts, model
 from ..talos import compatibility, scalar_types, schema, validation
 from ..talos import config as configs
@@ -75,10 +74,8 @@ def needs_reboot(active: configs.Config, new: configs.Config) -> bool:
 
 def diff(active: configs.Config | None, new: configs.Config) -> str:
     """Write the diff that a node shows. Like a node's, it hides no secret."""
-    before, after = (
-        config.normalised().dump().splitlines(True) if config else [] for config in (active, new)
-    )
-    return "".join(difflib.unified_diff(before, after, "a", "b"))
+    before, after = (config.normalised().dump().splitlines() if config else [] for config in (active, new))
+    return "".join(f"{line}\n" for line in textdiff.unified(before, after, "a", "b"))
 
 
 def _fixed_at_boot(config: configs.Config) -> dict[str, Any]:

@@ -4,12 +4,12 @@ A round trip evens out indentation and spacing, and joins wrapped lines. So only
 trips of the unchanged and the changed document is taken, as in a three-way merge.
 """
 
-import difflib
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from .. import textdiff
 from . import comments
 
 
@@ -55,7 +55,7 @@ def _spans(own: Sequence[str], base: Sequence[str]) -> list[range]:
     """Find the user's lines for each line of the round trip. Lines that cannot be paired share one span."""
     bare = [[re.sub(r"""[\s"']""", "", line) for line in lines] for lines in (base, own)]
     spans = []
-    for verb, start, end, first, last in _opcodes(bare[0], bare[1]):
+    for verb, start, end, first, last in textdiff.opcodes(bare[0], bare[1]):
         if verb == "equal":
             spans += [range(at, at + 1) for at in range(first, last)]
         else:
@@ -67,7 +67,7 @@ def _hunks(base: list[str], changed: list[str], spans: Sequence[range]) -> Itera
     """List the changes, each widened to whole spans."""
     steady = {
         start + offset: first + offset
-        for verb, start, end, first, _ in _opcodes(base, changed)
+        for verb, start, end, first, _ in textdiff.opcodes(base, changed)
         if verb == "equal"
         for offset in range(end - start)
     }
@@ -82,10 +82,6 @@ def _hunks(base: list[str], changed: list[str], spans: Sequence[range]) -> Itera
             start, first = group[-1] + 1, steady[group[-1]] + 1
     if (start, first) != (len(base), len(changed)):
         yield _Hunk(start, len(base), changed[first:])
-
-
-def _opcodes(old: Sequence[str], new: Sequence[str]) -> Sequence[tuple[str, int, int, int, int]]:
-    return difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
 
 
 def _measure_shift(hunk: _Hunk, own: Sequence[str], base: Sequence[str], spans: Sequence[range]) -> int:

@@ -1,6 +1,5 @@
 """Change a document with ruamel.yaml's round trip. Only `edit` imports this, and only when it edits."""
 
-import difflib
 import io
 import itertools
 import re
@@ -11,6 +10,7 @@ from typing import Any
 import ruamel.yaml
 from ruamel.yaml import comments, error, representer, resolver, scalarstring, tokens
 
+from .. import textdiff
 from . import nodes, writer
 
 _SECTION = re.compile(r"( *)[^\s#-][^#]*: *(?:[&!]\S+ *)*(?:#.*)?")
@@ -86,8 +86,7 @@ class _Editor:
 
     def _change_list(self, held: Any, old: nodes.Seq, new: nodes.Seq) -> None:
         meanings = [[nodes.meaning(item) for item in each.items] for each in (old, new)]
-        matcher = difflib.SequenceMatcher(None, meanings[0], meanings[1], autojunk=False)
-        for _, start, end, first, last in reversed(matcher.get_opcodes()):
+        for _, start, end, first, last in reversed(textdiff.opcodes(meanings[0], meanings[1])):
             paired = min(end - start, last - first)
             for offset in range(paired):
                 self._change(held, start + offset, old.items[start + offset], new.items[first + offset])

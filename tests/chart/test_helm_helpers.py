@@ -108,7 +108,7 @@ def test_a_misuse_is_reported_at_the_templates_line(expression, message):
 
 @pytest.mark.parametrize("expression", ["'a' | tpl", "{} | merge({})"])
 def test_the_clock_is_looked_at(monkeypatch, expression):
-    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", -1)
+    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0)
     with pytest.raises(errors.TalmError, match="the time to render"):
         render(f"{{{{ {expression} }}}}")
 

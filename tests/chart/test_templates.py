@@ -1,3 +1,6 @@
+import signal
+from concurrent import futures
+
 import pytest
 
 from talm_py import errors, limits
@@ -134,6 +137,36 @@ def test_a_runaway_loop_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0.05)
     with pytest.raises(errors.TalmError, match="time to render"):
         render("{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "('a' * 60 ~ '_') | regex_match('^([a-z]+-?)+$')",
+        "regex_replace('a' * 60 ~ '_', '^([a-z]+-?)+$', '')",
+        "([[0] * 999] * 99999) | map('list') | sum(start=[])",
+    ],
+)
+def test_one_runaway_filter_is_refused_at_its_line(monkeypatch, expression):
+    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0.2)
+    with pytest.raises(errors.TalmError, match=r"^t.j2:2: the time to render"):
+        render(f"a: 1\nb: {{{{ {expression} }}}}")
+    assert signal.getitimer(signal.ITIMER_VIRTUAL) == (0, 0)
+
+
+def test_a_runaway_pattern_of_the_values_schema_is_refused(project, monkeypatch):
+    monkeypatch.setattr(limits, "VALUES_CHECK_SECONDS", 0.2)
+    project.write("values.schema.json", '{"properties": {"site": {"pattern": "^([a-z]+-?)+$"}}}')
+    project.set_values({"site": "a" * 60 + "_"})
+    error = project.refused("template", "-t", "templates/worker.yaml", "--offline")
+    assert "values.schema.json: the time to check the values is over" in error
+
+
+def test_a_thread_stops_a_runaway_loop(monkeypatch):
+    monkeypatch.setattr(limits, "TEMPLATE_SECONDS", 0.05)
+    loop = "{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}"
+    with futures.ThreadPoolExecutor() as pool, pytest.raises(errors.TalmError, match="time to render"):
+        pool.submit(render, loop).result()
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
 """`init --update`: bring the vendored library and the preset up to date, and keep what the user made."""
 
-import difflib
 import pathlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from ... import errors
+from ... import errors, textdiff
 from ...fleet import ui as uis
 from ...project import chartfile, editor_schemas, files, gitignore, layout, presets
 from ...secrets import redaction
@@ -32,7 +31,7 @@ class Change:
     def diff(self) -> str:
         """Show the change as a unified diff, whatever the file's line ends."""
         before, after = ((text or "").removeprefix("\ufeff").splitlines() for text in (self.old, self.new))
-        lines = difflib.unified_diff(before, after, self.file, f"{self.file} (updated)", lineterm="")
+        lines = textdiff.unified(before, after, self.file, f"{self.file} (updated)")
         return "".join(f"{line}\n" for line in lines)
 
 

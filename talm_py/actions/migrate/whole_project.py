@@ -1,11 +1,10 @@
 """`migrate`: move a project to a newer contract, all at once, and compare every node's settings."""
 
 import contextlib
-import difflib
 import pathlib
 from dataclasses import dataclass, field
 
-from ... import errors
+from ... import errors, textdiff
 from ...chart import versions
 from ...compose import layers, mixing, node
 from ...compose import workspace as workspaces
@@ -94,9 +93,7 @@ def _stamp_files(root: pathlib.Path) -> dict[str, tuple[int, int]]:
 def _diff(name: str, old: str, new: str, redactor: redaction.Redactor) -> str:
     # Whole texts are redacted, as a hunk may hold only the middle of a private key.
     before, after = (single_file.mask_text(text, redactor).splitlines() for text in (old, new))
-    return "".join(
-        f"{line}\n" for line in difflib.unified_diff(before, after, name, f"{name} (migrated)", lineterm="")
-    )
+    return "".join(f"{line}\n" for line in textdiff.unified(before, after, name, f"{name} (migrated)"))
 
 
 class _Migration:

@@ -2,11 +2,10 @@
 
 import contextlib
 import dataclasses
-import difflib
 import re
 import shlex
 
-from ... import errors
+from ... import errors, textdiff
 from ...compose import masking, render
 from ...compose import workspace as workspaces
 from ...project import nodefile
@@ -19,9 +18,9 @@ def diff_files(old: nodefile.NodeFile, new: nodefile.NodeFile, workspace: worksp
         masking.mask_secrets(
             old.body_documents(), workspace.redactor
         )  # learns any secret that an edit put there
-    before, after = (each.text().replace("\r\n", "\n").splitlines(keepends=True) for each in (old, new))
-    lines = difflib.unified_diff(before, after, old.file, f"{old.file} (rendered)", n=2)
-    return workspace.redactor.redact("".join(lines))
+    before, after = (each.text().splitlines() for each in (old, new))
+    lines = textdiff.unified(before, after, old.file, f"{old.file} (rendered)", context=2)
+    return workspace.redactor.redact("".join(f"{line}\n" for line in lines))
 
 
 def mask_own_part(file: nodefile.NodeFile) -> nodefile.NodeFile:
