@@ -2,29 +2,29 @@
 
 import argparse
 import compileall
+import contextlib
 import os
 import pathlib
 import platform
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent import futures
 
 from talm_py.machine import facts
 from talm_py.sim import faults, lab
+from talm_py.yamltree import writer
 from tests import harness, judges
 from tests.discovery.made_up import Node
 
 PROGRAM = [sys.executable, "-m", "talm_py"]
 RENDER = ["template", "-f", "nodes/", "--offline", "--full", "--output-dir", "out"]
-MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
+ADDONS = ("firewall", "cilium", "longhorn")
+CORES = len(os.sched_getaffinity(0))
 HEAVY = ("jinja2", "grpclib", "google", "cryptography", "pyrage")
 
 
@@ -44,13 +44,12 @@ def machine(number):
     return node.text()
 
 
-def new_project(root):
+def new_project(root, chart=("-p", "generic")):
     root.mkdir()
     project = harness.Project(root)
     project.ok(
         "init",
-        "-p",
-        "generic",
+        *chart,
         "-N",
         "lab",
         "--cluster-endpoint",
@@ -71,13 +70,44 @@ def fleet(root, size):
     return root
 
 
+def declared_fleet(root, size):
+    """An inventory with fixed addresses, on a base chart, with three add-ons."""
+    project = new_project(root, ("--extends", judges.ROOT / "presets" / "generic"))
+    for addon in ADDONS:
+        project.ok("dependency", "add", addon)
+    entries = {
+        f"n{number}": {
+            "role": "controlplane" if number < 3 else "worker",
+            "address": f"10.10.{number // 250}.{number % 250 + 2}/16",
+            "values": {"disks": [{"match": {"serial": f"S{number}"}, "role": "system"}]},
+        }
+        for number in range(size)
+    }
+    defaults = {"gateway": "10.10.0.1", "link": "eth0", "values": {"nameservers": ["192.0.2.53"]}}
+    project.write("inventory.yaml", writer.dump_data({"defaults": defaults, "nodes": entries}))
+    project.ok("template", "-I", "--offline")
+    return root
+
+
 def timed(command, cwd):
-    """Seconds and peak MiB. A child's peak starts at its parent's size, so a small process does the measuring."""
-    done = subprocess.run(
-        [sys.executable, "-c", MEASURE, *command], cwd=cwd, stdout=subprocess.PIPE, check=True
-    )
-    seconds, peak = map(float, done.stdout.split())
-    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
+    start = time.perf_counter()
+    subprocess.run(command, cwd=cwd, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def peak_memory(command, cwd):
+    """The most MiB that a process and its children hold at once. Pages that they share count once (PSS)."""
+    peak = 0
+    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with contextlib.suppress(OSError):  # one of them has just ended
+                threads = pathlib.Path(f"/proc/{process.pid}/task").glob("*/children")
+                family = [process.pid, *(pid for each in threads for pid in each.read_text().split())]
+                maps = "".join(pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in family)
+                peak = max(peak, sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", maps))))
+            time.sleep(0.05)
+    assert process.returncode == 0 and peak, "the run failed, or /proc has no smaps_rollup"
+    return peak / 2**10
 
 
 def ours(root):
@@ -90,6 +120,7 @@ def ours(root):
 def baseline(root, share=slice(None)):
     """Each node file is the patch, with the `auto` that talosctl needs beside a hostname."""
     (root / "patch").mkdir(exist_ok=True)
+    (root / "theirs").mkdir(exist_ok=True)
     total = 0
     for file in sorted(root.glob("nodes/*.yaml"))[share]:
         text = file.read_text()
@@ -115,11 +146,11 @@ def baseline(root, share=slice(None)):
             "-",
         ]
         start = time.perf_counter()
-        (root / "theirs.yaml").write_bytes(
+        (root / "theirs" / file.name).write_bytes(
             subprocess.run(generate, cwd=root, check=True, capture_output=True).stdout
         )
         subprocess.run(
-            ["talosctl", "validate", "-m", "metal", "-c", "theirs.yaml"],
+            ["talosctl", "validate", "-m", "metal", "-c", f"theirs/{file.name}"],
             cwd=root,
             check=True,
             capture_output=True,
@@ -128,10 +159,23 @@ def baseline(root, share=slice(None)):
     return total
 
 
+def baseline_on_all_cores(root, turn, turns):
+    """The same loop, once on each core, as with `xargs -P`."""
+    shares = [slice(turn + core * turns, None, turns * CORES) for core in range(CORES)]
+    start = time.perf_counter()
+    with futures.ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(lambda share: baseline(root, share), shares))
+    return time.perf_counter() - start
+
+
 def in_turns(root, turns):
-    """Our mean time and the baseline's total. They take turns, so that a slow spell of the machine hits both."""
-    pairs = [(ours(root)[0], baseline(root, slice(turn, None, turns))) for turn in range(turns)]
-    return statistics.mean(mine for mine, _ in pairs), sum(theirs for _, theirs in pairs)
+    """Our mean time, and the baseline's totals on one core and on all. In turns, a slow spell hits each alike."""
+    rounds = [
+        (ours(root), baseline(root, slice(turn, None, turns)), baseline_on_all_cores(root, turn, turns))
+        for turn in range(turns)
+    ]
+    mine, serial, parallel = zip(*rounds, strict=True)
+    return statistics.mean(mine), sum(serial), sum(parallel)
 
 
 def discovery(folder, size, repeats):
@@ -144,9 +188,7 @@ def discovery(folder, size, repeats):
             root = new_project(folder / f"discover{size}-{repeat}").root
             addresses = ",".join(node.address for node in added)
             times.append(
-                timed(
-                    [*PROGRAM, "discover", "--nodes", addresses, "-i", "-t", "templates/worker.yaml"], root
-                )[0]
+                timed([*PROGRAM, "discover", "--nodes", addresses, "-i", "-t", "templates/worker.yaml"], root)
             )
     return statistics.median(times)
 
@@ -175,38 +217,45 @@ def main():
     if not shutil.which("talosctl"):
         sys.exit("the baseline needs talosctl on PATH")
     compileall.compile_dir(judges.ROOT / "talm_py", quiet=1)  # as pip does when it installs
-    print(
-        f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores; {repeats} repeats"
-    )
+    print(f"Python {platform.python_version()}, {platform.machine()}, {CORES} cores; {repeats} repeats")
 
-    def row(work, measured, target, met):
-        print(f"{work:<24}{measured:<66}{target:<28}{'met' if met else 'MISSED'}", flush=True)
+    def row(work, measured, target="", met=None):
+        verdict = "" if met is None else "met" if met else "MISSED"
+        print(f"{work:<24}{measured:<66}{target:<28}{verdict}".rstrip(), flush=True)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = pathlib.Path(scratch)
         one, many, most = (fleet(folder / str(size), size) for size in (1, 200, 2000))
-        pairs = [(ours(one)[0], baseline(one)) for _ in range(repeats * 3)]
+        pairs = [(ours(one), baseline(one)) for _ in range(repeats * 3)]
         mine, theirs = map(statistics.median, zip(*pairs, strict=True))
         row(
             "1 node",
             f"{mine:.3f} s, talosctl {theirs:.3f} s: {mine / theirs:.1f} times as long",
-            "at most 3 times",
-            mine <= 3 * theirs,
+            "at most 2.5 times",
+            mine <= 2.5 * theirs,
         )
-        mine, theirs = in_turns(many, repeats * 3)
+        mine, theirs, on_all_cores = in_turns(many, repeats * 3)
         row(
             "200 nodes",
             f"{mine:.2f} s, talosctl {theirs:.1f} s: {theirs / mine:.1f} times faster",
-            "at least 10 times",
-            theirs >= 10 * mine,
+            "at least 25 times",
+            theirs >= 25 * mine,
         )
-        runs = [ours(most) for _ in range(repeats)]
-        large, peak = statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+        row("", f"talosctl on all cores {on_all_cores:.1f} s: {on_all_cores / mine:.1f} times faster")
+        declared = declared_fleet(folder / "declared", 200)
+        rendered = statistics.median(ours(declared) for _ in range(repeats))
+        validated = statistics.median(timed([*PROGRAM, "validate"], declared) for _ in range(repeats))
+        row(
+            "200 nodes, 3 add-ons",
+            f"{rendered:.2f} s: {rendered / mine:.1f} times without them; validate {validated:.2f} s",
+        )
+        large = statistics.median(ours(most) for _ in range(repeats))
+        peak = peak_memory([*PROGRAM, *RENDER], most)
         row(
             "2,000 nodes",
             f"{large:.1f} s: {large / mine:.1f} times 200 nodes; {peak:.0f} MiB",
-            "at most 11 times, 400 MiB",
-            large <= 11 * mine and peak < 400,
+            "at most 11 times, 200 MiB",
+            large <= 11 * mine and peak < 200,
         )
         single, fifty = discovery(folder, 1, repeats), discovery(folder, 50, repeats)
         row(

@@ -74,10 +74,21 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
     def shown(document: configs.Document) -> Any:
         return listing.mask_data(document.kind, (), document.body, redactor)
 
-    def setting(leaf: leaves.Leaf) -> Setting:
+    # An overridden value is from a stage of its own, and masking all of each stage would be quadratic.
+    @functools.cache
+    def shown_branch(document: configs.Document, path: nodes.Path) -> Any:
+        data = listing.mask_data(document.kind, (), _keep_branch(document.body, path), redactor)
+        return functools.reduce(operator.getitem, (s if isinstance(s, str) else 0 for s in path), data)
+
+    def current(leaf: leaves.Leaf) -> Setting:
+        return setting(leaf, functools.reduce(operator.getitem, leaf.path, shown(leaf.document)))
+
+    def overridden(leaf: leaves.Leaf) -> Setting:
+        return setting(leaf, shown_branch(leaf.document, leaf.path[:-1])[leaf.path[-1]] if leaf.path else {})
+
+    def setting(leaf: leaves.Leaf, value: Any) -> Setting:
         source, written = leaf.node.source, leaf.node.source.written
         ref = written.text if isinstance(written, nodes.Scalar) else None
-        value = functools.reduce(operator.getitem, leaf.path, shown(leaf.document))
         template = origins.find_template(leaf)
         values = {clean(cause.path): str(cause.where) for cause in origins.find_values(leaf)}
         place = str(composed.render.location(leaf.node.where))
@@ -87,20 +98,20 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
     clean = redactor.redact if redactor else str
     history: dict[leaves.Key, list[leaves.Leaf]] = {}
     removers: dict[leaves.Key, Setting] = {}
-    present: dict[leaves.Key, leaves.Leaf] = {}
     causes = [[], *(layer.roots for layer in stack.layers), *([each.cause] for each in stack.concessions)]
     stages = [*stack.stages, *(each.config for each in stack.concessions)]
-    for roots, stage in zip(causes, stages, strict=True):
-        below, present = present, dict(leaves.of_config(stage.normalised()))
-        for key, leaf in present.items():
+    for roots, below, stage in zip(causes, [stages[0].having(()), *stages], stages, strict=False):
+        old, new = leaves.of_change(below, stage)
+        for key, leaf in new.items():
             seen = history.setdefault(key, [])
             if not seen or (seen[-1].node.where, seen[-1].node.source.layer) != (
                 leaf.node.where,
                 leaf.node.source.layer,
             ):
                 seen.append(leaf)
-        for key in below.keys() - present.keys():
-            removers[key] = _find_remover(below[key], [r for r in roots if not nodes.is_null(r)], composed)
+        for key in old.keys() - new.keys():
+            removers[key] = _find_remover(old[key], [r for r in roots if not nodes.is_null(r)], composed)
+    present = dict(leaves.of_config(stages[-1].normalised()))
     gone = [key for key in history if key not in present and isinstance(history[key][-1].node, nodes.Scalar)]
     found = []
     labels = {key: leaf.label for key, leaf in present.items()} | {
@@ -108,11 +119,21 @@ def fields(composed: node.Composed, wanted: str, redactor: redaction.Redactor | 
     }
     for key in _select(labels, wanted):
         if key in present:
-            winner, lower = setting(present[key]), history[key][-2::-1]
+            winner, lower = current(present[key]), history[key][-2::-1]
         else:
             winner, lower = removers[key], history[key][::-1]
-        found.append(Explained(clean(labels[key]), winner, list(map(setting, lower)), key not in present))
+        found.append(Explained(clean(labels[key]), winner, list(map(overridden, lower)), key not in present))
     return found
+
+
+def _keep_branch(tree: nodes.Node, path: nodes.Path) -> nodes.Node:
+    """Cut a tree down to what is at a path, and the scalars on the way, which can say that it is secret."""
+    if path and isinstance(tree, nodes.Seq):
+        return tree.having([_keep_branch(tree.items[int(path[0])], path[1:])])
+    if path and isinstance(tree, nodes.Map):
+        beside = {key: each for key, each in tree.entries.items() if isinstance(each, nodes.Scalar)}
+        return tree.having(beside | {str(path[0]): _keep_branch(tree.entries[str(path[0])], path[1:])})
+    return tree
 
 
 def _find_remover(leaf: leaves.Leaf, roots: list[nodes.Node], composed: node.Composed) -> Setting:

@@ -29,7 +29,8 @@ _TEXT_FILTERS = (
     *("upper", "lower", "title", "capitalize", "reverse", "replace", "trim", "truncate", "wordwrap"),
     *("urlencode", "escape", "e", "forceescape", "tojson", "pprint", "striptags", "xmlattr"),
 )
-_OUR_TYPES = ("talm_py.discovery.", "talm_py.machine.", "talm_py.talos.")
+_MEMBERS = "talm_py.compose.members"
+_OUR_TYPES = ("talm_py.discovery.", "talm_py.machine.", "talm_py.talos.", _MEMBERS)
 _LINE_MARK = re.compile("\0([^\0]*)\0(\\d+)\0")
 
 
@@ -103,6 +104,12 @@ class Environment(sandbox.ImmutableSandboxedEnvironment):
         if type(obj).__module__.startswith(_OUR_TYPES) and not isinstance(value, jinja2.Undefined):
             self._plain_attributes.add((type(obj), attribute))
         return value
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        # Filters such as `selectattr` come this way, once for each of the cluster's nodes.
+        if isinstance(argument, str) and type(obj).__module__ == _MEMBERS:
+            return self.getattr(obj, argument)
+        return super().getitem(obj, argument)
 
     def check_time(self) -> None:
         """Stop a render that has run too long. This also works in a thread, where the timer does not."""

@@ -1,6 +1,7 @@
 """All that is printed. Results go to stdout; the rest goes to stderr, with secrets masked."""
 
 import contextlib
+import itertools
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -162,6 +163,8 @@ class Console:
         from rich import console, progress
 
         columns = (progress.TextColumn(label), progress.BarColumn(), progress.MofNCompleteColumn())
-        with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        # Redrawing by itself would take a thread, and a process with threads cannot fork.
+        screen, done, step = console.Console(stderr=True), itertools.count(1), max(total // 100, 1)
+        with progress.Progress(*columns, console=screen, transient=True, auto_refresh=False) as bar:
             task = bar.add_task(label, total=total)
-            yield lambda: bar.advance(task)
+            yield lambda: bar.update(task, advance=1, refresh=next(done) % step == 0)

@@ -91,6 +91,7 @@ def command(
         allow_stale=allow_stale,
         show_secrets=show_secrets,
         output_dir=output_dir,
+        may_fork=True,
     )
     default = selection.Default.ALL if check or in_place or output_dir else selection.Default.NONE
     chosen = session.select(workspace, files, default, side_patches=output is outputs.FULL)

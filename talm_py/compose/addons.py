@@ -71,7 +71,7 @@ def confine(roots: Sequence[nodes.Node], addon: charts.Addon) -> list[nodes.Node
         moved.tag = node.tag
         return moved
 
-    return [nodes.map_scalars(root, redirect) for root in roots]
+    return [nodes.map_scalars(root, redirect) if layers.has_tags(root) else root for root in roots]
 
 
 def warn_of_named_image(values: nodes.Map, needing: Sequence[metadata.Metadata]) -> Iterator[errors.Problem]:
@@ -96,9 +96,10 @@ def warn_of_conflicts(stack: layers.Stack) -> Iterator[errors.Problem]:
         return owners.get(leaf.node.source.file + leaf.node.source.layer, "") if leaf else ""
 
     for layer, below, above in zip(stack.layers, stack.stages, stack.stages[1:], strict=False):
-        for document in below.documents if layer.addon else ():
+        kept = set(above.documents) if layer.addon else set()
+        for document in (each for each in below.documents if layer.addon and each not in kept):
             changed, final = (each.find(*document.identity) for each in (above, stack.stages[-1]))
-            for key, old in of_document(document).items() if changed is not document else ():
+            for key, old in leaves.of_document(document, stack.config.schema, changed):
                 # An add-on is meant to override those that it takes.
                 if not owner(old) or f"{owner(old)}.".startswith(f"{layer.addon}."):
                     continue

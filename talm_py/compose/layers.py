@@ -1,6 +1,7 @@
 """Lay the chart, the scoped patches, the own part and side patches over the generated base."""
 
 import enum
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -64,9 +65,7 @@ def merge_layers(
     workspace: workspaces.Workspace, layers: Sequence[Layer], values: nodes.Map, file: str
 ) -> Stack:
     """Merge layers in order over the generated base, and keep the config after each."""
-    resolved = [
-        Layer(layer.role, [references.resolve(root, values) for root in layer.roots]) for layer in layers
-    ]
+    resolved = [_resolve(layer, workspace, values) for layer in layers]
     problems: list[errors.Problem] = []
     parsed = [_parse(layer, workspace, problems) for layer in resolved]
     if problems:
@@ -88,6 +87,24 @@ def merge_layers(
     concessions = list(other_form.give_way(stages[-1], (layer.roots for layer in resolved)))
     final = concessions[-1].config if concessions else stages[-1]
     return Stack(layers, stages, final.normalised(), warnings, concessions)
+
+
+def has_tags(root: nodes.Node) -> bool:
+    """Tell whether a document has a `!ref` or another tag. Without one, it means the same on every node."""
+    return any(each.tag for each in nodes.walk(root))
+
+
+def _resolve(layer: Layer, workspace: workspaces.Workspace, values: nodes.Map) -> Layer:
+    """Resolve a layer's references. The next node takes over the result, unless its values could change that."""
+
+    def resolve() -> Layer:
+        return Layer(layer.role, [references.resolve(root, values) for root in layer.roots])
+
+    if layer.role is not Role.SCOPED or not layer.roots:
+        return resolve()
+    source = layer.roots[0].source
+    uses_values = workspace.last.get(("tags", source), layer, lambda: any(map(has_tags, layer.roots)))
+    return workspace.last.get(("resolve", source), (layer, values if uses_values else None), resolve)
 
 
 def _warn_of_idle_deletes(config: configs.Config, steps: list[patch.Step]) -> list[errors.Problem]:
@@ -113,7 +130,9 @@ def _parse(
     if len(roots) == 1 and isinstance(roots[0], nodes.Seq):
         return None
     try:
-        return patch.parse(roots, workspace.schema, repeats=layer.role is not Role.SIDE)
+        parse = functools.partial(patch.parse, roots, workspace.schema, repeats=layer.role is not Role.SIDE)
+        is_shared = layer.role is Role.SCOPED and roots
+        return workspace.last.get(("parse", roots[0].source), roots, parse) if is_shared else parse()
     except errors.TalmError as error:
         problems += error.problems
         return []

@@ -1,5 +1,7 @@
 """The single fields of a config, each under a key that stays the same from layer to layer."""
 
+import functools
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ from ..talos import schema as schemas
 from ..yamltree import nodes
 
 Key = tuple[object, ...]
+_Documents = dict[configs.Identity, configs.Document]
 
 
 @dataclass(frozen=True)
@@ -32,26 +35,70 @@ def of_config(config: configs.Config) -> Iterator[tuple[Key, Leaf]]:
         yield from of_document(document, config.schema)
 
 
-def of_document(document: configs.Document, schema: schemas.Schema) -> Iterator[tuple[Key, Leaf]]:
-    """Yield each field of a document. Its kind counts only if it has nothing else."""
+def of_document(
+    document: configs.Document, schema: schemas.Schema, besides: configs.Document | None = None
+) -> Iterator[tuple[Key, Leaf]]:
+    """Yield each field of a document. Its kind counts only if it has nothing else.
+
+    The parts that it shares with `besides`, another version of it, are left out without being read.
+    """
     root = schemas.Field(type=schema.root(document.kind))
-    for key, path, leaf in _walk(document.body, root, document.identity, ()):
-        if path not in (("apiVersion",), ("kind",)) or len(document.body.entries) == 2:
+    is_bare = len(document.body.entries) == 2
+    other = besides.body if besides and is_bare == (len(besides.body.entries) == 2) else None
+    for key, path, leaf in _walk(document.body, other, root, document.identity, ()):
+        if path not in (("apiVersion",), ("kind",)) or is_bare:
             yield key, Leaf(document, path, leaf)
 
 
+def of_change(below: configs.Config, above: configs.Config) -> tuple[dict[Key, Leaf], dict[Key, Leaf]]:
+    """Give the fields that a layer may have changed, normalised: as they were, and as they are."""
+    shared = set(below.documents).intersection(above.documents)
+    old, new = (
+        {
+            d.identity: d
+            for d in side.having(d for d in side.documents if d not in shared).normalised().documents
+        }
+        for side in (below, above)
+    )
+
+    def only_in(side: _Documents, other: _Documents) -> dict[Key, Leaf]:
+        found = (of_document(document, above.schema, other.get(name)) for name, document in side.items())
+        return dict(itertools.chain.from_iterable(found))
+
+    return only_in(old, new), only_in(new, old)
+
+
 def _walk(
-    value: nodes.Node, holder: schemas.Field, key: Key, path: nodes.Path
+    value: nodes.Node, other: nodes.Node | None, holder: schemas.Field, key: Key, path: nodes.Path
 ) -> Iterator[tuple[Key, nodes.Path, nodes.Node]]:
-    """Yield each leaf. A list item is keyed by its identity or content, since its index shifts from layer to layer."""
+    """Yield each leaf that `other` does not share."""
     if isinstance(value, nodes.Map) and value.entries:
+        entries = other.entries if isinstance(other, nodes.Map) else {}
         for name, child in value.entries.items():
-            inner = holder.type.fields.get(name) or schemas.Field(type=holder.type.item)
-            yield from _walk(child, inner, (*key, name), (*path, name))
+            if child is not entries.get(name):
+                inner = holder.type.fields.get(name) or schemas.Field(type=holder.type.item)
+                yield from _walk(child, entries.get(name), inner, (*key, name), (*path, name))
     elif isinstance(value, nodes.Seq) and value.items:
-        names = [repr(diff.item_identity(item, holder) or item.data()) for item in value.items]
-        for index, item in enumerate(value.items):
-            step = (names[index], names[:index].count(names[index]))
-            yield from _walk(item, schemas.Field(type=holder.type.item), (*key, step), (*path, index))
+        items = _key_items(other, holder) if isinstance(other, nodes.Seq) else {}
+        inner = schemas.Field(type=holder.type.item)
+        for index, (step, item) in enumerate(_key_items(value, holder).items()):
+            if item is not items.get(step):
+                yield from _walk(item, items.get(step), inner, (*key, step), (*path, index))
     else:
         yield key, path, value
+
+
+@functools.lru_cache(maxsize=32)
+def _key_items(value: nodes.Seq, holder: schemas.Field) -> dict[tuple[str, int], nodes.Node]:
+    """Key a list's items by identity or content, since an index shifts from layer to layer. Repeats are numbered."""
+    keyed, counts = {}, dict[str, int]()
+    for item in value.items:
+        name = _name_item(item, holder)
+        counts[name] = counts.get(name, -1) + 1
+        keyed[name, counts[name]] = item
+    return keyed
+
+
+@functools.lru_cache(maxsize=4096)
+def _name_item(item: nodes.Node, holder: schemas.Field) -> str:
+    return repr(diff.item_identity(item, holder) or item.data())

@@ -286,7 +286,7 @@ def _patch_documents(
         text = addon.chart.read(patch.file.removeprefix(addon.chart.prefix))
     else:
         text = rendering.workspace.read_cached(patch.file)
-    return reader.load(text or "", nodes.Source(patch.file, patch.scope))
+    return rendering.workspace.load_yaml(text or "", nodes.Source(patch.file, patch.scope))
 
 
 def _side_patch(workspace: workspaces.Workspace, path: pathlib.Path) -> layers.Layer:

@@ -103,7 +103,9 @@ def _list_fields(roots: list[nodes.Node]) -> Iterator[tuple[tuple[str, _Field], 
 
 
 def _shows(value: nodes.Scalar, text: str) -> bool:
-    return bool(value.text) and re.search(rf"(?<!\w){re.escape(value.text)}(?!\w)", text) is not None
+    if not value.text or value.text not in text:
+        return False
+    return re.search(rf"(?<!\w){re.escape(value.text)}(?!\w)", text) is not None
 
 
 def _alter_at(tree: nodes.Node, path: nodes.Path) -> nodes.Node:

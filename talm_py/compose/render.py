@@ -16,7 +16,7 @@ from ..secrets import standins
 from ..talos import contract as contracts
 from ..talos import installer as installers
 from ..talos import schema as schemas
-from ..yamltree import nodes, reader, writer
+from ..yamltree import nodes, writer
 from . import addons, keyless, manifests, masking
 from . import workspace as workspaces
 
@@ -148,11 +148,12 @@ class Render:
         seen = (self._context_of(addon) if addon else self._context) | variables
         # An add-on can be taken twice, and then writes two texts.
         output = name + (f" as {addon.name}" if addon else "") + RENDERED
-        self._tracers[output] = functools.cache(lambda: engine.trace(inner, seen))
         text = engine.render(inner, seen)
+        trace = functools.partial(engine.trace, inner, seen)
+        self._tracers[output] = functools.partial(self.workspace.last.get, ("trace", output), text, trace)
         self.raw.append(text)
         try:
-            roots = reader.load(text, nodes.Source(output, layer), comments=True)
+            roots = self.workspace.load_yaml(text, nodes.Source(output, layer), comments=True)
         except errors.TalmError as error:
             problem = self.point_at_template(error.problems[0])
             keyless.check_text(text, self._stand_ins, problem.where)

@@ -24,7 +24,7 @@ from ..talos import config as configs
 from ..talos import contract as contracts
 from ..talos import schema as schemas
 from ..yamltree import nodes, reader
-from . import manifests, members
+from . import manifests, members, reuse
 
 
 class Options(NamedTuple):
@@ -56,7 +56,8 @@ class Workspace:
         self.cluster = members.Cluster(self._declared_files)
         self.base = functools.lru_cache(maxsize=8)(self._base)
         self.engine = functools.cache(self._engine)
-        self.read_cached = functools.lru_cache(maxsize=256)(self.read)
+        self.read_cached = functools.cache(self.read)
+        self.last = reuse.LastResults()
         self._values = project_values.Loader(project, self.charts, self.vault, options.values, self.is_secret)
 
     def _pin(self, flag: str | None, name: str, key: str) -> tuple[str, errors.Location]:
@@ -226,6 +227,10 @@ class Workspace:
             hint = "pass a secret as an encrypted value, which is kept out of node files"
             raise errors.ForbiddenPathError(f"templates cannot read `{name}`", hint=hint)
         return files.read(path, name) if path.is_file() else None
+
+    def load_yaml(self, text: str, source: nodes.Source, *, comments: bool = False) -> list[nodes.Node]:
+        """Parse a patch or a template's output. Nodes that get the same text share its trees."""
+        return self.last.get(("load", source), text, lambda: reader.load(text, source, comments=comments))
 
     def read_inherited(self, name: str) -> str | None:
         """Read the project's file of a name, or else a base chart's."""

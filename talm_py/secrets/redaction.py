@@ -44,6 +44,12 @@ class Redactor:
         for secret in secrets:
             (self._apparent if isinstance(secret, Apparent) else self._others).add(secret)
 
+    def add_known(self, other: "Redactor") -> None:
+        """Learn all that another redactor knows."""
+        self._values |= other._values
+        self._value_forms |= other._value_forms
+        self.add([*other._others.texts, *other._apparent.texts])
+
     @property
     def has_values(self) -> bool:
         return bool(self._values)

@@ -1,5 +1,7 @@
 """Put a decoded document in the form that Talos writes."""
 
+import functools
+
 from ..yamltree import nodes
 from . import scalar_types, schema
 
@@ -24,6 +26,8 @@ def normalise_value(node: nodes.Node, value_type: schema.Type) -> nodes.Node:
     return node
 
 
+# Configs share most of their nodes with one another, and so then do their normal forms.
+@functools.lru_cache(maxsize=2048)
 def _struct(node: nodes.Map, struct: schema.Type) -> nodes.Map:
     given, fields = node.entries, struct.fields
     entries = {}

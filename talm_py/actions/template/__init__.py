@@ -1,10 +1,11 @@
 """`template`: render node files, refresh them in place, check them, or give whole configs.
 
-`rendering` renders one file, `live` does so from running nodes, and `notes` words what is said beside the result.
+`rendering` renders one file, `live` does so from running nodes, `parallel` on all cores, and `notes` words
+what is said beside the result.
 """
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ... import errors
 from ...compose import across_nodes, members
@@ -77,7 +78,17 @@ def _render_all(
 
         return live.render_all(templating, selected, on_done)
     outcomes = []
-    for file in selected:
-        outcomes.append(templating.render_offline(file))
+    for outcome in _render_offline(templating, selected):
+        outcomes.append(outcome)
         on_done()
     return outcomes
+
+
+def _render_offline(templating: Templating, selected: Sequence[nodefile.NodeFile]) -> Iterator[Outcome]:
+    options = templating.options
+    if options.may_fork and options.output is Output.FULL and not options.templates and len(selected) > 1:
+        from . import parallel
+
+        if (workers := parallel.count_workers(len(selected))) > 1:
+            return parallel.render_all(templating, selected, workers)
+    return map(templating.render_offline, selected)

@@ -43,6 +43,7 @@ class Options(NamedTuple):
     show_secrets: bool = False
     side_patches: tuple[pathlib.Path, ...] = ()
     output_dir: pathlib.Path | None = None
+    may_fork: bool = False  # to use all cores; not for a program that only imports this one
 
 
 class Outcome(NamedTuple):
@@ -216,10 +217,15 @@ class Templating:
 
     def _full(self, file: nodefile.NodeFile, composed: node.Composed, notes: list[errors.Problem]) -> Outcome:
         claims = lint.summarise(composed.machine)
+        return self.save_full(file, Outcome(file=file.file, text=composed.text, notes=notes, claims=claims))
+
+    def save_full(self, file: nodefile.NodeFile, outcome: Outcome) -> Outcome:
+        """Move a whole config from its outcome into the output folder, if there is one."""
         if self.options.output_dir is None:
-            return Outcome(file=file.file, text=composed.text, notes=notes, claims=claims)
-        files.write(
-            [files.Write(self.options.output_dir / f"{file.name}.yaml", composed.text, files.PRIVATE)],
-            durable=False,
-        )
-        return Outcome(file=file.file, notes=notes, claims=claims)
+            return outcome
+        path = self.options.output_dir / f"{file.name}.yaml"
+        try:
+            files.write([files.Write(path, outcome.text, files.PRIVATE)], durable=False)
+        except errors.TalmError as error:
+            return Outcome(file=file.file, error=error)
+        return outcome._replace(text="")
