@@ -121,7 +121,7 @@ def _texts(holder: nodes.Map, key: str, problems: list[errors.Problem]) -> tuple
 
 
 def _check_range(holder: nodes.Map, key: str) -> Iterator[errors.Problem]:
-    if not versions.is_range(holder.text(key) or "*"):
+    if holder.text(key) and not versions.is_range(holder.text(key)):
         hint = 'write it like 1.2.3, ^1.2.0, ~1.2.0 or ">=1.12 <1.15"'
         yield errors.Problem(
             f"`{holder.text(key)}` is not a range of versions", holder.entries[key].where, hint

@@ -29,6 +29,8 @@ def regenerate(
     updated = file.with_generated(fresh.text)
     if policy is nodefile.EditPolicy.DISCARD or (file.digest and not file.edited):
         return updated
+    if not (file.digest or file.body.strip()):  # a new file has nothing to carry over
+        return updated
     candidates = _candidates(fresh, earlier)
     reference = next((each for each in candidates if nodefile.digest(each.text) == file.digest), None)
     renders = [reference] if reference else [*candidates, fresh]
