@@ -65,7 +65,7 @@ def probe(kernel):  # noqa: F811
             outside.ip(["link set eth0 up"])
             connect(node, [address], sources, macs[1])
             connect(outside, sources, [address], macs[0])
-            node.nft(firewall.write_ruleset(config, [address]))
+            node.nft(firewall.write_ruleset(config, [address], {}))
             return knock(node, outside, address, sources, stack)
 
     return run
