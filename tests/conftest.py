@@ -10,9 +10,26 @@ from tests import caches, harness, judges, loopback
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exhaustive: a slow test, which `make test-exhaustive` runs")
+    config.addinivalue_line(
+        "markers", "sampled: `make test` runs one case of it, and the rest are exhaustive"
+    )
     config.addinivalue_line("markers", "whole_table: a row that only `make test-faults` runs")
     # A run in the background inherits SIGINT as ignored, and the tests of Ctrl-C would wait for ever.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if (
+        signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    ):  # under nohup; a handler is not passed on to children
+        signal.signal(signal.SIGHUP, lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    sampled = set()
+    for item in items:
+        if item.get_closest_marker("sampled") and not item.get_closest_marker("exhaustive"):
+            if item.function in sampled:
+                item.add_marker("exhaustive")
+            sampled.add(item.function)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,7 @@
 """Run the program as a user does, in a project of its own."""
 
 import contextlib
+import functools
 import io
 import pathlib
 import shutil
@@ -54,6 +55,12 @@ def _merged(lower, upper):
     return lower | {key: _merged(lower.get(key), value) for key, value in upper.items()} if both else upper
 
 
+@functools.cache
+def _pinned(text, talos, kubernetes):
+    text = edit.set_value(text, "Chart.yaml", ("templateOptions", "talosVersion"), talos)
+    return edit.set_value(text, "Chart.yaml", ("templateOptions", "kubernetesVersion"), kubernetes)
+
+
 class Project:
     def __init__(self, root):
         self.root = pathlib.Path(root)
@@ -96,14 +103,8 @@ class Project:
         self.write(name, self.read(name).replace(old, new))
 
     def pin(self, version, kubernetes=None):
-        text = edit.set_value(
-            self.read("Chart.yaml"), "Chart.yaml", ("templateOptions", "talosVersion"), version
-        )
         kubernetes = contract.parse(version).default_kubernetes if kubernetes is None else kubernetes
-        self.write(
-            "Chart.yaml",
-            edit.set_value(text, "Chart.yaml", ("templateOptions", "kubernetesVersion"), kubernetes),
-        )
+        self.write("Chart.yaml", _pinned(self.read("Chart.yaml"), version, kubernetes))
 
     def take(self, *addons):
         """List add-ons that ship, and copy them into the project."""

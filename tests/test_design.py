@@ -172,6 +172,7 @@ def test_talos_machine_and_discovery_do_no_io():
     assert {name for name in pure if calls(name) & IO_CALLS} <= TABLE_READERS
 
 
+@pytest.mark.exhaustive
 def test_only_fleet_starts_an_event_loop():
     """One module asks many nodes at once, and one changes them in turn."""
     starters = {name for name, tree in modules().items() if "asyncio.run(" in ast.unparse(tree)}

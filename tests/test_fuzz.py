@@ -160,6 +160,7 @@ TARGETS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", TARGETS)
 def test_no_traceback(name):
     parse, good = TARGETS[name]

@@ -27,6 +27,7 @@ def test_program(tmp_path, rest):
 """
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("required", "without_program"), [("", "SKIPPED"), ("1", "FAILED")])
 def test_on_a_bare_machine(tmp_path, required, without_program):
     clone = tmp_path / "clone"

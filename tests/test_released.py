@@ -93,6 +93,7 @@ def check_json(release, tour, found):
 
 @pytest.mark.parametrize("release", RELEASES, ids=name)
 class TestCommands:
+    @pytest.mark.exhaustive
     def test_live_nodes_get_the_same_bytes_and_are_reported_with_the_same_keys(self, release, restore):
         project = restore(release / tours.TOURED)
         with simulated(project):

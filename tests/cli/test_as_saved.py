@@ -27,6 +27,7 @@ def node(new_project):
     return project
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("variant", HARMLESS)
 def test_harmless_forms_change_nothing(node, variant):
     sent = node.ok("template", "-f", FILE, "--full")
@@ -126,6 +127,7 @@ def test_upper_case_ipv6_in_a_bonds_targets(project):
     assert harness.documents(rendered)["BondConfig/bond0"]["nsIp6Targets"] == ["2001:db8::1"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -101,6 +101,7 @@ def test_a_shared_patch_still_gives_each_node_its_own(project):
     ]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 def test_all_cores_give_the_files_and_messages_of_one(project):
     declare(project, 40)

@@ -102,6 +102,7 @@ def test_text_stays_text_and_secrets_stay_out(project):
     assert project.run("diff", "--against", "HEAD", "-o", "markdown", "--show-secrets").code == 2
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("filler", "width"), [("x", 3), ("`", 60), ("\U0001f600", 200)])
 def test_no_reports_outgrow_a_comment(filler, width):
     kinds = ("LinkConfig", "UserVolumeConfig")

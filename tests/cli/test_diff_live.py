@@ -126,6 +126,7 @@ def test_secrets_are_masked_and_so_are_their_predecessors(project, lab):
         assert not [each for each in secrets if each in hidden.out + hidden.err or each not in shown.out]
 
 
+@pytest.mark.exhaustive
 def test_status(project, lab):
     first = running.add(project, lab)
     fresh = lab.add(support.fixture("multi-nic"), version="v1.13.2")
@@ -149,6 +150,7 @@ def test_status_of_a_stale_file_still_shows_the_node(project, lab):
     assert (result.code, "v1.12.11" in result.out, "out of date" in result.err) == (1, True, True)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("command", "wanted"), [("diff", "\x1b[32m+ "), ("status", "\x1b[1mNAME")])
 def test_a_terminal_gets_colour(project, lab, command, wanted):
     running.add(project, lab)
@@ -206,6 +208,7 @@ def test_get_masks_all_of_another_sensitive_type(project, lab, monkeypatch):
     assert json.loads(shown)["spec"] == {"ca": {"key": "***"}}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("has_key", [True, False])
 def test_get_masks_a_machine_config(project, lab, has_key):
     project.set_secret_values({"one": "first-secret"})

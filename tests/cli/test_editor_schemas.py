@@ -131,6 +131,7 @@ def test_values_and_inventory_know_the_base_chart_and_the_addons(tmp_path):
     assert disagreements(judge(project, "inventory"), valid, invalid) == []
 
 
+@pytest.mark.exhaustive
 def test_stale_schemas_and_dangling_pointers_are_reported(tmp_path):
     project = harness.Project(tmp_path)
     project.ok("init", "--preset", "generic", "--name", "lab")

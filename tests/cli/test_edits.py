@@ -41,6 +41,7 @@ EDITS = [
 ]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("version", ["v1.11", pytest.param("v1.12", marks=pytest.mark.exhaustive), "v1.14"])
 @pytest.mark.parametrize(("old", "new"), EDITS)
 def test_an_edit_is_carried_over_and_the_node_gets_the_same(new_project, version, old, new):
@@ -219,6 +220,7 @@ def with_notes(text, form):
     )
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("form", ["{1}  # note {0}.", "#   note {0}.\n{1}", "{1}\n    # note_{0}:"])
 @pytest.mark.parametrize("change", ["nothing", "values", "facts", "line ends"])
 def test_a_comment_survives_on_every_line(project, form, change):

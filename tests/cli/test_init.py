@@ -13,6 +13,7 @@ SECRET_FILES = ("secrets.yaml", "secrets.encrypted.yaml", "talosconfig", "talosc
 RENDER = ("template", "-t", harness.CONTROLPLANE, "--offline")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("flags", "start"), [([], ""), (["--root", "my lab"], "cd '{}/my lab' && ")])
 def test_the_next_step_works_from_where_the_user_stands(tmp_path, flags, start):
     start = start.format(tmp_path.resolve())
@@ -132,6 +133,7 @@ FORMS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("form", FORMS)
 def test_an_update_adds_values_in_the_form_that_the_file_has(project, form):
     last = "\n# Flags of kube-scheduler, without the dashes.\nextraSchedulerArgs: {}\n"

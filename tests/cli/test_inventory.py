@@ -81,6 +81,7 @@ def addresses(machine):
     return {name: [str(each.prefix) for each in link.addresses] for name, link in machine.links.items()}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 @pytest.mark.parametrize("version", harness.SHAPES)
 def test_all_that_discovery_tells_can_be_declared(new_project, version, preset):

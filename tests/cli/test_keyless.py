@@ -160,6 +160,7 @@ def check_random_project(new_project, seed):
     assert "PLANTED-luks" in project.ok("template", "-f", FILE, "--full").out
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(3, 60))]
 )

@@ -30,6 +30,7 @@ def claim(author, versions):
     author.replace("ntp/Chart.yaml", ">=1.11 <1.14", versions)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("chart", SHIPPED)
 def test_a_shipped_chart_passes_its_cases(chart):
     result = harness.run("test", judges.ROOT / chart)

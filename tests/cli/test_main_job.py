@@ -12,6 +12,7 @@ def start(lab, name="bond-vlan", version=None):
     return lab.add(facts.parse(harness.fixture(name).read_text(), name), version=version)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("version", harness.SHAPES)
 def test_the_four_commands(tmp_path, lab, version):
     node, project = start(lab, version=version), harness.Project(tmp_path)

@@ -146,6 +146,7 @@ def planted(project):
     return project
 
 
+@pytest.mark.exhaustive
 def test_no_command_shows_a_secret(planted, lab):
     project, wanted, seen = planted, needles(planted), {}
     node = lab.add(facts.parse(machine().text(), "facts"))

@@ -201,6 +201,7 @@ def test_a_rotation_that_stops_keeps_the_new_keys(project, lab, rotator, monkeyp
     assert "rotate-ca.output.talm-tmp" not in project.files()
 
 
+@pytest.mark.exhaustive
 def test_catching_up_writes_only_what_is_behind(project, lab, rotator):
     running.add(project, lab)
     before = project.files()

@@ -54,6 +54,7 @@ def with_legacy_files(found):
     return found
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 @pytest.mark.parametrize("version", [*harness.SHAPES, "v1.13", "v1.15"])
 def test_a_preset_passes_strict(new_project, preset, version):
@@ -65,6 +66,7 @@ def test_a_preset_passes_strict(new_project, preset, version):
     project.ok("validate", *["--strict"] * (version != "v1.11"))  # v1.11 is older than the sample node
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("preset", "role", "version"), [each for each in EVERY if each[2] != "v1.14"])
 def test_talosctl_accepts_the_full_render(new_project, preset, role, version):
     project = new_project(version, preset, {"floatingIP": "192.0.2.100"})
@@ -149,6 +151,7 @@ def test_v1_14_refuses_authentication_flags(new_project, preset, flag):
     assert "hint: put the equivalent KubeAuth" in result.err
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 @pytest.mark.parametrize("version", harness.SHAPES)
 def test_every_value_reaches_the_config(new_project, preset, version):

@@ -42,6 +42,7 @@ def node(project):
     return project
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("name", "text"),
     [

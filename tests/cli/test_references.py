@@ -44,6 +44,7 @@ def literal(fragment, values):
     return fragment
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "fragments",
     [
@@ -111,6 +112,7 @@ def test_embedded_yaml_and_json(node):
     }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("fragment", "message"),
     [

@@ -67,6 +67,7 @@ CASES += [("multi-nic", version, {"network": {"extraLinks": EXTRA}}) for version
 CASES += [("bond-vlan", version, {"network": {"linkIdentity": "mac"}}) for version in ("v1.11", "v1.12")]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("name", "version", "values"), CASES)
 def test_render_apply_render_gives_the_same_bytes(new_project, lab, name, version, values):
     project = new_project(version, values=expected_values(name) | values)
@@ -82,6 +83,7 @@ def test_render_apply_render_gives_the_same_bytes(new_project, lab, name, versio
     assert project.ok("template", "-t", harness.CONTROLPLANE, "--nodes", node.address).out == first
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "patch"),
     [

@@ -173,6 +173,7 @@ def test_a_review_shows_what_was_learned_as_risky_and_masks_its_secrets(ahead, p
     assert "LEAK" not in result.out + result.err + explained.out + explained.err
 
 
+@pytest.mark.exhaustive
 def test_apply_tries_a_learned_field_and_then_all_agree(new_project, lab, published, newer_nodes):
     project = new_project(str(NEXT))
     project.ok("schema", "add", published)

@@ -68,6 +68,7 @@ def test_a_j2_patch_is_a_template(node):
     )
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "patch"),
     [

@@ -49,6 +49,7 @@ def list_rows():
                 yield pytest.param(names, version, preset, values, marks=pytest.mark.exhaustive, id=label)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("names", "version", "preset", "values"), list(list_rows()))
 def test_they_are_valid_alone_and_together(taking, names, version, preset, values):
     project = taking(names, version, values, preset)
@@ -125,6 +126,7 @@ def test_nvidia_loads_its_modules_and_lowers_hardening_only_where_talos_asks(tak
     assert machine.get("sysctls", {}).get("net.core.bpf_jit_harden") == hardening
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("values", "message"),
     [

@@ -48,6 +48,7 @@ def test_nodes_and_manifests_behind_a_link_are_used(node):
     assert "kind: ConfigMap" in node.read("rack/cp1.yaml")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "name",
     [

@@ -146,6 +146,7 @@ def pull(project, tmp_path):
     return pull
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", TWINS)
 def test_an_older_plain_file_is_noticed_and_never_replaces_its_twin(project, pull, name):
     theirs = pull(name)

@@ -100,6 +100,7 @@ def warnings_after(project, *documents):
     return json.loads(project.ok("validate", "-o", "json").out)["warnings"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "patch", "words"),
     [

@@ -98,6 +98,7 @@ def test_a_config_still_takes_no_odd_bytes():
         reader.load("a: !!binary /w==", nodes.Source("patch.yaml"))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("specs", "patch", "words", "taken"),
     [

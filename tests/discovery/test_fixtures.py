@@ -55,6 +55,7 @@ def objections(text, name):
     return [each for found in forecasts for each in (*found.problems, *found.closed, *found.doubts)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 @pytest.mark.parametrize("name", harness.FIXTURES)
 def test_expected_result(new_project, name, preset):

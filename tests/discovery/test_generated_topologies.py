@@ -74,6 +74,7 @@ def generate(rng):
     return node, addresses, routes
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("version", ["v1.11", "v1.12"])
 def test_nothing_is_lost_or_doubled(new_project, version, seed):

@@ -29,6 +29,7 @@ def steady(project):
     return project
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("traits", "written"),
     [
@@ -50,6 +51,7 @@ def test_the_disk_is_named_by_what_tells_it_apart(project, traits, written):
     project.talosctl_accepts(project.ok("template", "-f", FILE, "--full").out)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("place", "text", "written"),
     [

@@ -277,6 +277,7 @@ def test_running_interfaces_are_copied_or_preserved(render):
     assert "LinkConfig/eth0" in render(two_nics(), preserving)[0]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("identity", ["mac", "busPath"])
 @pytest.mark.parametrize("name", ["bond-vlan", "bridge", "hetzner"])
 @pytest.mark.parametrize("version", ["v1.11", "v1.12"])

@@ -69,12 +69,14 @@ def test_a_network_change_with_a_reboot_needs_a_named_mode(cluster, version):
     assert made.nodes["cp1"].state().boots == boots + 1
 
 
+@pytest.mark.exhaustive
 def test_v1_14_is_told_that_a_reboot_is_due(cluster):
     made = cluster(version="v1.14")
     made.patch(support.REBOOT)
     assert "a reboot is due" in made.apply("--skip-post-apply-verify=false").out
 
 
+@pytest.mark.exhaustive
 def test_modes_are_obeyed(cluster):
     made = cluster()
     made.patch(support.REBOOT)
@@ -144,6 +146,7 @@ def test_no_control_plane_reboots_while_another_is_down(cluster):
     assert not made.lab.quorum_lost
 
 
+@pytest.mark.exhaustive
 def test_a_former_secret_is_not_shown(cluster):
     made = cluster()
     secret = reader.load_data(made.project.read("secrets.yaml"), "s")["trustdinfo"]["token"]
@@ -195,6 +198,7 @@ def test_dropping_a_staged_config_is_no_trial_and_leaves_no_reboot_due(cluster):
     assert state.stored == state.active
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "patch",
     [
@@ -245,6 +249,7 @@ def test_a_worker_that_ailed_before_is_changed_and_named(cluster):
     assert "cp1: not healthy" not in result.err
 
 
+@pytest.mark.exhaustive
 def test_the_demo_empties_its_own_folder_and_spares_others(tmp_path, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(demo, "_tour", lambda *_: pathlib.Path("left-over").mkdir())

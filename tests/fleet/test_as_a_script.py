@@ -42,6 +42,7 @@ def opened(made, **flags):
     return dialling.Dialer(workspace, dialling.Options(**flags)), selection.select(workspace, ())
 
 
+@pytest.mark.exhaustive
 def test_apply_runs_without_click_and_prints_nothing(cluster):
     made = cluster()
     made.patch(support.NETWORK)

@@ -49,6 +49,7 @@ def talosctl(made, *arguments):
     return done.stdout
 
 
+@pytest.mark.exhaustive
 def test_a_backup_is_restored_after_every_control_plane_lost_its_data(cluster, tmp_path):
     made, path = cluster("cp1", "cp2"), tmp_path / "backups/etcd.age"
     etcd_of(made).database = DATABASE

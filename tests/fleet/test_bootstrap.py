@@ -30,6 +30,7 @@ def test_it_says_what_it_waited_for_in_vain(cluster):
     assert "Bootstrap" not in made.nodes["cp1"].state().calls
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "words"), [("v1.12", "maintenance mode"), ("v1.14", "its install failed")]
 )

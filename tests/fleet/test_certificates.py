@@ -36,6 +36,7 @@ def test_a_slip_issues_nothing(project, flags, message):
     assert (result.code, message in result.err, project.files()) == (2, True, before)
 
 
+@pytest.mark.exhaustive
 def test_status_warns_from_thirty_days_before_the_end(cluster, monkeypatch):
     project = cluster().project
 

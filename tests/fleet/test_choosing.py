@@ -122,6 +122,7 @@ def test_reading_goes_on_without_a_silent_node_and_names_it(cluster):
     assert project.run("status", "--select", "name=w1", SKIP).code == 1
 
 
+@pytest.mark.exhaustive
 def test_changes_reach_only_the_selected_nodes_that_answer(cluster):
     made = cluster("cp1", "w1", "w2", bootstrap=False)
     made.patch(support.LIVE)
@@ -168,6 +169,7 @@ def test_a_skipped_control_plane_counts_as_down_even_if_its_etcd_answers(cluster
     assert not made.lab.quorum_lost
 
 
+@pytest.mark.exhaustive
 def test_discover_and_import_name_the_node_that_they_left_out(cluster, tmp_path):
     made = cluster("cp1", "w1", bootstrap=False)
     project, (up, down) = made.project, made.nodes.values()

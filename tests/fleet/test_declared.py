@@ -39,6 +39,7 @@ def install(node, *flags):
     return "apply", "-i", "-f", "nodes/cp1.yaml", "--nodes", node.address, *flags
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("version", harness.SHAPES)
 def test_the_reviewed_config_is_sent_and_the_node_is_followed(new_project, booted, version):
     project, node = new_project(version), booted(1, version)
@@ -247,6 +248,7 @@ def test_a_vip_cannot_go_on_a_member_that_is_picked_by_mac(project, booted):
     assert "cannot go on eth0, which is a member of bond0" in project.refused(*install(booted(), "--yes"))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("has_facts", [True, False])
 def test_the_declared_v1alpha1_interfaces_are_not_taken_for_someone_elses(new_project, booted, has_facts):
     project, node = new_project("v1.11"), booted(1, "v1.11")

@@ -133,6 +133,7 @@ def finish(made, job, *flags):
     assert not made.lab.quorum_lost
 
 
+@pytest.mark.exhaustive
 @rows(
     TABLE,
     ("network", "ApplyConfiguration/no-reboot", Fault.DROP_REPLY),
@@ -146,6 +147,7 @@ def test_fault(cluster, job, call, fault):
     finish(made, job)
 
 
+@pytest.mark.exhaustive
 @rows(
     WORKER_TABLE,
     ("upgrade", "Upgrade", Fault.DROP_REPLY),
@@ -182,6 +184,7 @@ def test_fault_among_parallel_workers(cluster, monkeypatch, job, call, fault):
     finish(made, job, "--parallel", "2")
 
 
+@pytest.mark.exhaustive
 @rows(RESET_TABLE, ("reset", "Reset", Fault.DROP_REPLY))
 def test_a_reset_is_reported_as_it_went(cluster, job, call, fault):
     made = cluster("cp1", "cp2", "cp3")

@@ -71,6 +71,7 @@ def test_a_trial_behind_an_endpoint_is_proved_over_a_new_connection(cluster):
     assert support.results(made.project.ok(*worker).out) == {"w1": "applied"}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("firewall", "survives"), [(CLOSED, True), (rule("api", "203.0.113.0/24"), False)])
 def test_an_open_connection_outlives_only_a_firewall_that_blocks_by_default(lab, firewall, survives):
     node = lab.add(support.machine("cp1", 1).facts(), listen="127.0.6.1:0", config=calls.config())

@@ -15,6 +15,7 @@ VOLUME += "provisioning: {minSize: 1GB, diskSelector: {match: 'disk.size > 9u * 
 KEPT = "addresses: [{address: 127.0.6.1/24}]"
 
 
+@pytest.mark.exhaustive
 def test_each_gate_refuses_and_its_own_flag_goes_on(cluster):
     made = cluster()
     file = made.project.read("nodes/cp1.yaml")

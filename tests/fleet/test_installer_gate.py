@@ -65,6 +65,7 @@ def test_the_verdict_on_an_upgrade(platform, security, config, image, verdict):
     assert "refused" * len(findings.refusals) + "warned" * len(findings.warnings) == verdict
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("values", "said"),
     [

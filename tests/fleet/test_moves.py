@@ -46,6 +46,7 @@ def test_a_rollout_goes_on_through_endpoints_that_have_moved(cluster):
     assert set(support.results(made.apply().out).values()) == {"unchanged"}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("files", ["nodes", "nodes/w1.yaml"])
 def test_a_node_does_not_take_the_address_of_another(cluster, files):
     made = cluster("cp1", "w1", direct=True)

@@ -59,6 +59,7 @@ def test_a_filter_that_drops_our_address_is_refused(cluster):
     assert made.apply("--dry-run", "--skip-firewall-check").code == 0
 
 
+@pytest.mark.exhaustive
 def test_an_array_names_the_disks_that_it_overwrites(cluster):
     made = cluster(version="v1.15", extend=lambda machine: machine.disk("sdb").disk("sdc"), installed=False)
     project, array = made.project, "name: data, level: raid1, provisioning: {volumeSelector: {match: '%s'}}"

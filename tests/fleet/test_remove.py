@@ -248,6 +248,7 @@ def test_an_entry_that_has_no_lines_of_its_own_goes_too(text):
     assert left == ({"b": {"role": "worker"}} if "b:" in text else {})
 
 
+@pytest.mark.exhaustive
 def test_status_names_the_member_that_no_node_file_has(cluster):
     made = cluster(*THREE)
     made.nodes["cp3"].inject(DOWN)

@@ -184,6 +184,7 @@ def summarise(links):
 JUMBO = {"kind": "LinkConfig", "name": "eth1", "mtu": 9000}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("documents", "made", "faults"),
     [

@@ -60,6 +60,7 @@ SECOND_NIC = [{"interface": "eth1", "addresses": ["172.31.0.5/24"]}]
 V13 = "v1.13.9"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("reachable", "documents", "options"),
     [

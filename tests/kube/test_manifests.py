@@ -86,6 +86,7 @@ def site(new_project, kube):
     return Site(new_project, kube)
 
 
+@pytest.mark.exhaustive
 def test_create_update_and_prune(site):
     a, b, crd = (
         site.settings("a", colour="red", size="1"),
@@ -129,6 +130,7 @@ def test_someone_elses_object_is_neither_changed_nor_pruned(site):
     assert site.is_there(theirs) and site.is_there(replaced)
 
 
+@pytest.mark.exhaustive
 def test_a_namespace_and_a_crd_stay_while_they_hold_others_objects(site):
     crd, ours, theirs = site.crd(), site.widget("ours"), site.widget("theirs")
     site.declare(site.namespace, crd, ours)

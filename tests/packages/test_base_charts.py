@@ -97,6 +97,7 @@ def test_a_refused_init_writes_nothing(fleet, site, tmp_path, reference, flags, 
     assert not (tmp_path / "prod").exists()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("has_key", [True, False])
 def test_update_shows_each_change_once_and_leaves_node_files(prod, fleet, has_key):
     support.addon(fleet.root, "1.1.0", extends={"name": "generic"})

@@ -27,6 +27,7 @@ sys.exit(main.main(arguments))
 """
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("command", "number"),
     [

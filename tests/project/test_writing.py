@@ -72,6 +72,7 @@ def half_done(tmp_path):
     return root
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_at_any_step_leaves_the_old_or_the_new(tmp_path, number):
     ends = []
@@ -240,6 +241,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("arguments", "name"), COMMANDS.values(), ids=COMMANDS)
 def test_no_command_overwrites_an_edit(project, monkeypatch, arguments, name):
     project.add_node()
@@ -279,6 +281,7 @@ def test_an_edit_of_one_node_file_does_not_stop_the_others(project, monkeypatch)
     assert ["ntp.example" in project.read(f"nodes/{name}.yaml") for name in ("cp1", "w1")] == [False, True]
 
 
+@pytest.mark.exhaustive
 def test_the_next_command_finishes_a_killed_migration(project, tmp_path):
     project.add_node()
     whole = harness.Project(shutil.copytree(project.root, tmp_path / "whole"))

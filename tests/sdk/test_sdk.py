@@ -128,6 +128,7 @@ def test_a_diff_against_git_is_data_with_no_secret(declared, project):
     assert "PLANTED" not in json.dumps(dataclasses.asdict(found))
 
 
+@pytest.mark.exhaustive
 def test_sync_asks_first_and_says_what_it_did(unsynced):
     opened, asked = sdk.Project(unsynced.project.root), []
     steps = opened.plan().steps

@@ -32,6 +32,7 @@ def talosctl(tmp_path):
     return run
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("version", ["v1.9.6", "v1.11.6", "v1.12.6", "v1.14.2"])
 def test_discover_apply_and_read_back(lab, talosctl, tmp_path, version):
     found = support.fixture("bond-vlan")
@@ -124,6 +125,7 @@ def start(*args, **options):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_the_command_serves_a_worker_from_the_project_around_it(talosctl, tmp_path, stop):
     file = judges.data("nodes/single-nic.yaml")

@@ -88,6 +88,7 @@ class Case:
         return "valid"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("release", ["v1.12", "v1.13", "v1.14"])
 @pytest.mark.parametrize(
     "cases", [pytest.param(10, id="sample"), pytest.param(CASES, id="all", marks=pytest.mark.exhaustive)]

@@ -40,6 +40,7 @@ def test_authorities_look_like_those_of_talosctl(ours, theirs, name):
     assert ours.pem(f"certs.{name}.key").splitlines()[0] == theirs.pem(f"certs.{name}.key").splitlines()[0]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("rsa", "label"), [(True, "RSA PRIVATE KEY"), (False, "EC PRIVATE KEY")])
 def test_talosctl_makes_a_valid_config_from_our_secrets(tmp_path, rsa, label):
     made = bundle.generate(rsa_service_account=rsa)

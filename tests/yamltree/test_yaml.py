@@ -16,6 +16,7 @@ DATA = st.recursive(
 )
 
 
+@pytest.mark.exhaustive
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
 @given(DATA)
 def test_what_is_written_reads_back_here_and_in_yaml_1_1(data):

@@ -79,6 +79,7 @@ def test_a_running_cluster_round_trips_to_an_empty_diff(tmp_path, lab, seed):
     project.ok("validate")
 
 
+@pytest.mark.exhaustive
 def test_shared_settings_are_lifted_and_particular_ones_are_not(tmp_path):
     vip = "{apiVersion: v1alpha1, kind: Layer2VIPConfig, name: 192.0.2.100, link: eth0}"
     planes = ["cluster: {allowSchedulingOnControlPlanes: true, apiServer: {extraArgs: {v: '3'}}}", vip]
@@ -124,6 +125,7 @@ def plain_config(version, secrets=None, role="controlplane"):
     return "---\n".join(map(writer.dump_data, documents))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("version", ["v1.11", "v1.14", *support.exhaustive("v1.5", "v1.7", "v1.12", "v1.13")])
 def test_recording_facts_later_changes_nothing_that_the_node_gets(tmp_path, version):
     data = json.loads(json.dumps(sim.secrets().data))
@@ -141,6 +143,7 @@ def test_recording_facts_later_changes_nothing_that_the_node_gets(tmp_path, vers
         assert support.differences(project, role, texts[role]) == []
 
 
+@pytest.mark.exhaustive
 def test_a_cluster_that_the_preset_made_needs_no_patches(tmp_path, lab, project):
     file = project.add_node(facts="multi-nic")
     text = project.ok("template", "-f", file, "--full").out
@@ -268,6 +271,7 @@ def test_other_shapes_and_a_node_with_no_default_route(tmp_path, lab, version, m
     project.ok("diff", "-f", "nodes")
 
 
+@pytest.mark.exhaustive
 def test_an_imported_cluster_migrates(tmp_path):
     patches = [
         "machine: {network: {disableSearchDomain: true, nameservers: [192.0.2.53]}}",

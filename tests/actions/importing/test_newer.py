@@ -51,6 +51,7 @@ def test_unknown_kinds_fields_and_words_are_kept_and_named(tmp_path):
         assert [name for name in full if "Future" in name] == ["FutureThingConfig/b", "FutureThingConfig/a"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("machine", "extra", "name", "guess"),
     [

@@ -50,6 +50,7 @@ def leaves(data, path=()):
     return [(path, str(data).lower())] if data else []
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("shape", PINS)
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 def test_what_talm_rendered_is_kept(tmp_path, preset, shape):

@@ -37,6 +37,7 @@ def old_configs(tmp_path):
     return texts
 
 
+@pytest.mark.exhaustive
 def test_a_cluster_of_v0_14_that_runs_v1_12_is_kept_and_can_move_on(tmp_path, lab):
     texts = old_configs(tmp_path)
     nodes = [lab.add(sim.fixture("single-nic"), version="v1.12", config=t.encode()) for t in texts.values()]

@@ -146,6 +146,7 @@ def generated(tmp_path_factory):
     return folder
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("seed", range(15))
 def test_a_generated_config_keeps_its_settings_and_is_valid(generated, tmp_path, seed):
     rng, role = random.Random(seed), ("controlplane", "controlplane", "worker")[seed % 3]
@@ -247,6 +248,7 @@ def test_a_patch_that_cannot_be_converted_is_refused(tmp_path, text, name):
     assert name in result.err
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("seed", range(6))
 def test_a_converted_patch_does_to_the_new_base_what_it_did_to_the_old(generated, tmp_path, seed):
     patch = writer.dump_data(legacy_patch(random.Random(100 + seed), "controlplane"))

@@ -33,6 +33,7 @@ def test_every_default_of_a_newer_base_is_declined(older, newer, role):
     }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 def test_a_preset_goes_from_v1_11_to_v1_15_unchanged_and_strictly_valid(new_project, preset):
     project = new_project("v1.11", preset)

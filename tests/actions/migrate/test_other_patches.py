@@ -67,6 +67,7 @@ def remove(path):
     return {"op": "remove", "path": path}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "operations",
     [
@@ -148,6 +149,7 @@ def paste(project, name, error):
     return shown
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("template", "expected"),
     [

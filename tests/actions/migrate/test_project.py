@@ -36,6 +36,7 @@ cluster:
 ETCD = "cluster: {etcd: {extraArgs: {election-timeout: '5000'}}}\n"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("version", ["v1.12", "v1.13", "v1.15"])
 def test_a_project_moves_with_its_patches(old, version):
     old.set_secret_values({"registry": {"password": "hunter2-hunter2"}})
@@ -66,6 +67,7 @@ def test_a_project_moves_with_its_patches(old, version):
     old.ok("template", "--check", "-f", "nodes")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("preset", "facts"),
     [
@@ -88,6 +90,7 @@ def test_every_kind_of_node_keeps_its_links(new_project, preset, facts):
     settled(project, "v1.14")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("rerendered", [False, True])
 def test_a_pin_raised_by_hand_is_repaired(old, rerendered):
     old.append("nodes/cp1.yaml", "machine:\n  network:\n    hostname: mine\n")
@@ -100,6 +103,7 @@ def test_a_pin_raised_by_hand_is_repaired(old, rerendered):
     settled(old, "v1.12")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("facts", [True, False])
 @pytest.mark.parametrize("digest", [True, False])
 def test_hand_edits_survive(old, digest, facts):
@@ -210,6 +214,7 @@ machine:
 """
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("pin", ["v1.11", "v1.12"])
 def test_running_interfaces_are_converted_for_good(new_project, tmp_path, pin):
     key = base64.b64encode(bytes(range(32))).decode()
@@ -237,6 +242,7 @@ def test_running_interfaces_are_converted_for_good(new_project, tmp_path, pin):
     settled(project, "v1.12")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("pin", ["v1.14", ""])
 def test_the_comparison_starts_from_the_contract_that_the_file_was_written_for(old, pin):
     old.pin(pin, "v1.34.1")

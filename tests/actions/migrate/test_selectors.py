@@ -27,6 +27,7 @@ def bond(*selectors, **settings):
     return {"interface": "bond1", "bond": members, "addresses": ["198.51.100.11/24"]}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("version", ["v1.12", "v1.13"])
 @pytest.mark.parametrize(
     ("selectors", "members"),
