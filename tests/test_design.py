@@ -155,6 +155,7 @@ def test_actions_holds_only_verbs():
         assert verb in (*main.COMMANDS, *passthrough.ON_NODES), f"actions/{name} is no command"
 
 
+@pytest.mark.exhaustive
 def test_only_the_cli_talks_to_the_user():
     assert set(map(top, users_of("/click", "/rich"))) == {"cli"}
     assert [name for name in modules() if top(name) != "cli" and calls(name) & {"print", "input"}] == []

@@ -100,6 +100,7 @@ class TestCommands:
             assert tours.install(project) == sent(release / tours.TOURED)
             check_json(release, "live", dict(tours.live_json(project)))
 
+    @pytest.mark.exhaustive
     def test_offline_json_keeps_its_keys(self, release, restore):
         check_json(release, "offline", dict(tours.offline_json(restore(release / tours.TOURED))))
 

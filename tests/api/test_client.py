@@ -136,6 +136,7 @@ def test_any_call_fails_over_while_nothing_was_sent(lab):
     assert len(caught.value.problems) == 3
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("forwarded", [False, True])
 @pytest.mark.parametrize(
     ("name", "arguments", "repeated"),

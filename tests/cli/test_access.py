@@ -57,6 +57,7 @@ def test_login_merges_and_never_replaces_another_cluster(project, lab, tmp_path,
     assert "not a kubeconfig" in project.refused("kubeconfig", "--login", "values.yaml")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("only_twin", [False, True])
 def test_talosconfig_keeps_all_but_the_certificate(project, lab, only_twin):
     running.add(project, lab)

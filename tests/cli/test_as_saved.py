@@ -58,6 +58,7 @@ def test_templates_saved_on_windows(node):
     node.ok("template", "--check", "--strict-charts")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", FILES)
 def test_tabs_and_utf16_are_named(node, name):
     text = node.read(name)

@@ -88,6 +88,7 @@ class TestAddons:
         assert "label" not in project.read("nodes/w1.yaml")
         project.ok("validate", "--strict")
 
+    @pytest.mark.sampled
     @pytest.mark.parametrize(
         ("condition", "values", "is_on"),
         [
@@ -146,6 +147,7 @@ class TestAddons:
         assert "values/sets/worker.yaml:1" in error
         assert message in error
 
+    @pytest.mark.sampled
     @pytest.mark.parametrize(
         ("name", "patch", "message"),
         [

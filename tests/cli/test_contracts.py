@@ -52,6 +52,7 @@ def test_old_templates(new_project):
     assert "talm-py init --update" in error
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("old", "new", "field"),
     [("v1.12", "v1.14", "machine.kubelet"), ("v1.11", "v1.12", "machine.network.hostname")],

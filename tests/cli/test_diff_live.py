@@ -25,6 +25,7 @@ def diffed(project, *flags, code=3):
     return json.loads(result.out)["nodes"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("pin", "release", "preset"),
     [("v1.11", "v1.13", "generic"), ("v1.12", "v1.12", "cozystack"), ("v1.14", "v1.14", "generic")],
@@ -170,6 +171,7 @@ def test_a_terminal_gets_colour(project, lab, command, wanted):
     assert wanted in shown
 
 
+@pytest.mark.exhaustive
 def test_get_in_maintenance_mode_agrees_with_talosctl(project, lab):
     node = lab.add(support.fixture("bond-vlan"), version="v1.12")
     for name in ("links", "disks", "resolvers", "machinetype"):

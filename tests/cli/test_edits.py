@@ -90,6 +90,7 @@ def test_a_carried_edit_leaves_later_patches_to_the_list_working(project):
     assert addresses == {"192.0.2.32/24", "203.0.113.4/24"}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("flag", "hostname"), [("--keep-edits", "other"), ("--force", "cp-31")])
 def test_edits_beside_changed_inputs_stop_the_run(project, flag, hostname):
     project.add_node()

@@ -166,6 +166,7 @@ def test_a_node_is_admitted_from_each_of_its_links(declare, probe):
     assert probe(project, "cp1", "192.0.2.11", wanted) == wanted
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("beside", ["", "---\nmachine: {install: {wipe: !ref declaredOnly}}\n"])
 def test_an_address_in_a_files_own_part_counts(declare, probe, beside):
     project = declare(TWO_RACKS)

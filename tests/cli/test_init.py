@@ -176,6 +176,7 @@ def test_a_broken_extra_schema_is_named(tmp_path, extra):
     assert "mine/values.extra.schema.json: not a usable" in error
 
 
+@pytest.mark.exhaustive
 def test_an_update_names_the_defaults_that_changed_and_keeps_the_values(tmp_path):
     preset, project = harness.Project(tmp_path / "preset"), harness.Project(tmp_path / "project")
     preset.write("Chart.yaml", "name: mine\n")

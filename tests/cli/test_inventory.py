@@ -138,6 +138,7 @@ def test_a_render_repeats_keeps_the_own_part_and_follows_the_inventory(project):
     assert project.full("nodes/w1.yaml")["v1alpha1"]["machine"]["nodeLabels"]["rack"] == "a"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "saved",
     [
@@ -285,6 +286,7 @@ STORAGE = "{interface: eth1, addresses: [198.51.100.22/24]}"
 BOND = "{interface: bond0, bond: {interfaces: [eth0, eth1], mode: active-backup}}"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "link", "values", "is_lost"),
     [

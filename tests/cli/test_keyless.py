@@ -195,6 +195,7 @@ def test_what_only_carries_a_secret_is_masked_and_filled_in(app):
     assert app.full()["v1alpha1"]["machine"]["env"]["E2"] == "user:prod@host"
 
 
+@pytest.mark.exhaustive
 def test_what_decides_by_a_secret_is_refused_by_name(app):
     keyless = clone(app)
     for expression in DECIDED:
@@ -207,6 +208,7 @@ def test_what_decides_by_a_secret_is_refused_by_name(app):
     assert "E0: a" in app.read(FILE)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "text",
     [
@@ -222,6 +224,7 @@ def test_a_secret_that_shapes_the_output_is_refused(app, text):
     assert "`app.one`" in clone(app).refused(*RENDER)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("values", "name"),
     [

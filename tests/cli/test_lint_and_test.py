@@ -98,6 +98,7 @@ def test_a_fault_is_named_once_with_where_it_arises(author):
     assert "(with Talos v1.11.2 on worker-static, worker-dhcp)" in result.err
 
 
+@pytest.mark.exhaustive
 def test_sets_flags_and_stray_files_are_checked(author):
     claim(author, "~1.12")
     author.write("ntp/patches/sets/etcd/a.yaml", "cluster: {etcd: {extraArgs: {log-level: warn}}}\n")
@@ -139,6 +140,7 @@ def test_bad_input_gets_its_file_and_line_and_nothing_is_written(author, name, t
     assert author.files() == before
 
 
+@pytest.mark.exhaustive
 def test_snapshots_that_differ_are_missing_or_have_no_case(author):
     assert author.run("test", "ntp")[:2] == (3, "no snapshot: two-servers\n")
     author.ok("test", "ntp", "--update")

@@ -263,6 +263,7 @@ def apparent(version):
     return re.sub(r"\bN\b", str(version), APPARENT)
 
 
+@pytest.mark.exhaustive
 def test_no_command_shows_what_only_looks_like_a_secret(project, lab):
     project.write("patches/cluster/a.yaml.j2", apparent(1))
     running.add(project, lab)

@@ -67,6 +67,7 @@ def test_a_chart_field_with_no_place_in_the_document_is_refused_with_a_remedy_th
     assert UNATTENDED in project.full()
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [

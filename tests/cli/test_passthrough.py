@@ -186,6 +186,7 @@ def test_rotate_ca_is_followed_by_every_file(new_project, lab, rotator, version)
     project.ok("diff")
 
 
+@pytest.mark.exhaustive
 def test_a_rotation_that_stops_keeps_the_new_keys(project, lab, rotator, monkeypatch):
     running.add(project, lab)
     monkeypatch.setenv("STOP", "early")

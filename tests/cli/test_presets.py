@@ -73,6 +73,7 @@ def test_talosctl_accepts_the_full_render(new_project, preset, role, version):
     project.talosctl_accepts(project.render("bond-vlan", "--full", role=role).out)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("preset", ["generic", "cozystack"])
 @pytest.mark.parametrize("minor", range(3, 15))
 def test_every_contract_renders_without_a_warning_of_ours(new_project, preset, minor):

@@ -190,6 +190,7 @@ def test_apply_tries_a_learned_field_and_then_all_agree(new_project, lab, publis
     assert "Fetch the kubeconfig" in plan and "Apply" not in plan
 
 
+@pytest.mark.exhaustive
 def test_import_learns_pins_and_moves_secrets_out(ahead, published, tmp_path):
     ahead.ok("schema", "add", published)
     ahead.write("patches/cluster/new.yaml", f"{SECRETS}---\n{FIELD}")

@@ -29,6 +29,7 @@ def link(project, name, target):
     path.symlink_to(os.path.relpath(project.root / target, path.parent))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", ["patches/cluster", "patches/cluster/common", "patches/nodes/cp1/a/b"])
 def test_patches_behind_a_link_are_used(node, name):
     node.write("patches/shared/label.yaml", LABEL)

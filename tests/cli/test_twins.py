@@ -172,6 +172,7 @@ def test_no_config_is_made_from_older_secrets(project, pull, name, listed):
     assert f"error: stopped, as {name} is older" in project.refused("template", "-f", file, "--full")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("cause", ["both changed", "no note", "damaged note", "old copy"])
 def test_where_it_cannot_be_told_both_ways_are_named(project, pull, cause):
     old = project.read(PLAIN)

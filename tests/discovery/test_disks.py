@@ -137,6 +137,7 @@ def test_a_patch_that_the_system_role_overrules_needs_a_yes(new_project, lab):
     assert "wins over /dev/sdb (patches/cluster/disk.yaml:1)" in project.refused("apply", "-f", FILE, "-i")
 
 
+@pytest.mark.exhaustive
 def test_a_volume_that_may_go_on_several_disks_is_asked_about_once(project, lab):
     simulate(project, lab, having({"sda": {}, "sdb": {"serial": "B"}, "sdc": {"serial": "C"}}))
     assert apply(project, "-i", "--yes").code == 0

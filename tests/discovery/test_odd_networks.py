@@ -119,6 +119,7 @@ def test_an_older_pin_or_library_names_the_loss_of_encrypted_dns(new_project, ve
         assert remedy in said
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("address", "gateway", "halves", "reached"),
     [

@@ -9,6 +9,7 @@ PATCH = "apiVersion: v1alpha1\nkind: LinkConfig\nname: %s\naddresses: [{address:
 STRAY = "floatingIP 198.51.100.10 goes on eth0, and is in none of its subnets (192.0.2.0/24)"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "values", "patched", "role", "warned"),
     [

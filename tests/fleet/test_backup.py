@@ -66,6 +66,7 @@ def test_a_backup_is_restored_after_every_control_plane_lost_its_data(cluster, t
     assert made.nodes["cp1"].state().calls.count("EtcdRecover") == 1
 
 
+@pytest.mark.exhaustive
 def test_a_backup_that_fails_leaves_the_earlier_one(cluster, tmp_path):
     made, path = cluster(), tmp_path / "backups/etcd.age"
     made.project.ok("backup", "-o", path)
@@ -115,6 +116,7 @@ def test_the_backup_role_is_enough_and_so_is_a_member_with_no_leader(cluster, tm
     )
 
 
+@pytest.mark.exhaustive
 def test_a_file_that_is_not_whole_never_reaches_a_node(cluster, new_project, tmp_path):
     made, path = cluster(), tmp_path / "etcd.age"
     made.project.ok("backup", "-o", path)

@@ -23,6 +23,7 @@ def test_it_waits_for_every_control_plane_to_install(cluster, version):
     assert [node.state().etcd_member for node in made.nodes.values()] == [True, True]
 
 
+@pytest.mark.exhaustive
 def test_it_says_what_it_waited_for_in_vain(cluster):
     made = cluster(version="v1.13", bootstrap=False, install_time=3600)
     error = made.project.refused("bootstrap", "-f", "nodes", "--timeout", "1s")

@@ -57,6 +57,7 @@ def test_the_reviewed_config_is_sent_and_the_node_is_followed(new_project, boote
     assert project.files()["nodes/cp1.yaml"] == before["nodes/cp1.yaml"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
@@ -75,6 +76,7 @@ def test_a_contradiction_is_refused_whatever_the_answer(project, booted, old, ne
     assert not node.state().received
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "changes",
     [{"gateway: 127.0.8.1": "gateway: 127.0.8.2"}, {"127.0.8.": "127.0.9."}, {"00:01:02": "00:01:03"}],
@@ -193,6 +195,7 @@ def test_a_new_entry_cannot_take_over_a_running_node(project, booted):
     assert len(node.state().received) == 1
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("is_configured", [False, True])
 def test_an_address_where_another_machine_answers_is_refused(new_project, lab, booted, is_configured):
     node = booted()

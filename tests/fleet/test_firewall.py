@@ -28,6 +28,7 @@ def test_a_closed_firewall_is_not_installed(cluster):
     assert support.results(made.apply().out) == {"cp1": "unchanged"}
 
 
+@pytest.mark.exhaustive
 def test_another_gateway_needs_a_yes_where_there_is_no_trial(cluster):
     made = cluster(installed=False)
     made.patch(support.link("addresses: [{address: 127.0.6.1/24}]", "routes: [{gateway: 127.0.6.253}]"))

@@ -55,6 +55,7 @@ def test_a_bond_that_restates_the_address_passes(cluster):
     assert support.results(made.apply().out) == {"cp1": "applied"}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("version", "winner", "loser"), [("v1.12", "wan", "lan"), ("v1.13", "lan", "wan")])
 def test_the_gate_and_the_node_give_aliases_as_the_release_does(cluster, version, winner, loser):
     made = cluster(version=version, installed=False)

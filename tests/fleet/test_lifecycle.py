@@ -77,6 +77,7 @@ def test_reset_refuses_a_user_disk_that_is_absent_the_systems_or_another_than_re
     assert "Reset" not in two_disks.nodes["cp1"].state().calls
 
 
+@pytest.mark.exhaustive
 def test_a_node_that_went_down_before_the_reset_arrived_is_not_called_wiped(cluster, monkeypatch):
     made = cluster()
     node, reset = made.nodes["cp1"], client.Node.reset

@@ -56,6 +56,7 @@ def test_a_node_does_not_take_the_address_of_another(cluster, files):
     )
 
 
+@pytest.mark.exhaustive
 def test_two_nodes_do_not_move_to_one_address(cluster):
     made = cluster("cp1", "w1", direct=True)
     for name in made.nodes:

@@ -12,6 +12,7 @@ from tests.talos.samples import document
 RELEASE = contract.parse("v1.15").latest_release
 
 
+@pytest.mark.exhaustive
 def test_render_apply_render_gives_the_same_bytes_for_child_links(cluster):
     made = cluster(version="v1.15", installed=False)
     project, file = made.project, "nodes/cp1.yaml"
@@ -52,6 +53,7 @@ def test_a_node_on_a_macvlan_keeps_its_parent(cluster):
     assert "whose parent eth0 is a member of br0" in made.refuses("--skip-resource-validation")
 
 
+@pytest.mark.exhaustive
 def test_a_filter_that_drops_our_address_is_refused(cluster):
     made = cluster(version="v1.15", direct=True)
     made.patch(document("NetworkLinkIngressConfig", "name: eth0, destinationAddresses: [127.0.6.9/32]"))

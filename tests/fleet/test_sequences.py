@@ -197,6 +197,7 @@ def test_a_sick_etcd_does_not_block_its_cure(cluster, cure):
     assert len(etcd.members) == (2 if cure[0] == "reset" else 3)
 
 
+@pytest.mark.exhaustive
 def test_a_node_behind_an_endpoint_is_followed_and_seen_to_return_to_maintenance_mode(cluster):
     made = cluster("cp1", "w1")
     behind = ("-f", "nodes/w1.yaml", "--nodes", made.nodes["w1"].ip, "-e", made.nodes["cp1"].address)

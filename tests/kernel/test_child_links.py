@@ -55,6 +55,7 @@ UDP_FROM_ELSEWHERE = TUNNEL_PORT | {"ingress": [{"subnet": "10.0.0.0/8"}]}
 MOVED = link(addresses=[{"address": "192.0.2.77/24"}, {"address": f"{V6}/64"}])
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("verdict", "reachable", "running", "new", "ip"),
     [

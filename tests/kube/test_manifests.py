@@ -169,6 +169,7 @@ def test_what_appears_while_the_question_is_open_is_safe(site, monkeypatch):
     assert site.live(late)["data"] == {"whose": "theirs"} and site.is_there(site.settings("old"))
 
 
+@pytest.mark.exhaustive
 def test_from_plain_to_full_and_back(site):
     role = body("ClusterRole", f"{site.name}:view", "stray", f"{RBAC}/v1")
     keys = {f"_{site.name}__view_{RBAC}_ClusterRole": "", f"{site.name}_a__ConfigMap": ""}
@@ -254,6 +255,7 @@ def test_bad_input_changes_nothing(site):
     assert site.is_there(a) and not site.is_there(site.settings("first"))
 
 
+@pytest.mark.exhaustive
 def test_secrets_arrive_and_never_show(site):
     header = "apiVersion: v1\nkind: %s\nmetadata: {name: db, namespace: " + site.name + "%s}\n"
     secret = header % ("Secret", "") + "stringData: {password: !ref db.password, pin: 0123}\n"
@@ -286,6 +288,7 @@ def test_diff_asks_kubernetes_too(site, lab):
     assert (result.code, result.err.splitlines()[-1]) == (3, "Nodes: 1 same. Manifests: 1 to update.")
 
 
+@pytest.mark.exhaustive
 def test_diff_says_when_kubernetes_was_not_asked(new_project, lab):
     project = new_project(values={"manifests": [FULL]})
     project.write(FILE, writer.dump_data(body("Namespace", "a")))

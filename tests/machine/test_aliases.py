@@ -81,6 +81,7 @@ def test_a_legacy_vlan_is_named_after_the_alias():
     assert machine.links["up.7"].parent == "eth0"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("release", ["v1.13", "v1.14"])
 @pytest.mark.parametrize("seed", range(25))
 def test_the_order_of_alias_documents_changes_nothing(release, seed):

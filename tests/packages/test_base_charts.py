@@ -29,6 +29,7 @@ def prod(fleet, tmp_path):
     return project
 
 
+@pytest.mark.exhaustive
 def test_a_project_holds_only_its_overrides_and_renders_as_the_preset_does(project, tmp_path):
     prod = start(tmp_path, "generic", "--cluster-endpoint", harness.ENDPOINT)
     made = ("charts/", ".schemas/", "secrets.", "talosconfig")
@@ -40,6 +41,7 @@ def test_a_project_holds_only_its_overrides_and_renders_as_the_preset_does(proje
     assert prod.render("bond-vlan", "--strict-charts").out == project.render("bond-vlan").out != ""
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("form", ["folder", "archive", "url", "repository"])
 def test_the_pins_are_copied_from_any_kind_of_base(fleet, tmp_path, web, form):
     file = support.package(fleet, web.folder)

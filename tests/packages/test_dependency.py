@@ -180,6 +180,7 @@ def test_a_lock_cannot_name_another_folder(project, folder):
     assert "Chart.lock:2: this entry is damaged" in project.refused("dependency", "update", "--force")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("entries", "error"),
     [

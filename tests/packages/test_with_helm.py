@@ -19,6 +19,7 @@ def publish(web, tmp_path, *versions):
     helm("repo", "index", web.folder)
 
 
+@pytest.mark.exhaustive
 def test_helm_indexes_and_pulls_our_package_and_we_pull_from_its_index(project, web, tmp_path):
     publish(web, tmp_path, "1.0.0", "1.2.0", "2.0.0")
     helm("pull", "site", "--repo", web.url, "--version", "1.2.0", "--untar", "-d", tmp_path / "pulled")
@@ -86,6 +87,7 @@ def test_ranges_choose_what_helm_chooses(project, web, tmp_path):
         assert f"\nversion: {support.locked(project)['charts/site']}\n" in chosen, wanted
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("passed", [False, True])
 def test_a_repositorys_credentials_go_elsewhere_only_if_helm_was_told_so(
     project, web, site, tmp_path, passed
@@ -133,6 +135,7 @@ def test_each_pulls_what_the_other_pushed(project, site, tmp_path):
         assert "another digest than its manifest gives" in project.refused("dependency", "build")
 
 
+@pytest.mark.exhaustive
 def test_a_registry_takes_the_credentials_that_helm_or_docker_stored(
     project, site, tmp_path, home, monkeypatch
 ):

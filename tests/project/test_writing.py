@@ -100,6 +100,7 @@ def test_a_kill_while_finishing_is_finished_too(tmp_path, count):
     assert look(root) == NEW
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("streamed", [False, True])
 def test_git_sees_no_secret_that_a_kill_leaves(tmp_path, streamed):
     def save(root):

@@ -83,6 +83,7 @@ def test_kubernetes_is_unchecked_before_v1_11(lab):
     assert not node.state().maintenance
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "change", "disk"),
     [

@@ -72,6 +72,7 @@ def test_the_vip_follows_the_leader_and_goes_with_the_quorum(lab):
     assert not nodes[0].state().ready
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("tag", "fault", "version", "stage"),
     [
@@ -104,6 +105,7 @@ def test_an_upgrade_is_refused_while_a_member_is_down(lab):
     assert lab.quorum_lost
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("graceful", "reboot", "wipe", "expected"),
     [

@@ -158,6 +158,7 @@ def test_a_cluster_that_the_preset_made_needs_no_patches(tmp_path, lab, project)
     assert (compared["changes"], compared["upgrade"]["state"]) == ([], "ahead")
 
 
+@pytest.mark.exhaustive
 def test_no_secret_is_committed_in_the_clear(tmp_path):
     wireguard = base64.b64encode(b"w" * 32).decode()
     pem = "-----BEGIN EC PRIVATE KEY-----\nLEAKkey0123456789\n-----END EC PRIVATE KEY-----\n"
@@ -215,6 +216,7 @@ def test_a_cluster_with_no_etcd_key_gets_none(tmp_path):
     assert support.differences(project, "a", path.read_text()) == []
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -255,6 +255,7 @@ def test_a_topf_cluster_keeps_its_configs_and_its_templates(old):
     assert new.full("nodes/w1.yaml")["v1alpha1"]["machine"]["nodeLabels"] == {"zone": "c"}
 
 
+@pytest.mark.exhaustive
 def test_the_nodes_are_compared_and_discovery_then_adds_nothing(old, lab):
     old.topf("nodes: []\n")
     image = f"machine: {{install: {{image: '{PLAIN}:v1.12.6'}}}}"
@@ -303,6 +304,7 @@ def test_talhelpers_order_and_json_patches_give_the_same_result(old):
     assert "not compared" in result.out
 
 
+@pytest.mark.exhaustive
 def test_no_secret_is_committed_or_printed(old, encrypt, monkeypatch):
     monkeypatch.setenv("FROM_SHELL", "LEAKshell")
     old.talhelper(
@@ -340,6 +342,7 @@ def test_no_secret_is_committed_or_printed(old, encrypt, monkeypatch):
     assert "# The end." in plain
 
 
+@pytest.mark.exhaustive
 def test_secret_data_of_templates_is_encrypted(old, encrypt):
     old.topf("data: {word: LEAK-x7Kq29}\n" + ONE_HOST.replace("DATA", "{mtu: 8765}"))
     encrypt("topf.yaml", old.read("topf.yaml"), "--encrypted-regex", "^mtu$")

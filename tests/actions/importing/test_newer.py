@@ -33,6 +33,7 @@ def allowed(project):
     return reader.load_data(project.read("Chart.yaml"), "Chart.yaml")["validation"]["allow"]
 
 
+@pytest.mark.exhaustive
 def test_unknown_kinds_fields_and_words_are_kept_and_named(tmp_path):
     folder = harness.Project(tmp_path)
     for role in ("controlplane", "worker"):
@@ -69,6 +70,7 @@ def test_a_likely_typo_is_refused_with_a_remedy_that_works(tmp_path, machine, ex
     assert allowed(project) == [name]
 
 
+@pytest.mark.exhaustive
 def test_what_a_node_runs_is_no_typo_and_does_not_lift_the_pin_above_it(tmp_path, lab, monkeypatch):
     """The node stands for a patch release that was given a kind of the next minor one."""
     names = ["machine.sysctl", "EnvironmentConfig"]

@@ -72,6 +72,7 @@ def test_a_talm_node_file_keeps_its_order_ahead_of_what_the_preset_adds(tmp_path
     assert {key: found[key][: len(items)] for key, items in lists(machine).items()} == lists(machine)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("machine", "given", "wanted"),
     [

@@ -76,6 +76,7 @@ def test_of_releases_with_one_shape_the_pin_is_one_that_runs_the_kubernetes(tmp_
     assert "migrate" not in result.err
 
 
+@pytest.mark.exhaustive
 def test_nodes_that_joined_years_apart_each_keep_their_shape(tmp_path):
     texts = {"old": sim.config("v1.3", kubernetes="v1.34.1"), "new": sim.config("v1.12", "worker")}
     for name, text in texts.items():

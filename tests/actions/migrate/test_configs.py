@@ -174,6 +174,7 @@ def test_a_generated_config_keeps_its_settings_and_is_valid(generated, tmp_path,
             harness.Project(tmp_path / "project").talosctl_accepts(result.out)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("old", "new", "setting"),
     [

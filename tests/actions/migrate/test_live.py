@@ -1,8 +1,11 @@
+import pytest
+
 from tests.cli import test_running_nodes as running
 
 FOREIGN = "machine:\n  network:\n    interfaces:\n      - {interface: dummy1, dummy: true}\n"
 
 
+@pytest.mark.exhaustive
 def test_a_node_that_runs_legacy_interfaces_renders_live_before_and_after_the_apply(new_project, lab):
     project = new_project("v1.11")
     node, file = running.discovered(project, lab, "bond-vlan")

@@ -21,6 +21,7 @@ machine:
 ADMISSION = "/cluster/apiServer/admissionControl"
 
 
+@pytest.mark.exhaustive
 def test_a_reference_to_base64_gives_pem_and_its_secret_stays_encrypted(old):
     secrets = bundle.generate(rsa_service_account=False)
     old.set_secret_values({"tls": {key: secrets.get(f"certs.os.{key}") for key in ("crt", "key")}})
