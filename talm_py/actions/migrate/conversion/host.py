@@ -3,20 +3,14 @@
 import functools
 
 from .... import errors
-from ....machine import disks
+from ....machine import disk_expressions
 from ....secrets import references
-from ....talos import cel, directives, literals, superseded
+from ....talos import directives, superseded
 from ....yamltree import nodes
 from . import draft
 from .draft import Conversion, Move, NoHomeError
 
 _NETWORK, _FEATURES, _INSTALL = "machine.network", "machine.features", "machine.install"
-_DISK_TYPES = {
-    "nvme": 'disk.transport == "nvme"',
-    "sd": 'disk.transport == "mmc"',
-    "hdd": "disk.rotational",
-    "ssd": "!disk.rotational",
-}
 
 
 def _hostname(conversion: Conversion) -> None:
@@ -215,10 +209,7 @@ def _install(conversion: Conversion) -> None:
     if selector is not None and not draft.is_delete(selector):
         match = draft.build_at(_disk_expression(conversion, conversion.mapping(selector, _INSTALL)), selector)
     elif disk is not None and (device := conversion.literal(disk, f"{_INSTALL}.disk")):
-        if device.startswith("/dev/disk/"):
-            match = draft.build_at(f"{cel.quote(device)} in disk.symlinks", disk)
-        else:
-            match = draft.build_at(f"disk.dev_path == {cel.quote(device)}", disk)
+        match = draft.build_at(disk_expressions.for_device(device), disk)
     elif given := image or wipe:
         reason = "a patch to UnattendedInstallConfig that names no disk erases the disk selector"
         raise NoHomeError(_INSTALL, given, reason, "name the disk in this patch too")
@@ -232,19 +223,9 @@ def _install(conversion: Conversion) -> None:
 def _disk_expression(conversion: Conversion, selector: nodes.Map) -> str:
     path = f"{_INSTALL}.diskSelector"
     given = {key: conversion.literal(node, f"{path}.{key}") for key, node in selector.entries.items()}
-    if given.get("name") or given.get("type", "ssd") not in _DISK_TYPES:
+    if (expression := disk_expressions.for_selector(given)) is None:
         raise NoHomeError(path, selector, "a CEL selector has no such test")
-    tests = []
-    if size := given.get("size", "").strip():
-        amount = size.lstrip("<>=")
-        tests.append(f"disk.size {size.removesuffix(amount) or '=='} {literals.byte_size(amount.strip())}u")
-    tests += [
-        f"glob({cel.quote(given[key])}, disk.{name})"
-        for key, name in disks.SELECTOR_GLOBS.items()
-        if given.get(key)
-    ]
-    tests += [_DISK_TYPES[given["type"]]] if "type" in given else []
-    return " && ".join([*tests, 'disk.transport != ""', "!disk.readonly", "!disk.cdrom"])
+    return expression
 
 
 def _disks(conversion: Conversion) -> None:
